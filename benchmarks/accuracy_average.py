@@ -26,7 +26,7 @@ from benchmarks.known_truth import (
     world_options,
 )
 from stationwise.api.average import average
-from stationwise.averaging.region import all_land, country
+from stationwise.geo.region import all_land, country
 from stationwise.simulate.worlds import Faults, World
 
 UNBIASED_STEPS = Faults(years_between_steps=17, step_deviation=0.7)

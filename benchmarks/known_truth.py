@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import MONTHLY_ARCHIVE
-from stationwise.averaging.geography import cell_of
-from stationwise.averaging.region import all_land
+from stationwise.geo.geography import cell_of
+from stationwise.geo.region import all_land
 from stationwise.io.network import read_network
 from stationwise.model.network import Network
 from stationwise.simulate.worlds import keep_values, within_years

@@ -18,9 +18,9 @@ import numpy as np
 import shapefile
 import shapely
 
-from stationwise.averaging import geography
-from stationwise.averaging.geography import FULL_CELL, TABLE_STEP, VERTEX_STEP
-from stationwise.averaging.outlines import finer_cells, name_key
+from stationwise.geo import geography
+from stationwise.geo.geography import FULL_CELL, TABLE_STEP, VERTEX_STEP
+from stationwise.geo.outlines import finer_cells, name_key
 
 TABLE = Path(geography.__file__).parent / "data" / "land.npz"
 TOLERANCE = 0.02

@@ -9,7 +9,7 @@ from PIL import Image
 
 import stationwise as sw
 from stationwise.api.demo import SEED
-from stationwise.averaging.region import all_land
+from stationwise.geo.region import all_land
 from stationwise.report.canvas import house_style
 from stationwise.report.colours import GREY, INK
 from stationwise.report.figures.average import draw_series

@@ -3,20 +3,18 @@ from .api.archive import decode_archive
 from .api.average import average
 from .api.decode import decode
 from .api.demo import demo
+from .api.fetch import fetch_daily, fetch_monthly, fetch_stations
 from .api.inspect import inspect
 from .api.monthly import monthly_means
 from .api.plot import plot
+from .api.reading import read_network, read_series, read_stations
 from .api.saving import load
-from .averaging.result import Average
-from .io.fetch import fetch_daily, fetch_monthly, fetch_stations
-from .io.network import read_network
-from .io.series import read_series
-from .io.stations import read_stations
 from .model.errors import InputError, StationwiseError
-from .model.network import Network
 from .model.series import Series, SeriesList
 from .precision.decoding import Decoding
 from .precision.protocol import Protocol
+from .results.average import Average
+from .results.network import Network
 from .store.decoding import DecodedArchive
 
 __all__ = [

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from threading import RLock
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,6 +12,9 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+NETCDF_LOCK = RLock()
+"""Held around every use of the NetCDF library, which crashes if two threads enter it."""
 
 # Lets sums vectorise, but keeps NaN and infinity meaningful, which full fastmath does not.
 _REORDERED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}

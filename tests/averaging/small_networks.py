@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stationwise.averaging.average import average_network
-from stationwise.averaging.region import box
 from stationwise.averaging.settings import Settings
+from stationwise.geo.region import box
 from stationwise.model.network import Network
 from stationwise.simulate.worlds import World, invented_layout
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stationwise.averaging.climate import climate_terms, fit_climate
-from stationwise.averaging.region import all_land, country
+from stationwise.geo.region import all_land, country
 from stationwise.simulate.worlds import invented_layout
 
 SEASON = np.sin(2 * np.pi * np.arange(12) / 12)

@@ -7,8 +7,8 @@ import pytest
 from benchmarks.accuracy_homogenisation import centred_errors, networks
 from stationwise.api.average import average
 from stationwise.averaging.average import average_network
-from stationwise.averaging.region import country
 from stationwise.averaging.settings import Settings
+from stationwise.geo.region import country
 from stationwise.simulate.worlds import Faults, World, invented_layout
 
 YEARS = 1921, 2000

@@ -9,8 +9,8 @@ from stationwise.averaging import paper
 from stationwise.averaging.average import average_network
 from stationwise.averaging.covariance import chord_km, fit_covariance
 from stationwise.averaging.panel import Segments, build_panel
-from stationwise.averaging.region import country
 from stationwise.averaging.settings import Settings
+from stationwise.geo.region import country
 from stationwise.model.errors import StationwiseError
 from stationwise.simulate.worlds import World, invented_layout
 

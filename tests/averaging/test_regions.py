@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from stationwise.averaging import geography
-from stationwise.averaging.region import all_land, box, country, default_region, from_geojson
+from stationwise.geo import geography
+from stationwise.geo.region import all_land, box, country, default_region, from_geojson
 from stationwise.model.errors import StationwiseError
 
 

@@ -9,7 +9,7 @@ import xarray as xr
 from stationwise.api.average import average
 from stationwise.api.monthly import monthly_means
 from stationwise.api.saving import load
-from stationwise.averaging.region import all_land, box, country
+from stationwise.geo.region import all_land, box, country
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.simulate.ghcn import inventory_text, monthly_text
 from stationwise.simulate.worlds import Faults, World, invented_layout

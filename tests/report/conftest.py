@@ -8,7 +8,7 @@ import pytest
 from matplotlib import pyplot
 
 import stationwise as sw
-from stationwise.averaging.region import country
+from stationwise.geo.region import country
 from stationwise.simulate.worlds import Faults, World, invented_layout
 
 PICTURE = "data:image/svg+xml;base64,"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
-from stationwise.averaging.region import box, country
+from stationwise.geo.region import box, country
 from stationwise.report.comparison import Comparison
 from stationwise.report.figures.average import cell_trends, trend_scale
 from stationwise.report.pages.average import write_average_page

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stationwise.averaging.geography import EARTH_RADIUS_KM, unit_vectors
-from stationwise.averaging.region import box
+from stationwise.geo.geography import EARTH_RADIUS_KM, unit_vectors
+from stationwise.geo.region import box
 from stationwise.model.network import Network
 from stationwise.simulate.worlds import Faults, World, invented_layout
 

@@ -5,10 +5,9 @@ from difflib import get_close_matches
 from numbers import Integral
 
 from stationwise.model.errors import StationwiseError
+from stationwise.model.options import TableOptions
 
-TABLE_OPTIONS = frozenset(
-    ("column", "unit", "date_column", "date_format", "station_column", "sheet", "encoding")
-)
+TABLE_OPTIONS = frozenset(TableOptions.__annotations__)
 
 
 def refuse_unknown(function: str, given: Iterable[str], known: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """The land average, from files or a network to a result and its output folder."""
 
 import re
+from contextlib import nullcontext
 from inspect import signature
 from numbers import Integral
 from os import PathLike
@@ -12,19 +13,20 @@ import pandas as pd
 from stationwise.api._options import TABLE_OPTIONS, check_whole, refuse_unknown
 from stationwise.api.region import make_region, region_file
 from stationwise.averaging.average import average_network
-from stationwise.averaging.result import Average
 from stationwise.averaging.settings import Settings
 from stationwise.io.breaks import read_breaks
-from stationwise.io.network import read_network
+from stationwise.io.network import network_from_frame, read_network
 from stationwise.io.sources import input_paths
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.network import Network
 from stationwise.model.progress import Progress, no_progress
 from stationwise.report.comparison import named_sources, read_compared
+from stationwise.results._extend import extended
+from stationwise.results.average import Average
 from stationwise.store.average import average_details, write_average
-from stationwise.store.files import check_folder, check_room, staged_folder
 from stationwise.store.monthly import MEANS, STATIONS, read_monthly
-from stationwise.store.record import write_record, written_by
+from stationwise.store.output import output_folder
+from stationwise.store.record import written_by
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -109,33 +111,22 @@ def average(
     inputs = paths + [
         Path(path).expanduser() for path in others if isinstance(path, str | PathLike)
     ]
-    if out is not None:
-        out = Path(out).expanduser()
-        check_folder(out, inputs)
-        check_room(out, "average")
     listed = None if isinstance(breaks, bool | None) else read_breaks(breaks)
     published = read_compared(compare)
 
-    progress("Reading", 0, None)
-    network = _network(paths or data, stations, element, table_options)
-    result = average_network(network, settings, progress, listed_breaks=listed)
-    if out is not None:
-        progress("Writing", 0, None)
-        with staged_folder(out, inputs) as folder:
-            write_average(result, folder, jobs)
+    with nullcontext() if out is None else output_folder(out, "average", inputs) as output:
+        progress("Reading", 0, None)
+        network = _network(paths or data, stations, element, table_options)
+        result = average_network(network, settings, progress, listed_breaks=listed)
+        if output:
+            progress("Writing", 0, None)
+            write_average(result, output.path, jobs)
             if report:
                 from stationwise.report.pages.average import write_average_page
 
-                write_average_page(result, folder, inputs, published)
-            write_record(
-                folder,
-                command="average",
-                inputs=inputs,
-                settings=result.settings,
-                log=result.log,
-                **average_details(result),
-            )
-    return result
+                write_average_page(result, output.path, inputs, published)
+            output.publish(result.settings, result.log, **average_details(result))
+    return extended(result, Average)
 
 
 def _network(
@@ -157,7 +148,7 @@ def _network(
         return data
     element = element or "TAVG"
     if isinstance(data, pd.DataFrame):
-        return Network.from_frame(data, stations=stations, element=element, **table_options)
+        return network_from_frame(data, stations, element, table_options)
     for path in data:
         if (command := written_by(path)) == "monthly":
             if len(data) > 1 or stations is not None or table_options:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stationwise.api.archive import decode_archive
 from stationwise.api.average import average
-from stationwise.averaging.region import all_land
+from stationwise.geo.region import all_land
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
 from stationwise.precision.result import DecodedSeries

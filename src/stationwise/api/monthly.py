@@ -15,8 +15,9 @@ from stationwise.api.decode import paths_in
 from stationwise.io.stations import COLUMNS, merged, read_stations
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
-from stationwise.model.network import Network
 from stationwise.precision.result import DecodedSeries
+from stationwise.results._extend import extended
+from stationwise.results.network import Network
 from stationwise.store.csv_text import STATION_COLUMNS
 from stationwise.store.files import check_room, staged_folder
 from stationwise.store.monthly import (
@@ -69,11 +70,11 @@ def monthly_means(
     if out is None:
         parts = zip(*_parts(decoded, stations), strict=True)
         means, breaks, placed = (pd.concat(tables, ignore_index=True) for tables in parts)
-        return monthly.network_of(means, breaks, placed, element, decoded.log)
+        return extended(monthly.network_of(means, breaks, placed, element, decoded.log), Network)
     _save(decoded, stations, Path(out).expanduser(), report)
     network = read_monthly(Path(out).expanduser(), element)
     network.log.merge(decoded.log)
-    return network
+    return extended(network, Network)
 
 
 def save_monthly(

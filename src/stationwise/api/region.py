@@ -8,7 +8,7 @@ from os.path import isfile
 from pathlib import Path
 from typing import Any
 
-from stationwise.averaging.region import Region, all_land, box, country, from_geojson
+from stationwise.geo.region import Region, all_land, box, country, from_geojson
 from stationwise.model.errors import InputError, StationwiseError
 
 _ALL_LAND = ("land", "all land", "global", "globe", "world")

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stationwise.model.errors import InputError
+from stationwise.results._extend import extended
 from stationwise.store.record import read_record
 
 if TYPE_CHECKING:
-    from stationwise.averaging.result import Average
-    from stationwise.model.network import Network
     from stationwise.precision.decoding import Decoding
+    from stationwise.results.average import Average
+    from stationwise.results.network import Network
 
 
 def load(folder: str | Path, *, element: str | None = None) -> "Decoding | Average | Network":
@@ -28,6 +29,7 @@ def load(folder: str | Path, *, element: str | None = None) -> "Decoding | Avera
 
             return decode(folder, element=element)
         case "average":
+            from stationwise.results.average import Average
             from stationwise.store.average import load_average
 
             average = load_average(folder)
@@ -35,9 +37,10 @@ def load(folder: str | Path, *, element: str | None = None) -> "Decoding | Avera
                 raise InputError(
                     f"This is an average of {average.element}, not {element}.", str(folder)
                 )
-            return average
+            return extended(average, Average)
         case "monthly":
+            from stationwise.results.network import Network
             from stationwise.store.monthly import read_monthly
 
-            return read_monthly(folder, element)
+            return extended(read_monthly(folder, element), Network)
     raise InputError(f"Written by {command}. Give one of the folders within it.", str(folder))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stationwise._runtime import inlined, vector_kernel
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.panel import Indices, Singles
+from stationwise.geo.geography import Floats
 
 SHORTEST = 6
 """The fewest values in a segment, and the spacing of the cuts that are tried at first."""

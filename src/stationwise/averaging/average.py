@@ -16,16 +16,16 @@ from stationwise.averaging.duplicates import Duplicates, at_one_place, find_dupl
 from stationwise.averaging.ensemble import ErrorEnsemble
 from stationwise.averaging.field import Field, build_field
 from stationwise.averaging.fit import Surface
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.iteration import LOOSE_TOLERANCE, Outcome, iterate
 from stationwise.averaging.panel import Panel, Singles
 from stationwise.averaging.paper import PaperSolver
-from stationwise.averaging.region import Region
 from stationwise.averaging.result import Average
 from stationwise.averaging.scope import choose_baseline, choose_panel, choose_region
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver import MeshSolver
 from stationwise.averaging.uncertainty import simulate_errors
+from stationwise.geo.geography import Floats
+from stationwise.geo.region import Region
 from stationwise.model.errors import StationwiseError
 from stationwise.model.network import Network
 from stationwise.model.progress import Progress, no_progress

@@ -11,10 +11,10 @@ from stationwise.averaging._partition import SHORTEST, partition
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.cuts import LONG_GAP_MONTHS, Timeline, by_cell, cells
 from stationwise.averaging.fit import Fit
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.joint_breaks import is_small, joint_cuts
 from stationwise.averaging.panel import Indices, Panel, Segments, Singles
 from stationwise.averaging.weights import MEDIAN_OF_HALF_NORMAL
+from stationwise.geo.geography import Floats
 
 PENALTY = 11.0
 """The fall in chi-squared that a break must bring, where breaks are as common as USUAL_MONTHS."""

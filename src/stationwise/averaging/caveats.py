@@ -5,9 +5,9 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.geography import nearest_km
 from stationwise.averaging.panel import Panel
-from stationwise.averaging.region import Region
+from stationwise.geo.geography import nearest_km
+from stationwise.geo.region import Region
 
 OUT_OF_REACH_KM = 1000.0
 """At about this distance a station explains only a quarter of the weather's variance."""

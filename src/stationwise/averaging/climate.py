@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from stationwise.averaging.geography import EARTH_RADIUS_KM, Floats, elevation_at, unit_vectors
-from stationwise.averaging.region import Region
+from stationwise.geo.geography import EARTH_RADIUS_KM, Floats, elevation_at, unit_vectors
+from stationwise.geo.region import Region
 
 LATITUDE_TERMS = 16
 NEIGHBOURS = 16

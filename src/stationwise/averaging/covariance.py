@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from stationwise._runtime import thread_map, vector_kernel
-from stationwise.averaging.geography import EARTH_RADIUS_KM, Floats
 from stationwise.averaging.panel import Indices, Panel, Singles
+from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
 
 DEFAULT_RANGE_KM = 1300.0
 DEFAULT_NUGGET = 0.1

@@ -7,8 +7,8 @@ from scipy.spatial import KDTree
 
 from stationwise._runtime import kernel
 from stationwise.averaging.fit import LEAST_KEPT, Fit
-from stationwise.averaging.geography import EARTH_RADIUS_KM, Floats
 from stationwise.averaging.panel import Indices, Mask, Panel, Singles
+from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
 
 REACH_KM = 50.0
 NEIGHBOURS = 8

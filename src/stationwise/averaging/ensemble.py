@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stationwise.averaging.geography import Floats
+from stationwise.geo.geography import Floats
 
 STANDARD_ERRORS_IN_95 = 2.0
 """Student's t at 97.5% for about as many degrees of freedom as an ensemble has."""

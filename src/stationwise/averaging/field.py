@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stationwise.averaging.climate import Climate
-from stationwise.averaging.geography import Floats, cell_area_km2, cell_of
-from stationwise.averaging.region import Region
+from stationwise.geo.geography import Floats, cell_area_km2, cell_of
+from stationwise.geo.region import Region
 
 if TYPE_CHECKING:
     import xarray as xr

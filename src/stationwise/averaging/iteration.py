@@ -9,10 +9,10 @@ from stationwise.averaging.breaks import BreakFinder, misfit_noise
 from stationwise.averaging.cuts import cells
 from stationwise.averaging.duplicates import Duplicates
 from stationwise.averaging.fit import Fit, Solver
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.panel import Mask, Panel, Segments
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.weights import Weights, equal_weights, robust_weights, typical_misfit
+from stationwise.geo.geography import Floats
 from stationwise.model.progress import Progress
 
 STAGE = "Solving"

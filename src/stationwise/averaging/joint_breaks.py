@@ -13,8 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from stationwise.averaging._partition import SHORTEST
 from stationwise.averaging.covariance import Covariance, chord_km
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.panel import Indices, Mask, Panel, Singles
+from stationwise.geo.geography import Floats
 
 MOST_STATIONS = 80
 MOST_VALUES = 40_000

@@ -6,8 +6,8 @@ Solving for them inside every step is what eliminates them from the joint proble
 import numpy as np
 
 from stationwise._runtime import vector_kernel
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.panel import Indices, Segments, Singles
+from stationwise.geo.geography import Floats
 
 RIDGE = 1e-9
 """Settles the constant that a station's offsets and its cycle could pass to each other."""

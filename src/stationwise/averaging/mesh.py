@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from stationwise._runtime import vector_kernel
 from stationwise.averaging.covariance import Correlation, chord_km
-from stationwise.averaging.geography import EARTH_RADIUS_KM, Floats
 from stationwise.averaging.panel import Indices, Mask, Singles
-from stationwise.averaging.region import Region
+from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
+from stationwise.geo.region import Region
 
 MOST_NODES = (1400, 5000)
 """For a small region and for all land. Time and memory grow in step with the nodes."""

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
-from stationwise.averaging.geography import Floats, unit_vectors
+from stationwise.geo.geography import Floats, unit_vectors
 from stationwise.model.network import Network
 
 Singles = NDArray[np.float32]

@@ -20,9 +20,9 @@ from scipy.spatial.distance import cdist
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.field import grid_around
 from stationwise.averaging.fit import Fit, Surface
-from stationwise.averaging.geography import EARTH_RADIUS_KM, Floats
 from stationwise.averaging.panel import Indices, Panel, Segments, Singles
-from stationwise.averaging.region import Region
+from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
+from stationwise.geo.region import Region
 from stationwise.model.errors import StationwiseError
 
 MOST_STATIONS = 2500

@@ -9,9 +9,9 @@ import numpy as np
 
 from stationwise._runtime import thread_map
 from stationwise.averaging import _mesh_kernels as kernels
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.panel import Indices, Singles
 from stationwise.averaging.prior import Prior, Reading
+from stationwise.geo.geography import Floats
 
 Result = TypeVar("Result")
 

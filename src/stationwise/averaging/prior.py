@@ -12,9 +12,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from stationwise.averaging.covariance import Correlation, chord_km
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.mesh import Mesh, kriging_weights
 from stationwise.averaging.panel import Indices, Singles
+from stationwise.geo.geography import Floats
 
 PARENTS = ((700, 20), (1400, 10))
 """Mesh sizes and their number of parents: a small mesh can afford to be nearly exact."""

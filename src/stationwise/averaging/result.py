@@ -10,13 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise.averaging.ensemble import ErrorEnsemble, Estimate
-from stationwise.averaging.geography import Floats
+from stationwise.geo.geography import Floats
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
     from stationwise.averaging.field import Field
 
@@ -93,33 +92,6 @@ class Average:
         decades = (self.monthly["year"] + self.monthly["month"] / 12).to_numpy() / 10
         centred = np.where(within, decades - decades[within].mean(), 0)
         return self._estimate(centred / (centred @ centred))
-
-    def plot(self, station: str | None = None, *, compare: Any = None) -> "Figure":
-        """Draw the series and its coverage, or one `station` against its neighbours.
-
-        `compare` overlays published series on the same baseline: a file, a DataFrame of year,
-        month and anomaly, another Average, several of those, or a mapping from names to them.
-        """
-        from stationwise.report.plots import plot_average
-
-        return plot_average(self, station, compare)
-
-    def plot_trend_map(self, first: int | None = None, last: int | None = None) -> "Figure":
-        """Map the trend of the years `first` to `last`, by default the last fifty."""
-        from stationwise.report.plots import plot_trend_map
-
-        return plot_trend_map(self, first, last)
-
-    def plot_fit(self) -> "Figure":
-        """Draw the stations' weights, their correlation and their breaks."""
-        from stationwise.report.plots import plot_fit
-
-        return plot_fit(self)
-
-    def _repr_html_(self) -> str:
-        from stationwise.report.notebook import average_html
-
-        return average_html(self)
 
     def _months_of(self, first: int, last: int) -> NDArray[np.bool_]:
         for year in (first, last):

@@ -10,11 +10,11 @@ from scipy.sparse.csgraph import connected_components
 
 from stationwise._runtime import kernel
 from stationwise.averaging.cuts import Timeline, cells
-from stationwise.averaging.geography import Floats, unit_vectors
 from stationwise.averaging.mesh import most_nodes
 from stationwise.averaging.panel import Indices, Mask, Panel, Segments, build_panel, values_between
-from stationwise.averaging.region import Region, default_region
 from stationwise.averaging.settings import DEFAULT_BASELINE, DEFAULT_START, Settings
+from stationwise.geo.geography import Floats, unit_vectors
+from stationwise.geo.region import Region, default_region
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.network import Network

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stationwise.averaging.region import Region
+from stationwise.geo.region import Region
 from stationwise.model.errors import StationwiseError
 
 METHODS = ("robust", "paper")

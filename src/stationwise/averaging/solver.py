@@ -7,13 +7,13 @@ import numpy as np
 from stationwise.averaging import _mesh_kernels as kernels
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.fit import LEAST_KEPT, Fit, Surface
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.mesh import build_mesh
 from stationwise.averaging.panel import Panel, Segments, Singles
 from stationwise.averaging.posterior import Design, Posterior
 from stationwise.averaging.prior import build_prior
-from stationwise.averaging.region import Region
 from stationwise.averaging.system import System
+from stationwise.geo.geography import Floats
+from stationwise.geo.region import Region
 
 STALE_PER_DEGREE = 10.0
 """A solve to 0.001 degrees may use the factors of weights that differ by 1% on average."""

@@ -11,10 +11,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.levels import Levels
 from stationwise.averaging.panel import Segments, Singles
 from stationwise.averaging.posterior import Posterior, conjugate_gradients, factorise, solve_with
+from stationwise.geo.geography import Floats
 
 HAT_YEARS = 48
 """Years between the knots of the coarse correction."""

@@ -8,9 +8,9 @@ from stationwise._runtime import kernel, thread_map
 from stationwise.averaging.cuts import cells
 from stationwise.averaging.duplicates import Duplicates
 from stationwise.averaging.ensemble import ErrorEnsemble, half_widths
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.iteration import Outcome
 from stationwise.averaging.panel import Indices, Mask, Panel, Singles
+from stationwise.geo.geography import Floats
 from stationwise.model.network import Network
 
 NO_WIDTHS = dict.fromkeys(("uncertainty", "statistical", "spatial"), np.nan)

@@ -16,7 +16,6 @@ from stationwise.averaging import _mesh_kernels as kernels
 from stationwise.averaging.breaks import misfit_noise
 from stationwise.averaging.cuts import cells
 from stationwise.averaging.ensemble import ErrorEnsemble
-from stationwise.averaging.geography import Floats
 from stationwise.averaging.iteration import Outcome
 from stationwise.averaging.panel import Indices, Panel, Segments, Singles
 from stationwise.averaging.posterior import Posterior
@@ -24,6 +23,7 @@ from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver import MeshSolver
 from stationwise.averaging.system import System
 from stationwise.averaging.weights import typical_misfit
+from stationwise.geo.geography import Floats
 from stationwise.model.progress import Progress
 
 STAGE = "Simulating errors"

@@ -37,7 +37,7 @@ def decode_series(series: SeriesList, settings: Settings, jobs: int | None) -> D
         try:
             return decode_station(together, settings)
         except StationwiseError as error:
-            return InputError(str(error), together[0].station)
+            return InputError(error.message, together[0].station)
 
     log, results = ReadLog(), {}
     log.merge(series.log)

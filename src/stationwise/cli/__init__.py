@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from stationwise.cli._shared import with_option_groups
-from stationwise.model.errors import StationwiseError
+from stationwise.model.errors import StationwiseError, with_flags
 
 COMMANDS = (
     *("demo", "fetch", "inspect", "decode", "restore"),
@@ -63,5 +63,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="stationwise")
     except StationwiseError as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {with_flags(error.message)}", err=True)
         sys.exit(REFUSED)

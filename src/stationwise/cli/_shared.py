@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, TypedDict, get_type_hints, is_typeddict
+from typing import Annotated, Any, TypedDict, get_args, is_typeddict
 
 import typer
 
+from stationwise.model.errors import with_flags
 from stationwise.model.log import ReadLog
+from stationwise.model.options import Help
 from stationwise.model.progress import Progress
 
 SKIPPED_INPUTS = 1
@@ -43,27 +45,6 @@ Elements = Annotated[
 ]
 
 
-class TableOptions(TypedDict, total=False):
-    """How to read a table that is in no known format."""
-
-    column: Annotated[str, option("Tables: the column that holds the values.", metavar="NAME")]
-    unit: Annotated[
-        str,
-        option("Tables: the values' unit, such as C, F, mm, or 0.1C for tenths.", metavar="UNIT"),
-    ]
-    date_column: Annotated[str, option("Tables: the column that holds the dates.", metavar="NAME")]
-    date_format: Annotated[
-        str, option("Tables: the dates' form, such as %d/%m/%Y.", metavar="FORM")
-    ]
-    station_column: Annotated[
-        str, option("Tables: the column that names the stations.", metavar="NAME")
-    ]
-    sheet: Annotated[str, option("Workbooks: the sheet's name or number.", metavar="NAME")]
-    encoding: Annotated[
-        str, option("The text encoding, where it is detected wrongly.", metavar="NAME")
-    ]
-
-
 class DecodeOptions(TypedDict, total=False):
     """How to decode."""
 
@@ -77,6 +58,17 @@ class DecodeOptions(TypedDict, total=False):
     ]
 
 
+def _flags(group: type) -> Iterator[tuple[str, Any]]:
+    """The options of a TypedDict that exist on the command line, annotated for Typer."""
+    for name, declared in group.__annotations__.items():
+        help = get_args(declared)[1]
+        if not isinstance(help, Help):
+            yield name, declared
+        elif help.metavar:
+            flag = option(help.text, *filter(None, [help.flag]), metavar=help.metavar)
+            yield name, Annotated[help.parsed_as, flag]
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Spread each parameter that is annotated with a TypedDict into one option per key.
 
@@ -84,7 +76,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """
     parameters = inspect.signature(command).parameters
     groups = {
-        name: get_type_hints(parameter.annotation, include_extras=True)
+        name: dict(_flags(parameter.annotation))
         for name, parameter in parameters.items()
         if is_typeddict(parameter.annotation)
     }
@@ -118,11 +110,11 @@ def showing_progress() -> Iterator[Progress]:
 def finish(log: ReadLog) -> None:
     """Say what was assumed and left out, and exit with 1 if any input was skipped."""
     for sentence in log.assumptions:
-        typer.echo(f"Assumed: {sentence}", err=True)
+        typer.echo(f"Assumed: {with_flags(sentence)}", err=True)
     for reason, count in log.left_out.items():
-        typer.echo(f"Left out: {count:,} {reason}", err=True)
+        typer.echo(f"Left out: {count:,} {with_flags(reason)}", err=True)
     for problem in log.problems[:_PROBLEMS_SHOWN]:
-        typer.echo(f"Skipped {problem}", err=True)
+        typer.echo(f"Skipped {with_flags(problem.error.message)}", err=True)
     if len(log.problems) > _PROBLEMS_SHOWN:
         typer.echo(f"The run's record lists all {len(log.problems):,} skipped inputs.", err=True)
     if log.problems:

@@ -9,11 +9,11 @@ from stationwise.cli._shared import (
     Inputs,
     Method,
     OutFolder,
-    TableOptions,
     finish,
     option,
     showing_progress,
 )
+from stationwise.model.options import TableOptions
 
 if TYPE_CHECKING:
     from stationwise.averaging.result import Average

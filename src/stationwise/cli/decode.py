@@ -10,11 +10,11 @@ from stationwise.cli._shared import (
     Elements,
     Inputs,
     OutFolder,
-    TableOptions,
     finish,
     option,
     showing_progress,
 )
+from stationwise.model.options import TableOptions
 
 if TYPE_CHECKING:
     from stationwise.store.decoding import DecodedArchive

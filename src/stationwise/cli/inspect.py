@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from stationwise.cli._shared import Inputs, TableOptions, finish, option, showing_progress
+from stationwise.cli._shared import Inputs, finish, option, showing_progress
 from stationwise.model.log import ReadLog
+from stationwise.model.options import TableOptions
 
 _STATIONS_NAMED = 8
 

@@ -9,11 +9,11 @@ from stationwise.cli._shared import (
     DecodeOptions,
     Inputs,
     OutFolder,
-    TableOptions,
     finish,
     option,
     showing_progress,
 )
+from stationwise.model.options import TableOptions
 
 
 def monthly(

@@ -8,10 +8,10 @@ from stationwise.cli._shared import (
     DecodeOptions,
     Elements,
     Inputs,
-    TableOptions,
     option,
     showing_progress,
 )
+from stationwise.model.options import TableOptions
 
 
 def restore(

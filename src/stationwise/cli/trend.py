@@ -7,10 +7,10 @@ from stationwise.cli._shared import (
     DecodeOptions,
     Elements,
     Inputs,
-    TableOptions,
     option,
     showing_progress,
 )
+from stationwise.model.options import TableOptions
 
 
 class TrendOptions(TypedDict, total=False):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from stationwise._runtime import ordered_map
-from stationwise.io.formats import registry
+from stationwise.io.formats import known, registry
 from stationwise.io.joining import joined_series
 from stationwise.io.options import UNWANTED, ReadOptions
 from stationwise.io.piece import Piece
@@ -106,9 +106,9 @@ def nothing_read(log: ReadLog, options: ReadOptions) -> StationwiseError:
     if log.left_out:
         reasons = [f"{n:,} {why} ({log.examples[why][0]})" for why, n in log.left_out.items()]
         return StationwiseError(f"No values are left after leaving out {'; '.join(reasons)}.")
-    if set(log.formats) - {registry.STATION_LIST, registry.DOCUMENT}:
+    if set(log.formats) - {known.STATION_LIST, registry.DOCUMENT}:
         return StationwiseError("No values were found: every one is missing.")
-    if registry.STATION_LIST in log.formats:
+    if known.STATION_LIST in log.formats:
         return StationwiseError(
             "The input is a list of stations, and holds no observations: those need a date, or a "
             "year and a month."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stationwise.io.formats import registry
+from stationwise.io.formats import known, registry
 from stationwise.io.options import ReadOptions
 from stationwise.io.series import nothing_read, sources
 from stationwise.io.sources import Inputs, Source
@@ -50,7 +50,7 @@ def read_stations(path: Inputs | pd.DataFrame, *, encoding: str | None = None) -
 def listed_in(source: Source, options: ReadOptions, its_log: ReadLog) -> list[pd.DataFrame]:
     """The list that `read_source` found this source to be, if any. A bad one is skipped."""
     try:
-        return [_stations_in(source, options)] if registry.STATION_LIST in its_log.formats else []
+        return [_stations_in(source, options)] if known.STATION_LIST in its_log.formats else []
     except InputError as error:
         its_log.skip(error)
         return []
@@ -58,7 +58,7 @@ def listed_in(source: Source, options: ReadOptions, its_log: ReadLog) -> list[pd
 
 def _stations_in(source: Source, options: ReadOptions) -> pd.DataFrame:
     source = decoded(source, options.encoding)
-    if registry.NOAA_STATIONS.matches(source.content):
+    if known.NOAA_STATIONS.matches(source.content):
         return _from_noaa(source)
     return _from_table(open_table(source, ReadOptions(), registry.is_station_list))
 

@@ -17,8 +17,13 @@ class Problem:
     line: int | None
     problem: str
 
+    @property
+    def error(self) -> InputError:
+        """What reading this input alone would raise."""
+        return InputError(self.problem, self.file, self.line)
+
     def __str__(self) -> str:
-        return str(InputError(self.problem, self.file, self.line))
+        return str(self.error)
 
 
 @dataclass

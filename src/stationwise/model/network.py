@@ -1,16 +1,12 @@
 """Monthly temperatures from many stations."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise.model.log import ReadLog
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def _no_breaks() -> pd.DataFrame:
@@ -36,38 +32,6 @@ class Network:
     candidate_breaks: pd.DataFrame = field(default_factory=_no_breaks)
     """station, year, month, cause: the first months of changes that may have shifted a level."""
     log: ReadLog = field(default_factory=ReadLog)
-
-    @classmethod
-    def from_frame(
-        cls,
-        frame: pd.DataFrame,
-        stations: Any = None,
-        *,
-        element: str = "TAVG",
-        unit: str | None = None,
-        **table_options: Any,
-    ) -> "Network":
-        """Build a network from monthly means in a DataFrame.
-
-        Args:
-            frame: A row for each station and month (station, year and month or a date, value),
-                or for each station and year with a column for each month, or an index of dates
-                with a column for each station.
-            stations: A DataFrame or file with station, latitude, longitude and optionally
-                elevation. It is not needed if `frame` has these columns.
-            element: TAVG, TMAX or TMIN.
-            unit: The unit of the values. By default that in the column's name, or else Celsius.
-            **table_options: `column`, `date_column`, `date_format` and `station_column`.
-        """
-        from stationwise.io.network import network_from_frame
-
-        return network_from_frame(frame, stations, element, {"unit": unit, **table_options})
-
-    def plot(self) -> "Figure":
-        """Draw how many stations report in each month, and where they are."""
-        from stationwise.report.plots import plot_network
-
-        return plot_network(self)
 
     def __len__(self) -> int:
         return len(self.stations)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,6 @@ from stationwise.precision.catalogue import Variable, variable_of
 from stationwise.precision.density import density_function
 from stationwise.precision.preimage import Floats, Preimages, Span
 from stationwise.precision.protocol import Protocol, own_protocol
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Bytes = NDArray[np.uint8]
 Selector = slice | NDArray[np.integer] | NDArray[np.bool_]
@@ -328,12 +325,6 @@ class DecodedSeries:
             stored["note"],
             selection,
         )
-
-    def plot(self) -> "Figure":
-        """Draw the values on their levels, the eras and the last digits."""
-        from stationwise.report.plots import plot_series
-
-        return plot_series([self])
 
     def __len__(self) -> int:
         return len(self.series)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stationwise.averaging.geography import EARTH_RADIUS_KM, Floats, elevation_at, unit_vectors
-from stationwise.averaging.region import Region, all_land
+from stationwise.geo.geography import EARTH_RADIUS_KM, Floats, elevation_at, unit_vectors
+from stationwise.geo.region import Region, all_land
 from stationwise.model.log import ReadLog
 from stationwise.model.network import Network
 

@@ -1,19 +1,13 @@
-"""The tables of formats. A file is known by its content, never by its name."""
+"""The reader for each source. A file is known by its content, never by its name."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from stationwise.io.formats import ghcn_lines, ghcn_tables, isd, services
-from stationwise.io.formats.crutem import read_crutem
 from stationwise.io.formats.headerless import with_header
-from stationwise.io.formats.igra import read_igra
-from stationwise.io.formats.jma import JMA
-from stationwise.io.formats.netcdf import read_netcdf
-from stationwise.io.formats.sef import read_sef
-from stationwise.io.formats.smhi import SMHI
+from stationwise.io.formats.known import FORMATS, GHCN_TABLES, LAYOUTS, STATION_LIST
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import Piece
 from stationwise.io.sources import Source, walk
@@ -25,63 +19,11 @@ from stationwise.io.tables.table import Table
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 
-STATION_LIST = "station list"
 DOCUMENT = "documentation"
 ANY_TABLE = "table"
-_ACCESS_OR_ORDER = "GHCN-Daily access file or order"
-_HEAD_BYTES = 1 << 12
 _DOCUMENT_NAME = re.compile(
     r"(?i)read_?me|licen[cs]e|copying|changelog|metadat|_notes?\b|^notes?\b|^(?:sources|elements"
     r"|status|mingle-list|ghcnd-[a-z]+|ghcnm-[a-z]+)\.txt$|\.(?:md|rst|pdf|docx?|json|png|jpg|py|r|log)$"
-)
-
-
-@dataclass(frozen=True)
-class Format:
-    """A kind of file that is known by its first bytes."""
-
-    name: str
-    signature: bytes
-    """A regular expression."""
-    read: Callable[[Source, ReadOptions, ReadLog], Iterable[Piece]]
-    raw: bool = False
-    """Its reader takes the file's own bytes, not text from `decoded`."""
-    divisible: bool = False
-    """Every line stands by itself, so a huge file can be read in blocks."""
-
-    def matches(self, content: bytes) -> bool:
-        """Whether `content` starts as this format does."""
-        start = rb"(?:\xef\xbb\xbf)?[\r\n]*"
-        return re.match(start + self.signature, content[:_HEAD_BYTES]) is not None
-
-
-def _lines(name: str, signature: bytes, read: Callable[..., Iterable[Piece]]) -> Format:
-    return Format(name, signature, read, raw=True, divisible=True)
-
-
-NOAA_STATIONS = Format(STATION_LIST, rb"\S.{10} [ \d-]{3}\.\d{4} [ \d-]{4}\.\d{4}", lambda *_: ())
-FORMATS = (
-    _lines("GHCN-Daily .dly", rb"[\w-]{11}\d{6}[A-Z]\w{3}[ \d-]{4}\d", ghcn_lines.read_dly),
-    _lines(
-        "GHCN-Daily by year or station",
-        rb"(?:ID,DATE,ELEMENT,DATA_VALUE,M_FLAG,Q_FLAG,.*\n)?[\w-]{11},\d{8},\w{4},-?\d+,.?,.?,",
-        ghcn_lines.read_rows,
-    ),
-    _lines("GHCN-Monthly", rb"\w[\w -]{10}\d{4}[A-Z]{4}[ \d-]{4}\d", ghcn_lines.read_monthly),
-    _lines("USHCN", rb"US\w{9}[ \d]\d{4}(?:[ \d-]{5}\d.{3}){2}", ghcn_lines.read_ushcn),
-    Format("CF NetCDF", rb"CDF[\x01\x02\x05]|\x89HDF\r\n", read_netcdf, raw=True),
-    Format("SEF", rb'"?SEF"?[\t,; ]+"?\d', read_sef),
-    Format("IGRA", rb"#\w{11} \d{4} \d\d \d\d \d\d \d{4} ", read_igra),
-    Format("CRUTEM station file", rb"Number= *\w+\s+Name=", read_crutem),
-    Format("GSOD", rb"STN---[ ,]+WBAN[ ,]+YEARMODA", isd.read_gsod_fixed),
-    Format(_ACCESS_OR_ORDER, rb"STATION  +[A-Z].*\n-{11,} -", ghcn_tables.read_text_order),
-    NOAA_STATIONS,
-)
-LAYOUTS = (*services.LAYOUTS, *isd.LAYOUTS, JMA, SMHI)
-_GHCN_TABLES = (
-    ("GHCN-Daily table of values", ghcn_tables.is_long, ghcn_tables.read_long),
-    ("GSOM", ghcn_tables.is_monthly, ghcn_tables.read_monthly),
-    (_ACCESS_OR_ORDER, ghcn_tables.is_wide, ghcn_tables.read_wide),
 )
 
 
@@ -113,7 +55,7 @@ def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, l
             if layout.describes(table, options):
                 return layout.name, list(layout.read(table, options, log))
             break
-    for name, matches, read in _GHCN_TABLES:
+    for name, matches, read in GHCN_TABLES:
         if matches(table):
             return name, list(read(table, options, log))
     if is_station_list(table) and not has_dates(table, options):

@@ -12,7 +12,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from stationwise.averaging.geography import Floats, borders, coastlines
+from stationwise.geo.geography import Floats, borders, coastlines
 from stationwise.report.canvas import size_in_points
 from stationwise.report.colours import GREY
 

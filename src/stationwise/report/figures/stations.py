@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from stationwise.averaging.field import Field
-from stationwise.averaging.region import ALL_LAND
 from stationwise.averaging.result import Average
+from stationwise.geo.region import ALL_LAND
 from stationwise.model.errors import StationwiseError
 from stationwise.report import words
 from stationwise.report.canvas import Panel, Plate, legend_above

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stationwise.averaging.geography import (
+from stationwise.geo.geography import (
     EARTH_RADIUS_KM,
     KM_PER_DEGREE,
     TABLE_STEP,
@@ -22,7 +22,7 @@ from stationwise.averaging.geography import (
 from stationwise.model.errors import StationwiseError
 
 if TYPE_CHECKING:
-    from stationwise.averaging.outlines import Cells
+    from stationwise.geo.outlines import Cells
 
 ALL_LAND = "all land"
 COARSEST_STEP = 1.0
@@ -97,7 +97,7 @@ def all_land() -> Region:
 
 def country(name: str) -> Region:
     """A country, by one of its usual names or its ISO code."""
-    from stationwise.averaging.outlines import find_country, finer_cells
+    from stationwise.geo.outlines import find_country, finer_cells
 
     usual_name, polygons = find_country(name)
     return _fine_enough(usual_name, finer_cells(polygons))
@@ -107,7 +107,7 @@ def box(west: float, south: float, east: float, north: float) -> Region:
     """The land in a box. It crosses the date line if `west` is greater than `east`."""
     import shapely
 
-    from stationwise.averaging.outlines import finer_cells, land_within
+    from stationwise.geo.outlines import finer_cells, land_within
 
     edges = f"{west:g},{south:g},{east:g},{north:g}"
     width = east - west if east > west else (east - west) % 360
@@ -124,7 +124,7 @@ def box(west: float, south: float, east: float, north: float) -> Region:
 
 def from_geojson(geojson: Mapping[str, Any], name: str = "the given outline") -> Region:
     """The land inside the polygons of a GeoJSON geometry, feature or collection."""
-    from stationwise.averaging import outlines
+    from stationwise.geo import outlines
 
     polygons = outlines.geojson_polygons(geojson)
     if len(land := outlines.land_within(polygons)):
@@ -159,7 +159,7 @@ def _surroundings(stations: Floats) -> Region:
     import shapely
     from scipy.spatial import KDTree
 
-    from stationwise.averaging.outlines import finer_cells, land_polygons
+    from stationwise.geo.outlines import finer_cells, land_polygons
 
     # Far enough to close the usual gap between neighbouring stations.
     gaps = KDTree(stations).query(stations, k=[2])[0] * EARTH_RADIUS_KM

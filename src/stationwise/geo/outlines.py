@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from stationwise.averaging.geography import Floats, cell_area_km2, stored, stored_vertices
+from stationwise.geo.geography import Floats, cell_area_km2, stored, stored_vertices
 from stationwise.model.errors import StationwiseError
 
 Polygons = NDArray[np.object_]

@@ -1,0 +1,1 @@
+"""Regions, outlines, heights and distances on the globe."""

@@ -1,0 +1,32 @@
+"""How to read a table, declared once for the functions, their docstrings and the commands."""
+
+from dataclasses import dataclass
+from typing import Annotated, TypedDict
+
+
+@dataclass(frozen=True)
+class Help:
+    """What an option means, and how the command line takes it."""
+
+    text: str
+    metavar: str | None = None
+    """The value's name in `--help`. An option without one exists only in Python."""
+    parsed_as: object = str
+    flag: str | None = None
+    """Where it is not the keyword with hyphens."""
+
+
+class TableOptions(TypedDict, total=False):
+    """How to read a table that is ambiguous. Known formats need none of these."""
+
+    column: Annotated[str | int | None, Help("The column that holds the values.", "NAME")]
+    unit: Annotated[
+        str | None, Help("The values' unit, such as C, F, mm, or 0.1C for tenths.", "UNIT")
+    ]
+    date_column: Annotated[
+        str | None, Help("The column of dates, or several with commas between.", "NAME")
+    ]
+    date_format: Annotated[str | None, Help("The form of the dates, such as %d/%m/%Y.", "FORM")]
+    station_column: Annotated[str | None, Help("The column that names the stations.", "NAME")]
+    sheet: Annotated[str | int | None, Help("A workbook's sheet, by name or number.", "NAME")]
+    encoding: Annotated[str | None, Help("The text's encoding, such as cp1251.", "NAME")]
