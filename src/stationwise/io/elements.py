@@ -2,7 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
+from math import ceil, floor
 
+import numpy as np
+from numpy.typing import NDArray
+
+from stationwise.model.arrays import Mask
+from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS, Unit
 
 
@@ -13,6 +20,21 @@ class Quantity:
     unit: Unit
     lowest: float
     highest: float
+
+    def excludes(self, numbers: NDArray[np.number], scale: Grid) -> Mask:
+        """Marks the impossible ones among `numbers`, which count the steps of `scale`."""
+        lowest, highest = _range_in_steps(self, scale)
+        if numbers.dtype.kind == "i":
+            # Whole limits spare converting every count to a float.
+            lowest, highest = ceil(lowest), floor(highest)
+        return np.asarray((numbers < lowest) | (numbers > highest))
+
+
+@cache
+def _range_in_steps(quantity: Quantity, scale: Grid) -> tuple[float, float]:
+    factor, shift = quantity.unit.conversion(scale.unit)
+    per_unit, zero = float(factor / scale.step), float((shift - scale.origin) / scale.step)
+    return quantity.lowest * per_unit + zero, quantity.highest * per_unit + zero
 
 
 # Each range lies a little outside the world records.

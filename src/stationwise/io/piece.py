@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import compress
 from typing import Any, Self
 
@@ -13,7 +12,6 @@ from stationwise.io.elements import UPPER_AIR_TEMPERATURE, quantity_of
 from stationwise.model.grid import Grid
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 from stationwise.model.series import Series, Site
-from stationwise.model.units import Unit
 
 Marks = NDArray[np.bool_]
 
@@ -82,18 +80,10 @@ class Piece:
 
     def impossible(self) -> dict[str, Marks]:
         """The faults of values that cannot be real, by their date or their size."""
-        return {
-            IMPOSSIBLE_DATES: impossible_dates(self.time),
-            IMPOSSIBLE_VALUES: self._beyond_range(),
-        }
-
-    def _beyond_range(self) -> Marks:
-        quantity = UPPER_AIR_TEMPERATURE if self.level else quantity_of(self.element)
-        if quantity is None:
-            return np.zeros(len(self), np.bool_)
-        factor, shift = _counts_per_unit(quantity.unit, self.grid)
-        lowest, highest = quantity.lowest * factor + shift, quantity.highest * factor + shift
-        return (self.counts < int(np.ceil(lowest))) | (self.counts > int(np.floor(highest)))
+        faults = {IMPOSSIBLE_DATES: impossible_dates(self.time)}
+        if quantity := UPPER_AIR_TEMPERATURE if self.level else quantity_of(self.element):
+            faults[IMPOSSIBLE_VALUES] = quantity.excludes(self.counts, self.grid)
+        return faults
 
     def series(self) -> Iterator[Series]:
         """One Series for each run of a joined piece."""
@@ -131,9 +121,3 @@ def runs_of(owner: NDArray[Any], stations: int) -> tuple[NDArray[np.intp], NDArr
     # NumPy sorts 16-bit keys by radix, several times faster than wider ones.
     order = np.argsort(owner.astype(np.min_scalar_type(stations)), kind="stable")
     return order, np.append(0, np.cumsum(np.bincount(owner, minlength=stations)))
-
-
-@cache
-def _counts_per_unit(unit: Unit, grid: Grid) -> tuple[float, float]:
-    factor, shift = unit.conversion(grid.unit)
-    return float(factor / grid.step), float((shift - grid.origin) / grid.step)
