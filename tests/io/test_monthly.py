@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 
 from stationwise.io.breaks import read_breaks
-from stationwise.io.network import UNPLACED, read_network
+from stationwise.io.locations import UNPLACED
+from stationwise.io.network import read_network
 from stationwise.io.piece import FAILED_CONTROL
 from stationwise.io.published import read_published
 from stationwise.io.stations import read_stations
 from stationwise.model.errors import InputError, StationwiseError
-from stationwise.model.network import Network
+from stationwise.results.network import Network
 from tests.io import writers
 
 PLACES = pd.DataFrame({"station": ["007", "B"], "lat": [50, 51], "lon": [8, 350]})
@@ -46,7 +47,7 @@ def test_stations_without_a_position_are_listed_with_near_matches(saved):
     network = read_network(path, stations=PLACES)
     assert (network.stations["longitude"].tolist(), network.value.tolist()) == ([-10], [10])
     assert network.log.examples[UNPLACED] == ["'7' (the list has '007')"]
-    with pytest.raises(StationwiseError, match="Add --stations"):
+    with pytest.raises(StationwiseError, match="Add stations="):
         read_network(path)
 
 

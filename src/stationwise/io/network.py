@@ -1,8 +1,6 @@
 """Monthly temperatures and their stations' positions, gathered into a Network."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,20 +11,20 @@ from stationwise.io import lattice
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
 from stationwise.io.formats import registry
 from stationwise.io.joining import join, many_clashes, regridded
+from stationwise.io.locations import UNPLACED, locate, placed
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import MONTHS, Piece
 from stationwise.io.series import nothing_read, read_source, sources
 from stationwise.io.sources import Inputs, Source, input_paths
-from stationwise.io.stations import COLUMNS, listed_in, merged, read_stations
+from stationwise.io.stations import listed_in, merged, read_stations
 from stationwise.io.tables import names
 from stationwise.io.tables.containers import frame_table
-from stationwise.io.tables.positions import COORDINATES
 from stationwise.model.errors import InputError, StationwiseError
-from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
+from stationwise.model.log import ReadLog
 from stationwise.model.network import Network
+from stationwise.model.series import Site
 from stationwise.model.units import UNITS
 
-UNPLACED = "stations without a position"
 Stations: TypeAlias = Inputs | pd.DataFrame | None
 
 
@@ -56,7 +54,7 @@ def read_network(
             return [], [], its_log
 
     paths = input_paths(inputs)
-    given = None if stations is None else read_stations(stations)
+    given = None if stations is None else read_stations(stations, options)
     if given is None:
         beside = [p.with_name(p.name.replace(".dat", ".inv")) for p in paths if ".dat" in p.name]
         beside += [path.with_suffix("") for path in beside if path.suffix == ".gz"]
@@ -82,7 +80,7 @@ def network_from_frame(
     source = Source("", b"", alone=True)
     name, pieces = registry.read_table(frame_table(frame, source), options, log)
     log.formats[name] += 1
-    lists = [] if stations is None else [read_stations(stations)]
+    lists = [] if stations is None else [read_stations(stations, options)]
     return _network(
         [_monthly(piece, source) for piece in pieces if len(piece)], lists, options, log
     )
@@ -134,50 +132,19 @@ def _network(
         )
     if not len(piece):
         raise nothing_read(log, options)
-    table = _positions(piece, lists, log)
-    placed = table["latitude"].notna().to_numpy()
-    piece = piece.of_stations(placed)
+    lists = [merged(lists)] if len(lists) > 1 else lists
+    table = locate({station: piece.sites.get(station, Site()) for station in piece.stations}, lists)
+    known = placed(table, lists, log)
+    if not known.any():
+        if log.problems:
+            raise nothing_read(log, options)
+        advice = "Make the ids agree." if lists else "Add `--stations FILE`, with their positions."
+        examples = "; ".join(log.examples[UNPLACED])
+        raise StationwiseError(f"No station has a position: {examples}. {advice}")
+    piece = piece.of_stations(known)
     # Casting within the operations spares two passes over arrays of 64-bit numbers.
     month = np.add(piece.time.view(np.int64), 12 * 1970, dtype=np.int32, casting="unsafe")
     value = np.empty(len(piece), np.float32)
     np.divide(piece.counts, float(1 / grid.step), out=value, casting="unsafe")
-    table = table[placed].reset_index(drop=True)
+    table = table[known].reset_index(drop=True)
     return Network(table, piece.offsets, month, value, piece.element, log=log)
-
-
-def _positions(piece: Piece, lists: list[pd.DataFrame], log: ReadLog) -> pd.DataFrame:
-    """A row for each of the piece's stations. Lists take precedence over the data's own word."""
-    lists = [_keyed_like(piece.stations, one) for one in lists]
-    listed = {name for one in lists for name in one["station"][one["latitude"].notna()].tolist()}
-    own = [
-        (station, site.latitude, site.longitude, site.elevation, site.name)
-        for station, site in piece.sites.items()
-        if station not in listed
-    ]
-    known = merged(
-        [*lists, pd.DataFrame(own, columns=COLUMNS).astype(dict.fromkeys(COORDINATES, float))]
-    )
-    table = known.set_index("station").reindex(piece.stations).rename_axis("station").reset_index()
-    unplaced = table["station"][table["latitude"].isna()].tolist()
-    unused = listed.difference(piece.stations)
-    examples = [_with_near_match(station, unused) for station in unplaced[:EXAMPLES_PER_REASON]]
-    if len(unplaced) == len(table):
-        if log.problems:
-            raise nothing_read(log, ReadOptions())
-        advice = "Make the ids agree." if lists else "Add --stations FILE, with their positions."
-        raise StationwiseError(f"No station has a position: {'; '.join(examples)}. {advice}")
-    log.leave_out(UNPLACED, len(unplaced), *examples)
-    return table.assign(name=table["name"].fillna(""))
-
-
-def _keyed_like(stations: Sequence[str], listed: pd.DataFrame) -> pd.DataFrame:
-    """The list by its names, if the data know none of its ids and each name is one station's."""
-    if listed["station"].isin(stations).any() or not listed["name"].isin(stations).any():
-        return listed
-    return listed.drop_duplicates("name", keep=False).assign(station=lambda table: table["name"])
-
-
-def _with_near_match(station: str, listed: set[str]) -> str:
-    plain = {name.casefold().lstrip("0"): name for name in sorted(listed)}
-    near = get_close_matches(station.casefold().lstrip("0"), plain, n=1, cutoff=0.85)
-    return f"{station!r} (the list has {plain[near[0]]!r})" if near else repr(station)

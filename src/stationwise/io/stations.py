@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from stationwise.io.formats import known, registry
+from stationwise.io.locations import COLUMNS as COLUMNS
+from stationwise.io.locations import combined
 from stationwise.io.options import ReadOptions
 from stationwise.io.series import nothing_read, sources
 from stationwise.io.sources import Inputs, Source
@@ -19,13 +21,12 @@ from stationwise.io.tables.table import Table
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import ReadLog
 
-COLUMNS = ["station", *COORDINATES, "name"]
 _NOAA_LINE = re.compile(r"(\S.{10}) +(-?\d*\.\d+) +(-?\d*\.\d+)(?: +(-?\d+\.\d*)(?!\S))?(.*)")
 _SAME_PLACE = 0.5
 """Degrees. Lists that disagree by less give one station's position before and after a move."""
 
 
-def read_stations(path: Inputs | pd.DataFrame, *, encoding: str | None = None) -> pd.DataFrame:
+def read_stations(path: Inputs | pd.DataFrame, options: ReadOptions | None = None) -> pd.DataFrame:
     """Read a list of stations: NOAA's, or a table with ids, latitudes and longitudes.
 
     Returns:
@@ -34,7 +35,7 @@ def read_stations(path: Inputs | pd.DataFrame, *, encoding: str | None = None) -
     """
     if isinstance(path, pd.DataFrame):
         return merged([_from_table(frame_table(path, Source("", b"")))])
-    log, lists, options = ReadLog(), [], ReadOptions.of(encoding=encoding)
+    log, lists, options = ReadLog(), [], options or ReadOptions()
     for source in sources(path, log):
         try:
             lists.append(_stations_in(source, options))
@@ -76,8 +77,7 @@ def merged(lists: Iterable[pd.DataFrame]) -> pd.DataFrame:
             f"Station {apart.idxmax()!r} is listed in two places, {apart.max():.1f} degrees "
             "apart. Give each station an id of its own."
         )
-    placed_first = table.iloc[np.argsort(np.isnan(position[0]), kind="stable")]
-    return placed_first.drop_duplicates("station").sort_index().reset_index(drop=True)
+    return combined([table])
 
 
 def _from_noaa(source: Source) -> pd.DataFrame:

@@ -1,0 +1,70 @@
+"""The join of the data's stations to their positions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from stationwise.io.tables.positions import COORDINATES, possible
+from stationwise.model.arrays import Mask
+from stationwise.model.checks import near_matches
+from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
+from stationwise.model.series import Site
+
+COLUMNS = ["station", *COORDINATES, "name"]
+UNPLACED = "stations without a position"
+
+
+def locate(sites: Mapping[str, Site], lists: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Where each station of `sites` stands: a row of `COLUMNS` for each, in the same order.
+
+    The `lists`, which come from `read_stations`, take precedence over what the data say of
+    themselves. A station is looked up by id, or else by a name that only one row of the list has.
+    """
+    stations = pd.Index(list(sites), dtype="str", name="station")
+    own = pd.DataFrame(map(vars, sites.values()), columns=COLUMNS[1:]).assign(station=stations)
+    found = [rows for listed in lists for rows in _rows_for(stations, listed)]
+    return combined([*found, own]).set_index("station").reindex(stations).reset_index()
+
+
+def combined(lists: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A row for each station, with the first position, elevation and name that any list gives.
+
+    Positions and elevations that cannot be real count as unknown.
+    """
+    types = {"station": "str", "name": "str"} | dict.fromkeys(COORDINATES, float)
+    table = pd.concat([one.astype(types) for one in lists], ignore_index=True)[COLUMNS]
+    position = possible(*(table[name].to_numpy() for name in COORDINATES))
+    table[list(COORDINATES)] = np.column_stack(position)
+    table["name"] = table["name"].mask(table["name"] == "")
+    first = table.groupby("station", sort=False, as_index=False).first()
+    return first.fillna({"name": ""})
+
+
+def placed(table: pd.DataFrame, lists: Sequence[pd.DataFrame], log: ReadLog) -> Mask:
+    """Mark the rows from `locate` that have a position, and count the others in `log`."""
+    known = np.asarray(table["latitude"].notna())
+    # A search of a long list for near matches is slow, so it is made only for the log's examples.
+    room = EXAMPLES_PER_REASON - len(log.examples.get(UNPLACED, ()))
+    examples = [
+        _with_near_match(station, table, lists) for station in table["station"][~known][:room]
+    ]
+    log.leave_out(UNPLACED, int((~known).sum()), *examples)
+    return known
+
+
+def _rows_for(stations: pd.Index, listed: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    by_id = listed[listed["station"].isin(stations)]
+    yield by_id
+    if len(others := stations.difference(by_id["station"])):
+        by_name = listed[listed["name"].isin(others)].drop_duplicates("name", keep=False)
+        yield by_name.assign(station=by_name["name"])
+
+
+def _with_near_match(station: str, table: pd.DataFrame, lists: Sequence[pd.DataFrame]) -> str:
+    known = [one[one["latitude"].notna()] for one in lists]
+    if (namesakes := sum(int((one["name"] == station).sum()) for one in known)) > 1:
+        return f"{station!r} (the list has {namesakes} stations of this name)"
+    labels = {label for one in known for key in ("station", "name") for label in one[key].tolist()}
+    near = near_matches(station, labels.difference(table["station"].tolist(), [""]), likeness=0.85)
+    return f"{station!r} (the list has {near[0]!r})" if near else repr(station)
