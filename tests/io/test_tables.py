@@ -154,7 +154,7 @@ def test_faults_that_no_option_mends(rows, problem, saved):
         ({"unit": "furlong"}, "Unknown unit 'furlong'"),
         ({"unit": "0C"}, "steps of '0C'"),
         ({"unit": "mm"}, "TMAX cannot be in mm"),
-        ({"encoding": "klingon"}, "Unknown --encoding"),
+        ({"encoding": "klingon"}, "klingon. is unknown"),
         ({"encoding": "ascii"}, "Not text in ascii"),
         ({"column": "wind"}, "--column 'wind' names no column"),
         ({"date_format": "%Q"}, "--date-format"),

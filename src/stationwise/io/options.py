@@ -1,13 +1,16 @@
 """What the user asked to read, and said about it."""
 
 import codecs
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
 from stationwise.io.elements import INSTRUMENT_TEMPERATURES
+from stationwise.io.piece import FIRST_YEAR, LAST_YEAR
 from stationwise.io.sources import Source
+from stationwise.model.checks import whole_number
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
@@ -15,6 +18,7 @@ from stationwise.model.series import PARTNERS
 from stationwise.model.units import parse_quantity, parse_unit
 
 UNWANTED = "files without the elements to read"
+_SEPARATORS_BY_NAME = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,14 @@ class ReadOptions:
     """The options that every reader receives. Known formats need none of them."""
 
     elements: tuple[str, ...] = ()
-    column: str | None = None
+    column: str | int | None = None
     unit: str | None = None
     date_column: str | None = None
     date_format: str | None = None
+    century: int | None = None
     station_column: str | None = None
+    drop_flags: tuple[str, ...] = ()
+    separator: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
     step: float | str | None = None
@@ -39,18 +46,32 @@ class ReadOptions:
     @classmethod
     def of(cls, *, element: str | Sequence[str] | None = None, **options: Any) -> Self:
         """Check options as users give them."""
-        names = [element] if isinstance(element, str) else element or []
-        parts = [part.strip().upper() for name in names for part in name.split(",")]
+        parts = [part.strip().upper() for name in _listed(element) for part in name.split(",")]
+        options["drop_flags"] = _listed(options.get("drop_flags"))
+        options["separator"] = _checked_separator(options.get("separator"))
         checked = cls(tuple(dict.fromkeys(filter(None, parts))), **options)
+        if checked.century is not None:
+            whole_number("--century", checked.century, FIRST_YEAR, LAST_YEAR - 99)
         if checked.unit is not None:
             parse_scale(checked.unit)
         try:
             "".encode(codecs.lookup(checked.encoding or "utf-8").name)
         except LookupError:
             raise StationwiseError(
-                f"Unknown --encoding {checked.encoding!r}. Examples: utf-8, cp1252, shift_jis."
+                f"`--encoding {checked.encoding}` is unknown. Examples: utf-8, cp1252, shift_jis."
             ) from None
         return checked
+
+    @property
+    def for_lists(self) -> "ReadOptions":
+        """The options that also describe a run's lists of stations and breaks, and its series."""
+        return ReadOptions(
+            date_format=self.date_format,
+            century=self.century,
+            separator=self.separator,
+            encoding=self.encoding,
+            averaging=True,
+        )
 
     @property
     def wanted(self) -> set[str]:
@@ -68,6 +89,24 @@ class ReadOptions:
             if chosen := [element for element in available if element in preferred]:
                 return chosen
         return list(available)
+
+
+def _listed(given: object) -> tuple[str, ...]:
+    """An option that takes one value or several, as texts."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)
+
+
+def _checked_separator(given: str | None) -> str | None:
+    if given is None:
+        return None
+    separator = _SEPARATORS_BY_NAME.get(str(given).lower(), str(given))
+    if not re.fullmatch(r"[\t !#-/:-@\[-`{-~]", separator):
+        raise StationwiseError(
+            f"`--separator` takes one punctuation mark, or the word tab or space, not {given!r}."
+        )
+    return separator
 
 
 def parse_scale(text: str) -> Grid:

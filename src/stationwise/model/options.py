@@ -1,5 +1,6 @@
 """How to read a table, declared once for the functions, their docstrings and the commands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
@@ -27,6 +28,22 @@ class TableOptions(TypedDict, total=False):
         str | None, Help("The column of dates, or several with commas between.", "NAME")
     ]
     date_format: Annotated[str | None, Help("The form of the dates, such as %d/%m/%Y.", "FORM")]
+    century: Annotated[
+        int | None,
+        Help("The first of the hundred years in which two-digit years lie.", "YEAR", int),
+    ]
     station_column: Annotated[str | None, Help("The column that names the stations.", "NAME")]
+    drop_flags: Annotated[
+        str | Sequence[str] | None,
+        Help(
+            "A table's own flag whose values are left out; repeatable.",
+            "CODE",
+            list[str],
+            "--drop-flag",
+        ),
+    ]
+    separator: Annotated[
+        str | None, Help("The character between cells, or the word tab or space.", "MARK")
+    ]
     sheet: Annotated[str | int | None, Help("A workbook's sheet, by name or number.", "NAME")]
     encoding: Annotated[str | None, Help("The text's encoding, such as cp1251.", "NAME")]

@@ -63,17 +63,22 @@ def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, l
     return ANY_TABLE, list(read_any_table(table, options, log))
 
 
-def single_table(data: Any, suits: Callable[[Table], object], comment: bytes = b"") -> Table:
+def single_table(
+    data: Any,
+    suits: Callable[[Table], object],
+    comment: bytes = b"",
+    options: ReadOptions | None = None,
+) -> Table:
     """The table in a DataFrame or in one file, less the lines that start with `comment`."""
     if hasattr(data, "columns"):
         return frame_table(data, Source("", b""))
-    log, options = ReadLog(), ReadOptions()
+    log, options = ReadLog(), (options or ReadOptions()).for_lists
     found = list(islice(walk(data, log, divisible), 2))
     if log.problems:
         raise InputError(log.problems[0].problem, log.problems[0].file)
     if len(found) != 1:
         raise InputError("Expected one file with one table.", str(data))
-    source = decoded(found[0], None)
+    source = decoded(found[0], options.encoding)
     if comment and source.content.startswith(comment):
         source = replace(source, content=re.sub(b"(?m)^" + comment + b".*", b"", source.content))
     return with_header(open_table(source, options, suits), options)

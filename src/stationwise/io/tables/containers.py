@@ -66,7 +66,7 @@ def open_table(source: Source, options: ReadOptions, suits: Callable[[Table], ob
         return _parquet_table(source)
     if source.content.startswith(_WORKBOOKS):
         return _sheet_table(source, options.sheet, suits)
-    return split_text(source)
+    return split_text(source, options.separator)
 
 
 def frame_table(frame: Any, source: Source) -> Table:
