@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 
 from stationwise.io.lattice import converted
-from stationwise.io.piece import PER_VALUE, Marks, Piece
+from stationwise.io.piece import PER_VALUE, SECONDS, Origin, Piece
+from stationwise.model.arrays import Mask
+from stationwise.model.errors import InputError
 from stationwise.model.grid import Grid
-from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
+from stationwise.model.log import ReadLog
 from stationwise.model.series import Series
 
 REPEATED = "repeats of a value on the same date"
 DISAGREEING = "values on duplicate dates that disagree"
+MIXED = "other values of stations whose records disagree"
 SHARE_OF_CLASHES = 0.2
-"""More values than this on duplicate dates mean that different records are being mixed."""
+FEWEST_CLASHES = 10
+"""Typing errors and revisions touch fewer values. More mean that two records are being mixed."""
+_FILES_NAMED = 4
 OTHER_UNIT = "values in another unit than the rest of their station's record"
 
 
@@ -38,6 +43,7 @@ def join(pieces: Sequence[Piece], log: ReadLog) -> Piece:
     """Merge pieces on one grid: one run per station, in order of name, with increasing times.
 
     A date that has several different values is left out, since nothing says which is right.
+    A station with many such dates is skipped whole, as a problem in the `log`.
     """
     piece = gathered(pieces)
     if _not_later(piece).any():
@@ -46,14 +52,60 @@ def join(pieces: Sequence[Piece], log: ReadLog) -> Piece:
         repeat = _not_later(piece)
         date = np.cumsum(~repeat)
         differs = repeat & (piece.counts != np.roll(piece.counts, 1))
-        piece = piece.without(log, {DISAGREEING: np.isin(date, date[differs]), REPEATED: repeat})
+        clashing = np.isin(date, date[differs])
+        mixed = np.zeros(len(piece), np.bool_)
+        for run in np.unique(owner[clashing]).tolist():
+            rows = slice(*piece.offsets[run : run + 2])
+            if error := _mixed_records(piece, run, clashing[rows]):
+                log.skip(error)
+                mixed[rows] = True
+        piece = piece.without(log, {DISAGREEING: clashing, MIXED: mixed, REPEATED: repeat})
     return piece.of_stations(np.diff(piece.offsets) > 0)
+
+
+def _mixed_records(piece: Piece, run: int, clashing: Mask) -> InputError | None:
+    """The error for a station whose clashes are too many to leave the rest of it worth having."""
+    station, rows = piece.stations[run], slice(*piece.offsets[run : run + 2])
+    time, clashes = piece.time[rows].astype(SECONDS), int(clashing.sum())
+    typical = time[clashing][clashes // 2]
+    origins = [
+        origin
+        for origin in piece.origins
+        if origin.first <= station <= origin.last
+        and origin.start <= typical.astype(np.int64) <= origin.end
+    ]
+    # A short record can cancel a part of a long one, so only the time that they share counts.
+    shared = np.ones(len(time), np.bool_)
+    for origin in origins:
+        shared &= (time.view(np.int64) >= origin.start) & (time.view(np.int64) <= origin.end)
+    tolerated = max(SHARE_OF_CLASHES * shared.sum(), FEWEST_CLASHES)
+    if clashing[shared].sum() <= tolerated and 2 * clashes <= len(time):
+        return None
+    values = np.unique(piece.grid.values(piece.counts[rows][time == typical]))
+    example = f"{values[0]:g} and {values[-1]:g} {piece.grid.unit}"
+    found = f"{example} on {str(typical).removesuffix('T00:00:00')}"
+    files = _named(origins)
+    advice = "Read one file at a time" if len(origins) > 1 else "Keep one value for each date"
+    return InputError(
+        f"Station {station} has several records of {piece.element}, which disagree in "
+        f"{clashes:,} of their {len(time):,} values, such as {found}. {advice}, or give each "
+        "record a station id of its own.",
+        files,
+    )
+
+
+def _named(origins: Iterable[Origin]) -> str:
+    files = sorted({origin.file for origin in origins})
+    more = [f"{len(files) - _FILES_NAMED:,} more"] if len(files) > _FILES_NAMED else []
+    return " and ".join([*files[:_FILES_NAMED], *more])
 
 
 def many_clashes(joined: Piece, log: ReadLog) -> str | None:
     """Two values that disagree, if the `log` of a join counts too many for typing errors."""
     clashes = log.left_out[DISAGREEING]
-    if clashes <= max(SHARE_OF_CLASHES * (len(joined) + clashes), 2 * EXAMPLES_PER_REASON):
+    if clashes <= max(
+        SHARE_OF_CLASHES * (len(joined) + log.left_out[MIXED] + clashes), FEWEST_CLASHES
+    ):
         return None
     return " and ".join(log.examples[DISAGREEING][:2])
 
@@ -62,8 +114,10 @@ def joined_series(pieces: Iterable[Piece], log: ReadLog) -> list[Series]:
     """One Series for each station, element and level, sorted by these."""
     records = defaultdict(list)
     for group in alike(pieces):
-        for series in join(group, log).series():
-            records[series.station, series.element, -(series.level or 0)].append(series)
+        joined = join(group, log)
+        for series in joined.series():
+            key = series.station, series.element, -(series.level or 0)
+            records[key].append((series, joined.origins))
     merged = (_on_one_grid(records[key], log) for key in sorted(records))
     return [series for record in merged for series in record]
 
@@ -76,14 +130,23 @@ def regridded(piece: Piece, grid: Grid) -> Piece:
     return replace(piece, grid=grid, counts=grid.snap(values))
 
 
-def _on_one_grid(parts: list[Series], log: ReadLog) -> Iterable[Series]:
+def _on_one_grid(parts: list[tuple[Series, tuple[Origin, ...]]], log: ReadLog) -> Iterable[Series]:
+    """One station's series from files with different grids. The commonest unit is kept."""
+    longest = max((series for series, _ in parts), key=len)
     if len(parts) == 1:
-        return parts
-    unit = max(parts, key=len).grid.unit
-    for part in parts:
-        if part.grid.unit != unit:
-            log.leave_out(OTHER_UNIT, len(part), f"{part.station} {part.element}: {part.grid.unit}")
-    pieces = [as_piece(part) for part in parts if part.grid.unit == unit]
+        return [longest]
+    station, unit, pieces = longest.station, longest.grid.unit, []
+    for series, origins in parts:
+        own = tuple(origin for origin in origins if origin.first <= station <= origin.last)
+        if series.grid.unit == unit:
+            pieces.append(replace(as_piece(series), origins=own))
+            continue
+        log.leave_out(OTHER_UNIT, len(series), f"{station} {series.element}: {series.grid.unit}")
+        problem = (
+            f"{len(series):,} {series.element} values of station {station} are in "
+            f"{series.grid.unit}, but most of its record is in {unit}. Read them by themselves."
+        )
+        log.skip(InputError(problem, _named(own)))
     finest = min((piece.grid for piece in pieces), key=lambda grid: grid.step)
     return join([regridded(piece, finest) for piece in pieces], log).series()
 
@@ -115,6 +178,7 @@ def _concatenate(pieces: Sequence[Piece]) -> Piece:
         stations=[station for piece in pieces for station in piece.stations],
         offsets=np.append(0, np.cumsum(np.concatenate([np.diff(p.offsets) for p in pieces]))),
         sites={station: site for piece in pieces for station, site in piece.sites.items()},
+        origins=tuple(origin for piece in pieces for origin in piece.origins),
         **{name: column(name) for name in PER_VALUE},
     )
 
@@ -135,7 +199,7 @@ def _by_station(piece: Piece) -> Piece:
     return replace(piece, stations=stations, offsets=offsets)
 
 
-def _not_later(piece: Piece) -> Marks:
+def _not_later(piece: Piece) -> Mask:
     """Marks the values whose time does not follow that of their station's previous one."""
     time, marked = piece.time.view(np.int64), np.zeros(len(piece) + 1, np.bool_)
     np.less_equal(time[1:], time[:-1], out=marked[1:-1])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ Marks = NDArray[np.bool_]
 
 FAILED_CONTROL = "values that failed the source's quality control"
 ESTIMATED = "values that the source estimated or filled in"
+INCOMPLETE = "values that rest on too little of their day or month"
+SUPERSEDED = "values for which the same file has a better report"
+PRESUMED_DRY = "days that the source lacks and presumes to be dry"
 IMPOSSIBLE_VALUES = "impossible values"
 IMPOSSIBLE_DATES = "values with impossible dates"
 
@@ -26,6 +29,18 @@ MONTHS = np.dtype("datetime64[M]")
 SECONDS = np.dtype("datetime64[s]")
 PER_VALUE = ("time", "counts", "source", "trace")
 _NO_SITE = Site()
+
+
+class Origin(NamedTuple):
+    """A file, and the stations and times that it spans: enough to name it where values clash."""
+
+    file: str
+    first: str
+    last: str
+    """Stations, in order of name."""
+    start: int
+    end: int
+    """Seconds from 1970."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,9 +62,17 @@ class Piece:
     trace: NDArray[np.bool_] | None = None
     level: float | None = None
     sites: Mapping[str, Site] = field(default_factory=dict)
+    origins: tuple[Origin, ...] = ()
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    def from_file(self, name: str) -> Self:
+        """The piece, which must not be empty, with the file that it was read from."""
+        ticks = self.time.view(np.int64)
+        span = np.array([ticks.min(), ticks.max()]).view(self.time.dtype).astype(SECONDS)
+        origin = Origin(name, min(self.stations), max(self.stations), *span.view(np.int64).tolist())
+        return replace(self, origins=(origin,))
 
     def select(self, rows: NDArray[Any], offsets: NDArray[np.int64]) -> Self:
         """The values that `rows` picks, whose runs start at `offsets`."""

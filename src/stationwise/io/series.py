@@ -1,17 +1,25 @@
 """Station records from files, in three steps that also serve archives too large for memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from stationwise._runtime import ordered_map
 from stationwise.io.formats import known, registry
-from stationwise.io.joining import joined_series
+from stationwise.io.joining import REPEATED, joined_series
 from stationwise.io.options import UNWANTED, ReadOptions
-from stationwise.io.piece import Piece
+from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSEDED, Piece
 from stationwise.io.sources import Inputs, Source, walk
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.series import SeriesList
+
+_LARGE_SHARE, _FEWEST_LOST = 1 / 3, 20
+"""Quality control rejects a few values in a hundred. The rest of a record that loses a third is
+a selection, and no longer a sample, of the weather. A handful of values shows nothing."""
+_NO_LOSS = (REPEATED, SUPERSEDED)
+_FLAGGED = (FAILED_CONTROL, ESTIMATED, INCOMPLETE)
 
 
 def read_series(
@@ -78,11 +86,17 @@ def read_source(source: Source, options: ReadOptions) -> tuple[list[Piece], Read
         return [], log
     if source.first_line == 1:
         log.formats[name] += 1
-    return [piece for piece in pieces if len(piece)], log
+    # Among the many stations of an archive, a few that its publisher has flagged are no fault.
+    _report_large_loss(sum(map(len, pieces)), log, () if source.named else _FLAGGED)
+    log.problems = [replace(one, file=one.file or source.name) for one in log.problems]
+    return [piece.from_file(source.name) for piece in pieces if len(piece)], log
 
 
 def assemble(pieces: Iterable[Piece], options: ReadOptions, log: ReadLog) -> SeriesList:
     """Step 3: join the pieces of whole stations, and set apart those read only as evidence."""
+    pieces = list(pieces)
+    if not any(piece.origins for piece in pieces):
+        _report_large_loss(sum(map(len, pieces)), log)  # Data in memory has skipped step 2.
     joined = joined_series(pieces, log)
     asked = [one for one in joined if not options.elements or one.element in options.elements]
     for element, grid in dict.fromkeys((one.element, one.grid) for one in asked):
@@ -101,7 +115,7 @@ def nothing_read(log: ReadLog, options: ReadOptions) -> StationwiseError:
     if UNWANTED in log.examples:
         wanted = " or ".join(options.elements or ["TMAX", "TMIN"])
         return StationwiseError(
-            f"No {wanted} values were found: {log.examples[UNWANTED][0]}. Choose with --element."
+            f"No {wanted} values were found: {log.examples[UNWANTED][0]}. Choose with `--element NAME`."
         )
     if log.left_out:
         reasons = [f"{n:,} {why} ({log.examples[why][0]})" for why, n in log.left_out.items()]
@@ -114,6 +128,17 @@ def nothing_read(log: ReadLog, options: ReadOptions) -> StationwiseError:
             "year and a month."
         )
     return StationwiseError("The input holds no data files.")
+
+
+def _report_large_loss(kept: int, log: ReadLog, excused: Collection[str] = ()) -> None:
+    """Make it a problem, and so the exit status 1, if much of an input was left out."""
+    lost = Counter({why: n for why, n in log.left_out.items() if why not in (*_NO_LOSS, *excused)})
+    total = kept + lost.total()
+    if lost.total() > max(_LARGE_SHARE * total, _FEWEST_LOST) and not log.problems:
+        ((reason, _),) = lost.most_common(1)
+        examples = "".join(f", such as {example}" for example in log.examples[reason][:1])
+        problem = f"{lost.total():,} of {total:,} values are left out, mostly {reason}{examples}."
+        log.skip(InputError(problem))
 
 
 def _with_extent(error: InputError, block: Source) -> InputError:
