@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stationwise.io import sources
-from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, IMPOSSIBLE_DATES, IMPOSSIBLE_VALUES
+from stationwise.io.piece import FAILED_CONTROL, IMPOSSIBLE_DATES, IMPOSSIBLE_VALUES
 from stationwise.io.series import read_series
 from stationwise.model.errors import InputError, StationwiseError
 from tests.io.writers import STATION, by_station, dly, dly_line, quoted, simulated_days, text
@@ -34,10 +34,10 @@ def test_flags_mean_the_same_in_every_dialect(dialect, saved):
     found = read_series(saved(rain_as(dialect)))
     (rain,) = found
     assert (rain.station, rain.element, str(rain.grid)) == (STATION, "PRCP", "0.1 mm")
-    assert rain.values.tolist() == [0, 1.3]
-    assert rain.trace.tolist() == [True, False]
-    assert rain.source.tobytes() == b"7W"
-    assert found.log.left_out == {FAILED_CONTROL: 1, ESTIMATED: 1, IMPOSSIBLE_VALUES: 1}
+    assert rain.values.tolist() == [0, 0, 1.3]
+    assert rain.trace.tolist() == [True, False, False]
+    assert rain.source.tobytes() == b"70W"
+    assert found.log.left_out == {FAILED_CONTROL: 1, IMPOSSIBLE_VALUES: 1}
     assert found.log.examples[FAILED_CONTROL] == [f"{STATION} PRCP 2020-02-02: 2.5 mm"]
 
 
@@ -146,7 +146,7 @@ def test_an_order_shows_its_unit(values, grid, expected, saved):
 
 def test_a_resaved_order_may_not_show_its_unit(saved):
     path = saved(order("34", "28", join=lambda *cells: ",".join(cells)))
-    with pytest.raises(InputError, match="Add --unit F"):
+    with pytest.raises(InputError, match="Add unit='F'"):
         read_series(path)
     assert read_series(path, unit="0.1C")[0].values.tolist() == [3.4, 2.8]
     assert str(read_series(path, unit="F")[0].grid) == "1 F"
@@ -180,7 +180,7 @@ def from_data_service(*values):
 def test_an_access_header_does_not_prove_tenths(saved):
     (series,) = read_series(saved(from_data_service("34", "28")))
     assert (str(series.grid), series.values.tolist()) == ("1 F", [34, 28])
-    with pytest.raises(InputError, match="Add --unit F"):
+    with pytest.raises(InputError, match="Add unit='F'"):
         read_series(saved(from_data_service("34", "28").replace(b'"', b"")))
 
 
@@ -193,6 +193,6 @@ def test_padded_whole_numbers_are_tenths(write, unit, saved):
 
 def test_a_table_of_values_outside_its_folder_keeps_scale_and_flags(saved):
     path = saved(f"ID,DATE,DATA_VALUE,Q_FLAG\n{STATION},20200101,34,\n{STATION},20200102,35,I\n")
-    with pytest.raises(InputError, match="Add one --element"):
+    with pytest.raises(InputError, match="element='TMAX'"):
         read_series(path)
     assert read_series(path, element="TMAX")[0].values.tolist() == [3.4]

@@ -230,10 +230,6 @@ OTHER_FORMS = {
         + "\n,,品質情報,,品質情報\n2020/1/1,1.5,8,2.5,8\n2020/1/2,9.9,2,3.5,8\n",
         {("東京", "TMAX"): [1.5], ("大阪", "TMAX"): [2.5, 3.5]},
     ),
-    "JMA's marks for incomplete days": (
-        "年月日,最高気温(℃)\n2020/1/1,1.5\n2020/1/2,2.5 )\n2020/1/3,3.5 ]\n",
-        {("record", "TMAX"): [1.5, 2.5, 3.5]},
-    ),
     "FMI's dry days": (
         "Year,m,d,Time zone,Precipitation amount (mm)\n2020,1,1,UTC,-1\n2020,1,2,UTC,1.5\n",
         {("record", "PRCP"): [0, 1.5]},

@@ -60,6 +60,8 @@ _QUANTITIES = {
     }.items()
 }
 
+MONTHLY_EXTREMES = {"TMAX": "EMXT", "TMIN": "EMNT"}
+"""NOAA's names for a month's highest and lowest values. A monthly TMAX or TMIN is a mean."""
 INSTRUMENT_TEMPERATURES = ("TMAX", "TMIN", "TOBS")
 """Read off a thermometer, whereas TAVG is computed."""
 

@@ -20,6 +20,7 @@ ESTIMATED = "values that the source estimated or filled in"
 INCOMPLETE = "values that rest on too little of their day or month"
 SUPERSEDED = "values for which the same file has a better report"
 PRESUMED_DRY = "days that the source lacks and presumes to be dry"
+NEED_OPTIONS = "further columns that need options to be read"
 IMPOSSIBLE_VALUES = "impossible values"
 IMPOSSIBLE_DATES = "values with impossible dates"
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
 from stationwise._runtime import ordered_map
 from stationwise.io.formats import known, registry
@@ -13,6 +14,7 @@ from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSED
 from stationwise.io.sources import Inputs, Source, walk
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.options import TableOptions
 from stationwise.model.series import SeriesList
 
 _LARGE_SHARE, _FEWEST_LOST = 1 / 3, 20
@@ -26,45 +28,15 @@ def read_series(
     inputs: Inputs,
     *,
     element: str | Sequence[str] | None = None,
-    column: str | None = None,
-    unit: str | None = None,
-    date_column: str | None = None,
-    date_format: str | None = None,
-    station_column: str | None = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
+    **table_options: Unpack[TableOptions],
 ) -> SeriesList:
-    """Read files, folders or archives in any format of docs/formats.md.
-
-    Args:
-        inputs: A path, or several. A station that is spread over several files is joined.
-        element: GHCN's name for what to read, or several. By default the temperatures that were
-            read off an instrument, or what a file has if it holds no temperature.
-        column: The column of a table that holds the values.
-        unit: Their unit, such as `C`, `F` or `mm`; `0.1C` for whole numbers of tenths.
-        date_column: The column that holds the dates, or several with commas between.
-        date_format: The dates' form, such as `%d/%m/%Y`.
-        station_column: The column that names the stations.
-        sheet: A workbook's sheet, by name or by number from 1.
-        encoding: The text's encoding, where it is detected wrongly.
-
-    Returns:
-        The series, sorted by station. Their `log` tells what was assumed, left out or skipped.
-    """
-    options = ReadOptions.of(
-        element=element,
-        column=column,
-        unit=unit,
-        date_column=date_column,
-        date_format=date_format,
-        station_column=station_column,
-        sheet=sheet,
-        encoding=encoding,
-    )
+    """The series in files, folders or archives, sorted by station, with the log of the reading."""
+    options = ReadOptions.of(element=element, **table_options)
     log, pieces = ReadLog(), []
     for found, its_log in ordered_map(partial(read_source, options=options), sources(inputs, log)):
         pieces += found
         log.merge(its_log)
+    refuse_unused_options(options, log)
     if series := assemble(pieces, options, log):
         return series
     raise nothing_read(log, options)
@@ -86,6 +58,10 @@ def read_source(source: Source, options: ReadOptions) -> tuple[list[Piece], Read
         return [], log
     if source.first_line == 1:
         log.formats[name] += 1
+    for option in known.inapplicable(name, pieces, options):
+        log.assume(_not_applied(option, name))
+    if source.alone:
+        refuse_unused_options(options, log)
     # Among the many stations of an archive, a few that its publisher has flagged are no fault.
     _report_large_loss(sum(map(len, pieces)), log, () if source.named else _FLAGGED)
     log.problems = [replace(one, file=one.file or source.name) for one in log.problems]
@@ -106,6 +82,22 @@ def assemble(pieces: Iterable[Piece], options: ReadOptions, log: ReadLog) -> Ser
     return SeriesList(tuple(asked), tuple(partners), log)
 
 
+def refuse_unused_options(options: ReadOptions, log: ReadLog) -> None:
+    """Refuse an option that applied to none of the files in `log`."""
+    formats = sorted(set(log.formats) - {known.STATION_LIST, registry.DOCUMENT})
+    for option in known.given_options(options) if formats and not log.problems else ():
+        if all(_not_applied(option, name) in log.assumptions for name in formats):
+            flag = option.replace("_", "-").replace("flags", "flag")
+            raise StationwiseError(
+                f"`--{flag}` does not apply to the format {' or '.join(formats)}, which settles "
+                "that itself. Leave it out."
+            )
+
+
+def _not_applied(option: str, name: str) -> str:
+    return f"the {option.replace('_', ' ')} that was given does not apply to the format {name}"
+
+
 def nothing_read(log: ReadLog, options: ReadOptions) -> StationwiseError:
     """The error that says why a whole run found no values."""
     if log.problems:
@@ -114,8 +106,9 @@ def nothing_read(log: ReadLog, options: ReadOptions) -> StationwiseError:
         return InputError(first.problem + more, first.file, first.line)
     if UNWANTED in log.examples:
         wanted = " or ".join(options.elements or ["TMAX", "TMIN"])
+        held = log.examples[UNWANTED][0]
         return StationwiseError(
-            f"No {wanted} values were found: {log.examples[UNWANTED][0]}. Choose with `--element NAME`."
+            f"No {wanted} values were found: {held}. Choose with `--element NAME`."
         )
     if log.left_out:
         reasons = [f"{n:,} {why} ({log.examples[why][0]})" for why, n in log.left_out.items()]

@@ -39,7 +39,7 @@ _SPELLINGS = {
     Unit("F", "temperature", Fraction(5, 9), Fraction(-160, 9)): "fahrenheit",
     Unit("K", "temperature", offset=Fraction("-273.15")): "kelvin",
     Unit("Re", "temperature", Fraction(5, 4)): "ré reaumur réaumur",
-    Unit("mm", "length"): "millimetres millimeters mm/day mm/d mmd-1 kgm-2",
+    Unit("mm", "length"): "millimetres millimeters mm/day mm/d mmd-1 mmday-1 kgm-2 kgm-2d-1",
     Unit("cm", "length", Fraction(10)): "centimetres centimeters",
     Unit("m", "length", Fraction(1000)): "metres meters",
     Unit("in", "length", Fraction("25.4")): "inch inches",

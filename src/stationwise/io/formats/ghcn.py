@@ -4,18 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-from numpy.typing import NDArray
-
 from stationwise.io.elements import quantity_of
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.piece import (
-    ESTIMATED,
-    FAILED_CONTROL,
-    Marks,
-    Piece,
-)
+from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, Piece
 from stationwise.io.sources import Source
+from stationwise.model.arrays import Bytes, Mask
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 
@@ -53,23 +46,26 @@ def choose_daily(
     return chosen
 
 
-def daily_marks(element: str, flags: NDArray[np.uint8]) -> tuple[dict[str, Marks], Marks | None]:
-    """The faults and the traces that the measurement, quality and source flags (ASCII) tell."""
+def daily_marks(element: str, flags: Bytes, log: ReadLog) -> tuple[dict[str, Mask], Mask | None]:
+    """The faults and the traces that the measurement, quality and source flags (ASCII) tell.
+
+    Days flagged P, "missing, presumed zero", are days on which the observer left the form blank
+    for want of rain. They are kept and counted, since without them only the wet days remain.
+    """
     measurement, quality, _ = flags
-    # P stands for "missing, presumed zero".
-    faults = {FAILED_CONTROL: quality != BLANK, ESTIMATED: measurement == ord("P")}
-    return faults, measurement == ord("T") if element in _WITH_TRACES else None
+    faults, presumed = {FAILED_CONTROL: quality != BLANK}, measurement == ord("P")
+    if element not in _WITH_TRACES:
+        return faults | {ESTIMATED: presumed}, None
+    return faults, measurement == ord("T")
 
 
-def apply_daily_flags(piece: Piece, flags: NDArray[np.uint8], log: ReadLog) -> Piece:
+def apply_daily_flags(piece: Piece, flags: Bytes, log: ReadLog) -> Piece:
     """Keep the source flags and the traces, and leave out what cannot be used."""
-    faults, trace = daily_marks(piece.element, flags)
+    faults, trace = daily_marks(piece.element, flags, log)
     return replace(piece, source=flags[2], trace=trace).without(log, faults | piece.impossible())
 
 
-def apply_monthly_flags(
-    piece: Piece, flags: NDArray[np.uint8], options: ReadOptions, log: ReadLog
-) -> Piece:
+def apply_monthly_flags(piece: Piece, flags: Bytes, options: ReadOptions, log: ReadLog) -> Piece:
     """Act on the flags of GHCN-Monthly and USHCN, whose quality flag A is no failure."""
     measurement, quality, _ = flags
     faults = {FAILED_CONTROL: (quality != BLANK) & (quality != ord("A"))}

@@ -83,7 +83,9 @@ def read_ushcn(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[P
     named = re.findall("|".join(_MONTHLY_GRIDS), source.name.upper())[-1:]
     held = named or [element for element in options.elements if element in _MONTHLY_GRIDS]
     if len(held) != 1:
-        raise source.error("The name of this USHCN file tells no element. Add one --element.")
+        raise source.error(
+            "The name of this USHCN file tells no element. Add one, such as `--element TAVG`."
+        )
     chosen = options.choose(held)
     note_unwanted(source, held, chosen, options, log)
     for element in chosen:

@@ -1,17 +1,19 @@
-"""NOAA's Integrated Surface Database: hourly in full and as ISD-Lite, and daily as GSOD."""
+"""NOAA's Integrated Surface Database: hourly, as ISD-Lite, as GSOD, and as GHCN-hourly."""
 
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stationwise.io.options import ReadOptions
-from stationwise.io.piece import Piece
+from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, Piece
 from stationwise.io.sources import Source
 from stationwise.io.tables.delimited import split_text
-from stationwise.io.tables.layout import Layout
+from stationwise.io.tables.layout import Column, Layout
 from stationwise.io.tables.table import Table
 from stationwise.model.log import ReadLog
 
@@ -31,8 +33,7 @@ GSOD = Layout(
     },
     missing=[9999.9],
     flag="{}attributes",
-    # The station reported no rain data, and the archive wrote zero.
-    estimated=["I"],
+    presumed_dry=["I"],  # No amount was reported, and no hourly report mentions rain.
 )
 _GSOD_FIXED_HEADER = (
     "stn wban date temp _ dewp _ slp _ stp _ visib _ wdsp _ mxspd gust max min prcp sndp frshtt"
@@ -83,15 +84,67 @@ def _split_quality_codes(table: Table) -> Table:
     return replace(table, names=list(cells), columns=list(cells.values()))
 
 
+def _best_report(column: Column, report_type: str = "reporttype") -> Column:
+    """Of two reports at one time, a SYNOP has tenths where a METAR may have whole degrees."""
+    synop = column.flagged(report_type, ["FM-12", "FM12"])
+    routine_metar = column.flagged(report_type, ["FM-15", "FM15"])
+    return column.preferring(np.select([synop, routine_metar], [0, 1], 2))
+
+
 ISD = Layout(
     "ISD hourly",
     needs="station date source reporttype tmp",
     columns={"tmp": "TOBS 0.1C", "dew": "DEWP 0.1C", "slp": "ASLP 0.1hPa 99999"},
     missing=[9999],
     flag="{}quality",
-    failed=["2", "3", "6", "7"],
+    failed=["2", "3", "6", "7"],  # Suspect or erroneous, in the ISD format document's part 3.
+    estimated=["I", "P", "R", "U"],  # Inserted or replaced, by a validator or by software.
     source="source",
     prepare=_split_quality_codes,
+    adjust=_best_report,
 )
 
-LAYOUTS = (GSOD, ISD, ISD_LITE)
+# GHCN-hourly's documentation (table 3) gives each source's codes, beside letters for its own tests.
+_SOURCES_WITH_ISD_CODES = ("313", "314", "315", "322", "335", "343", "344", "346")
+_SOURCES_WITH_OTHER_CODES = ("220", "221", "222", "223", "347", "348")
+_FAILED_TESTS = (*string.ascii_lowercase, *"DEFHKLNSTVW")
+"""Earlier versions name some tests in capitals, of which C and U are ISD's codes too."""
+
+
+def _ghcnh_codes(column: Column) -> Column:
+    code, source = "{}qualitycode", "{}sourcecode"
+    other = column.flagged(source, _SOURCES_WITH_OTHER_CODES)
+    not_isd = np.isfinite(column.numbers(source)) & ~column.flagged(source, _SOURCES_WITH_ISD_CODES)
+    failed = (other & column.flagged(code, ["5"])) | (not_isd & column.flagged(code, ["C", "U"]))
+    failed |= column.flagged("{}qcflag", tuple(string.ascii_letters))
+    if column.element != "PRCP":  # Its letters tell how an amount was measured.
+        failed |= column.flagged(code, _FAILED_TESTS)
+    calculated = other & column.flagged(code, ["4"])
+    column = column.with_fault(FAILED_CONTROL, failed).with_fault(ESTIMATED, calculated)
+    return _best_report(column, "{}reporttype")
+
+
+GHCNH = Layout(
+    "GHCN-hourly",
+    needs="temperaturequalitycode",
+    columns={
+        "temperature": "TOBS C",
+        "dewpointtemperature": "DEWP C",
+        "stationlevelpressure": "PRES hPa",
+        "sealevelpressure": "ASLP hPa",
+        "winddirection": "AWDR deg 999",
+        "windspeed": "AWND m/s",
+        "relativehumidity": "RHAV %",
+        "precipitation": "PRCP mm",
+        "snowdepth": "SNWD mm",
+    },
+    flag="{}qualitycode",
+    failed=ISD.failed,
+    estimated=ISD.estimated,
+    trace_flag="{}measurementcode",
+    trace=["T"],
+    source="temperaturesourcecode",
+    adjust=_ghcnh_codes,
+)
+
+LAYOUTS = (GSOD, ISD, ISD_LITE, GHCNH)

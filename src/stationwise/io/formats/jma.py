@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from stationwise.io.tables.layout import Layout
+from stationwise.io.piece import FAILED_CONTROL, INCOMPLETE
+from stationwise.io.tables.layout import Column, Layout
 from stationwise.io.tables.table import Table
 
 
 def _one_station_a_row(table: Table) -> Table:
     """Stack the stations' columns, if every station has the same ones."""
-    above = next(csv.reader(table.title.strip().splitlines()[-1:]))
+    above = next(csv.reader(table.title.strip().splitlines()[-1:]), [])
     owners = dict(enumerate(above[: len(table.names)]))
     stations = [name for name in dict.fromkeys(owners.values()) if name]
     if len(above) != len(table.names) or not stations:
@@ -33,6 +35,14 @@ def _one_station_a_row(table: Table) -> Table:
     )
 
 
+def _marked(column: Column) -> Column:
+    """Without a column of quality codes, `]` after a value stands for code 4 and `#` for code 2."""
+    texts, index = column.table.distinct(column.table.find(column.key) or 0)
+    for reason, mark in ((INCOMPLETE, "]"), (FAILED_CONTROL, "#")):
+        column = column.with_fault(reason, np.asarray(pc.ends_with(texts, mark))[index])
+    return column
+
+
 JMA = Layout(
     "JMA",
     needs="",
@@ -49,7 +59,12 @@ JMA = Layout(
         "現地気圧": "PRES hPa",
         "海面気圧": "ASLP hPa",
     },
-    flag="{}品質情報",  # Quality, in which 2 is a doubtful value.
+    flag="{}品質情報",  # Quality.
     failed=["2"],
+    incomplete=["4"],  # More observations are missing than JMA allows; 5 is within its limit.
+    extremes=["最高気温", "最低気温"],
     prepare=_one_station_a_row,
+    adjust=_marked,
 )
+LAYOUTS = (JMA, *(replace(JMA, title="", needs=date) for date in ("年月日", "年月")))
+"""A table that has lost its title is known by its column of dates."""

@@ -1,17 +1,16 @@
 """The formats that are known by their first bytes, and the layouts known by their columns."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
 
-from stationwise.io.formats import ghcn_lines, ghcn_tables, isd, services
+from stationwise.io.formats import ghcn_lines, ghcn_tables, isd, jma, midas, services
 from stationwise.io.formats.crutem import read_crutem
 from stationwise.io.formats.igra import read_igra
-from stationwise.io.formats.jma import JMA
 from stationwise.io.formats.netcdf import read_netcdf
 from stationwise.io.formats.sef import read_sef
 from stationwise.io.formats.smhi import SMHI
-from stationwise.io.options import ReadOptions
+from stationwise.io.options import ReadOptions, parse_scale
 from stationwise.io.piece import Piece
 from stationwise.io.sources import Source
 from stationwise.model.log import ReadLog
@@ -33,6 +32,8 @@ class Format:
     """Its reader takes the file's own bytes, not text from `decoded`."""
     divisible: bool = False
     """Every line stands by itself, so a huge file can be read in blocks."""
+    takes: tuple[str, ...] = ("encoding",)
+    """The options for tables that have a meaning for it."""
 
     def matches(self, content: bytes) -> bool:
         """Whether `content` starts as this format does."""
@@ -41,7 +42,7 @@ class Format:
 
 
 def _lines(name: str, signature: bytes, read: Callable[..., Iterable[Piece]]) -> Format:
-    return Format(name, signature, read, raw=True, divisible=True)
+    return Format(name, signature, read, raw=True, divisible=True, takes=())
 
 
 NOAA_STATIONS = Format(STATION_LIST, rb"\S.{10} [ \d-]{3}\.\d{4} [ \d-]{4}\.\d{4}", lambda *_: ())
@@ -54,17 +55,53 @@ FORMATS = (
     ),
     _lines("GHCN-Monthly", rb"\w[\w -]{10}\d{4}[A-Z]{4}[ \d-]{4}\d", ghcn_lines.read_monthly),
     _lines("USHCN", rb"US\w{9}[ \d]\d{4}(?:[ \d-]{5}\d.{3}){2}", ghcn_lines.read_ushcn),
-    Format("CF NetCDF", rb"CDF[\x01\x02\x05]|\x89HDF\r\n", read_netcdf, raw=True),
-    Format("SEF", rb'"?SEF"?[\t,; ]+"?\d', read_sef),
+    Format(
+        "CF NetCDF",
+        rb"CDF[\x01\x02\x05]|\x89HDF\r\n",
+        read_netcdf,
+        raw=True,
+        takes=("column", "unit"),
+    ),
+    Format("SEF", rb'"?SEF"?[\t,; ]+"?\d', read_sef, takes=("encoding", "unit")),
     Format("IGRA", rb"#\w{11} \d{4} \d\d \d\d \d\d \d{4} ", read_igra),
     Format("CRUTEM station file", rb"Number= *\w+\s+Name=", read_crutem),
     Format("GSOD", rb"STN---[ ,]+WBAN[ ,]+YEARMODA", isd.read_gsod_fixed),
     Format(_ACCESS_OR_ORDER, rb"STATION  +[A-Z].*\n-{11,} -", ghcn_tables.read_text_order),
     NOAA_STATIONS,
 )
-LAYOUTS = (*services.LAYOUTS, *isd.LAYOUTS, JMA, SMHI)
+LAYOUTS = (*services.LAYOUTS, *isd.LAYOUTS, *jma.LAYOUTS, *midas.LAYOUTS, SMHI)
 GHCN_TABLES = (
     ("GHCN-Daily table of values", ghcn_tables.is_long, ghcn_tables.read_long),
     ("GSOM", ghcn_tables.is_monthly, ghcn_tables.read_monthly),
     (_ACCESS_OR_ORDER, ghcn_tables.is_wide, ghcn_tables.read_wide),
 )
+_TAKES = {
+    kind.name: kind.takes for kind in FORMATS if kind.name not in (_ACCESS_OR_ORDER, STATION_LIST)
+}
+_FIXED_UNITS = {name for name in _TAKES if "unit" not in _TAKES[name]} | {
+    layout.name for layout in LAYOUTS
+}
+_FOR_ALL_FORMATS = ("elements", "step", "averaging", "everything")
+
+
+def given_options(options: ReadOptions) -> list[str]:
+    """The options for tables that the user gave, and that can be meant only for the data."""
+    given = [
+        option.name
+        for option in fields(options)
+        if option.name not in _FOR_ALL_FORMATS and getattr(options, option.name) != option.default
+    ]
+    # An average's other options may be meant for its lists of stations and of breaks.
+    return [name for name in given if not options.averaging or name in ("column", "unit")]
+
+
+def inapplicable(name: str, pieces: Sequence[Piece], options: ReadOptions) -> list[str]:
+    """The options that could not act on a file of this format. Its own unit may be repeated."""
+    given = given_options(options)
+    idle = [
+        option for option in given if option != "unit" and option not in _TAKES.get(name, given)
+    ]
+    if options.unit and name in _FIXED_UNITS and pieces:
+        repeated = any(piece.grid.unit == parse_scale(options.unit).unit for piece in pieces)
+        idle += [] if repeated else ["unit"]
+    return idle

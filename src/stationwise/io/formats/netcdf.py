@@ -1,92 +1,153 @@
-"""xarray's labelled arrays, and CF NetCDF files of station series."""
+"""Station series in CF NetCDF files and in xarray's labelled arrays."""
 
-from collections.abc import Iterator
-from threading import Lock
+import re
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stationwise._runtime import NETCDF_LOCK
+from stationwise.io.elements import quantity_of
+from stationwise.io.formats import cf
+from stationwise.io.formats.cf import time_of as time_of
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.piece import SECONDS, Piece
+from stationwise.io.piece import NEED_OPTIONS, SECONDS, Piece
 from stationwise.io.sources import Source
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import from_parts
+from stationwise.io.tables.layout import applicable
 from stationwise.io.tables.positions import COORDINATES, make_sites
 from stationwise.io.values import ELEMENT_OF_DIMENSION, Measure, Rows, build_piece, given_scale
+from stationwise.model.arrays import Floats, Mask
+from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
+from stationwise.model.series import Site
 
-_NETCDF_LIBRARY = Lock()
-"""It is not safe to enter from two threads."""
-_CELL_METHODS = {"maximum": "TMAX", "minimum": "TMIN", "mean": "TAVG"}
-_RAIN_FLUX = ("kgm2s1", "kgm2s", "mms1", "mms")
-_SECONDS_A_DAY = 86400
+OUTSIDE_VALID_RANGE = "values outside their file's valid range"
+MOST_VALUES = 40_000_000
+"""In one variable of a file. Reading takes about 100 bytes for each."""
+MOST_CELLS = 5_000_000_000
+"""Empty or not, in one variable: 50,000 stations by 270 years of days."""
+_CELLS_AT_ONCE = 4_000_000
+_DEFAULT_FILL = 1e30
+"""Cells that were never written hold 9.97e36."""
+_LEVEL_IN_NAME = re.compile(r"_(\d+(?:_\d+)?)hPa")
+
+Cells = dict[str, NDArray[np.intp]]
+"""Some cells of a variable, by their index along each dimension."""
 
 
-def read_netcdf(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
+def read_netcdf(source: Source, options: ReadOptions, log: ReadLog) -> list[Piece]:
     """Series in any of CF's forms: orthogonal, incomplete, contiguous ragged or indexed ragged."""
     import netCDF4
     import xarray as xr
 
-    try:
-        with _NETCDF_LIBRARY, netCDF4.Dataset("memory.nc", memory=source.content) as stored:
-            store = xr.backends.NetCDF4DataStore(stored)  # type: ignore[no-untyped-call]
-            dataset = xr.open_dataset(store, decode_timedelta=False).load()
-    except (OSError, ValueError, RuntimeError, OverflowError, MemoryError) as error:
-        raise source.error(f"Not a NetCDF file that can be read: {str(error)[:200]}") from None
-    return read_dataset(dataset, source, options, log)
+    with NETCDF_LOCK:
+        try:
+            with netCDF4.Dataset("memory.nc", memory=source.content) as stored:
+                # xarray loads the coordinates as it opens a file, however long they claim to be.
+                _refuse_beyond(
+                    MOST_VALUES, max(map(len, stored.dimensions.values()), default=0), source
+                )
+                store = xr.backends.NetCDF4DataStore(stored)  # type: ignore[no-untyped-call]
+                dataset = xr.open_dataset(store, decode_timedelta=False, cache=False)
+                return read_dataset(dataset, source, options, log)
+        except StationwiseError:
+            raise
+        except (OSError, ValueError, RuntimeError, OverflowError, MemoryError) as error:
+            raise source.error(f"Not a NetCDF file that can be read: {str(error)[:200]}") from None
 
 
-def read_dataset(
+def read_dataset(dataset: Any, source: Source, options: ReadOptions, log: ReadLog) -> list[Piece]:
+    """The variable that the user names, or else those with known names or CF attributes."""
+    with NETCDF_LOCK:  # A Dataset in memory may still have its values in a file.
+        return [
+            _read_variable(dataset, array, element, source, options, log)
+            for element, array in _chosen_variables(dataset, source, options, log)
+        ]
+
+
+def _chosen_variables(
     dataset: Any, source: Source, options: ReadOptions, log: ReadLog
-) -> Iterator[Piece]:
-    """The variable that --column names, or else those with known names or CF attributes."""
+) -> list[tuple[str, Any]]:
     variables = {
         str(name): array for name, array in dataset.data_vars.items() if array.dtype.kind in "fiu"
     }
     listing = f"The variables are {', '.join(map(repr, variables)) or 'none'}."
-    held = {element: array for array in variables.values() if (element := _element_of(array))}
-    column = options.column
-    if column is None and len(variables) == 1 and set(held) <= {names.ANY_TEMPERATURE}:
-        column = next(iter(variables))
+    held, column = _candidates(dataset, variables), options.column
+    dated = [name for name, array in variables.items() if time_of(dataset, array) is not None]
+    if column is None and len(only := dated or list(variables)) == 1:
+        column = only[0] if set(held) <= {names.ANY_TEMPERATURE} else None
     if column is not None:
         if column not in variables:
-            raise source.error(f"--column {column!r} names no variable. {listing}")
-        held = {_chosen_element(variables[column], source, options): variables[column]}
+            raise source.error(f"`--column {column}` names no variable. {listing}")
+        return [(_stated_element(dataset, variables[column], source, options), variables[column])]
     if not held:
-        raise source.error(f"No variable was recognised. {listing} Add --column and --element.")
-    chosen = options.choose(held)
+        raise source.error(
+            f"No variable was recognised. {listing} Add `--column NAME`, and say what it holds, "
+            "such as `--element TMAX`."
+        )
+    chosen, found = options.choose(held), []
     note_unwanted(source, held, chosen, options, log)
     for element in chosen:
-        array = held[element]
-        values, scale = array.to_numpy().astype(np.float64).ravel(), _stated_scale(array)
-        if names.key(str(array.attrs.get("units"))) in _RAIN_FLUX and options.unit is None:
-            log.assume(f"{element} is a mean flux over a day, and is read as that day's mm")
-            values, scale = values * _SECONDS_A_DAY, parse_scale("mm")
-        measure = Measure(element, given_scale(options, element) or scale)
-        yield build_piece(_rows(dataset, array, source), measure, values, options, log)
+        arrays = held[element]
+        # Our own files have a variable for each pressure level and each time axis.
+        if len({(_level(one), one.dims) if "element" in one.attrs else 0 for one in arrays}) == len(
+            arrays
+        ):
+            found += [(element, array) for array in arrays]
+            continue
+        rivals = " or ".join(f"`--column {array.name}`" for array in arrays)
+        error = source.error(f"Several variables hold {element}. Choose one with {rivals}.")
+        if element in replace(options, everything=False).choose(held):
+            raise error
+        log.leave_out(NEED_OPTIONS, 1, error.message)
+    return found
 
 
-def time_of(dataset: Any) -> Any:
-    """The variable that holds the dates, or None."""
-    dated = [
-        dataset[name]
-        for name, variable in dataset.variables.items()
-        if variable.size
-        and (variable.dtype.kind == "M" or hasattr(variable.values.flat[0], "calendar"))
-    ]
-    return min(
-        dated, key=lambda array: (array.name != "time", array.ndim, -array.size), default=None
+def _candidates(dataset: Any, variables: dict[str, Any]) -> dict[str, list[Any]]:
+    """The variables that may hold each element's observations."""
+    ancillary = {
+        name
+        for array in variables.values()
+        for name in str(array.attrs.get("ancillary_variables", "")).split()
+    }
+    archived = {array.attrs.get("archived_variable") for array in variables.values()}
+    held = defaultdict(list)
+    for name, array in variables.items():
+        is_datum = name in archived or (
+            name not in ancillary and "flag_meanings" not in array.attrs
+        )
+        if is_datum and (element := cf.element_of(dataset, array)):
+            held[element].append(array)
+    main_axis = time_of(dataset)
+
+    def rank(array: Any) -> tuple[bool, bool, bool]:
+        """A restored file gives its archived values, and draws and normals are no observations."""
+        on_axis = main_axis is None or set(main_axis.dims) <= set(array.dims)
+        aside = not on_axis and "element" not in array.attrs
+        return array.name not in archived, "realization" in array.dims, aside
+
+    return {
+        element: [array for array in arrays if rank(array) == min(map(rank, arrays))]
+        for element, arrays in held.items()
+    }
+
+
+def _stated_element(dataset: Any, array: Any, source: Source, options: ReadOptions) -> str:
+    if len(options.elements) == 1:
+        return options.elements[0]
+    scale = parse_scale(options.unit) if options.unit else _stated_scale(array)
+    element = cf.element_of(dataset, array) or (
+        scale and ELEMENT_OF_DIMENSION[scale.unit.dimension]
     )
-
-
-def _element_of(array: Any) -> str | None:
-    labels = (array.name, array.attrs.get("standard_name"), array.attrs.get("long_name"))
-    element = next(filter(None, (names.element_of(str(label)) for label in labels)), None)
-    if element == names.ANY_TEMPERATURE:
-        method = str(array.attrs.get("cell_methods")).partition("time:")[2].split()[:1]
-        return _CELL_METHODS.get("".join(method), element)
+    if not element:
+        raise source.error(
+            f"What does {array.name!r} hold? Say so with options such as `--element TMAX` "
+            "and `--unit C`."
+        )
     return element
 
 
@@ -94,76 +155,124 @@ def _stated_scale(array: Any) -> Grid | None:
     return names.scale_in(f"({array.attrs.get('units', '')})")
 
 
-def _chosen_element(array: Any, source: Source, options: ReadOptions) -> str:
-    if len(options.elements) == 1:
-        return options.elements[0]
-    scale = parse_scale(options.unit) if options.unit else _stated_scale(array)
-    element = _element_of(array) or (scale and ELEMENT_OF_DIMENSION[scale.unit.dimension])
-    if not element:
-        raise source.error(f"What does {array.name!r} hold? Add --element and --unit.")
-    return element
+def _level(array: Any) -> float | None:
+    named = _LEVEL_IN_NAME.search(str(array.name))
+    return float(named[1].replace("_", ".")) if named else None
 
 
-def _rows(dataset: Any, array: Any, source: Source) -> Rows:
-    import xarray as xr
-
-    def spread(values: Any, dims: Any) -> NDArray[Any]:
-        if not set(dims) <= set(array.dims):
-            raise source.error(f"{array.name!r} does not run along the time dimension.")
-        variable: Any = xr.Variable(dims, values)
-        return np.asarray(variable.set_dims(dict(array.sizes)).values.ravel())
-
-    stamps = time_of(dataset)
+def _read_variable(
+    dataset: Any, array: Any, element: str, source: Source, options: ReadOptions, log: ReadLog
+) -> Piece:
+    stamps = time_of(dataset, array)
     if stamps is None and (source.content or array.ndim != 1):
         raise source.error(f"{array.name!r} has no coordinate of dates.")
     if stamps is None:
-        along, time = array.dims[0], np.arange(array.size).astype("datetime64[D]").astype(SECONDS)
+        time_dims, seconds = array.dims, np.full(array.size, 86400.0)
+        time = np.arange(array.size).astype("datetime64[D]").astype(SECONDS)
     else:
-        along = stamps.dims[-1] if stamps.ndim else None
-        time = spread(_seconds(stamps), stamps.dims)
+        _refuse_beyond(MOST_VALUES, stamps.size, source)
+        time_dims, (time, seconds) = stamps.dims, cf.times(dataset, array, stamps)
+    station_dim, owner, owner_dims = _owners(dataset, array, time_dims, source)
+    cells, values, faults = _filled_cells(dataset, array, source)
+
+    def at_cells(known: NDArray[Any], dims: Any) -> NDArray[Any]:
+        return np.broadcast_to(known[tuple(cells[dim] for dim in dims)], len(values))
+
+    faults[OUTSIDE_VALID_RANGE] = cf.outside_valid_range(array, values)
+    scale, quantity = given_scale(options, element), quantity_of(element)
+    if (
+        not scale
+        and quantity
+        and quantity.unit.dimension == "length"
+        and (rate := cf.rate_of(array))
+    ):
+        scale, periods = parse_scale(rate[0]), at_cells(seconds, time_dims) / rate[1]
+        if (periods != 1).any():
+            log.assume(f"{element} is a mean rate, and is read as the amount in each time step")
+        values = values * periods
+    stations, sites = _stations(dataset, station_dim, source)
+    rows = Rows(
+        at_cells(time, time_dims),
+        stations,
+        at_cells(owner, owner_dims),
+        lambda problem, _: source.error(problem),
+        sites,
+    )
+    measure = Measure(element, scale or _stated_scale(array))
+    piece = build_piece(rows, measure, values, options, log, faults=applicable(faults, options))
+    return replace(piece, level=_level(array))
+
+
+def _filled_cells(
+    dataset: Any, array: Any, source: Source
+) -> tuple[Cells, Floats, dict[str, Mask]]:
+    """The cells that hold a number, with their faults. Slabs keep an empty array out of memory."""
+    _refuse_beyond(MOST_CELLS, array.size, source)
+    variable = (
+        array.variable.set_dims(array.dims or ("scalar",)) if not array.ndim else array.variable
+    )
+    across = next((dim for dim, size in variable.sizes.items() if size > 1), variable.dims[0])
+    step = max(_CELLS_AT_ONCE * variable.sizes[across] // max(variable.size, 1), 1)
+    flag_variables, count = cf.flag_variables(dataset, array), 0
+    indexes, values, codes = [], [], []
+    for start in range(0, max(variable.sizes[across], 1), step):
+        slab = {across: slice(start, start + step)}
+        numbers = variable.isel(slab).to_numpy()
+        filled = np.abs(numbers) < _DEFAULT_FILL
+        count += int(filled.sum())
+        _refuse_beyond(MOST_VALUES, count, source)
+        index = np.array(np.nonzero(filled), np.int32)
+        index[variable.dims.index(across)] += start
+        indexes.append(index)
+        values.append(numbers[filled].astype(np.float64))
+        sizes = dict(zip(variable.dims, numbers.shape, strict=True))
+        parts = (flags.variable.isel(slab, missing_dims="ignore") for flags in flag_variables)
+        codes.append([part.set_dims(sizes).to_numpy()[filled] for part in parts])
+    faults: dict[str, Mask] = {}
+    for flags, by_slab in zip(flag_variables, zip(*codes, strict=True), strict=True):
+        for reason, marked in cf.flag_faults(flags, np.concatenate(by_slab)).items():
+            faults[reason] = marked | faults.get(reason, False)
+    cells = dict(zip(variable.dims, np.concatenate(indexes, axis=1), strict=True))
+    return cells, np.concatenate(values), faults
+
+
+def _refuse_beyond(limit: int, size: int, source: Source) -> None:
+    """A small compressed file can claim any size. What is in memory already has no limit."""
+    if size > limit and source.content:
+        raise source.error(
+            f"A variable has more than {limit:,} values. Split the file by station or by year."
+        )
+
+
+def _owners(
+    dataset: Any, array: Any, time_dims: tuple[str, ...], source: Source
+) -> tuple[str | None, NDArray[np.integer], list[str]]:
+    """The stations' dimension, and the number of the station along the dimensions that tell it."""
+    along = time_dims[-1] if time_dims else None
     others = [dim for dim in array.dims if dim != along and array.sizes[dim] > 1]
     if len(others) > 1:
         raise source.error(
             f"{array.name!r} is a grid over {', '.join(others)}, not station series."
         )
-    dim, owner = _ragged_owner(dataset, along, source)
-    if owner is not None:
-        owner = spread(owner, [along])
-    elif others:
-        dim, owner = others[0], spread(np.arange(array.sizes[others[0]]), others)
-    else:
-        owner = np.zeros(array.size, np.int32)
-    stations, sites = _stations(dataset, dim, source)
-    return Rows(time, stations, owner, lambda problem, _: source.error(problem), sites)
-
-
-def _seconds(stamps: Any) -> NDArray[np.datetime64]:
-    if stamps.dtype.kind == "M":
-        # Times stored as fractions of a day may fall just short of the second.
-        return np.asarray((stamps.values + np.timedelta64(500, "ms")).astype(SECONDS))
-    year, month, day, hour = (
-        getattr(stamps.dt, part).values for part in ("year", "month", "day", "hour")
-    )
-    return np.asarray(from_parts(year, month, day) + 3600 * hour + 60 * stamps.dt.minute.values)
-
-
-def _ragged_owner(dataset: Any, along: str | None, source: Source) -> tuple[Any, Any]:
-    """The stations' dimension, and the station of each observation, if they are ragged."""
     for variable in dataset.variables.values():
         if along and variable.attrs.get("sample_dimension") == along:
             sizes = variable.values.astype(np.int64)
             if (sizes < 0).any() or sizes.sum() != dataset.sizes[along]:
                 raise source.error("The stations' counts do not add up to the observations.")
-            return variable.dims[0], np.repeat(np.arange(len(sizes)), sizes)
-        if (dim := variable.attrs.get("instance_dimension")) in dataset.sizes:
+            return variable.dims[0], np.repeat(np.arange(len(sizes)), sizes), [along]
+        if (dim := variable.attrs.get("instance_dimension")) in dataset.sizes and variable.dims == (
+            along,
+        ):
             owner = variable.values.astype(np.int64)
             if ((owner < 0) | (owner >= dataset.sizes[dim])).any():
                 raise source.error("An observation's station index is out of range.")
-            return dim, owner
-    return None, None
+            return dim, owner, [str(along)]
+    if others:
+        return others[0], np.arange(array.sizes[others[0]]), others
+    return None, np.zeros((), np.int32), []
 
 
-def _stations(dataset: Any, dim: str | None, source: Source) -> tuple[list[str], Any]:
+def _stations(dataset: Any, dim: str | None, source: Source) -> tuple[list[str], dict[str, Site]]:
     count = dataset.sizes[dim] if dim else 1
     found: dict[str, Any] = {}
     for name, variable in dataset.variables.items():
@@ -176,6 +285,11 @@ def _stations(dataset: Any, dim: str | None, source: Source) -> tuple[list[str],
             )
             if variable.attrs.get("cf_role") == "timeseries_id":
                 found["station"] = variable.values.ravel()
+    if dim is None:  # A file of one station may describe it in its global attributes.
+        for name, value in dataset.attrs.items():
+            role = names.role_of(str(name))
+            if role and role[0] in ("station", *COORDINATES) and names.key(str(name)) != "id":
+                found.setdefault(role[0], np.ravel(value)[:1])
 
     def texts(*roles: str) -> list[str]:
         labels: Any = next((found[role] for role in roles if role in found), [])

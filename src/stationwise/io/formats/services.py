@@ -62,6 +62,7 @@ CANADA = Layout(
     flag="{}flag",
     # Besides the two estimates: amounts that are uncertain, and temperatures known only by sign.
     estimated=["E", "F", "C", "L", "N", "Y"],
+    incomplete=["I", "^"],
     trace=["T"],
 )
 
@@ -69,6 +70,11 @@ CANADA = Layout(
 CANADA_API = replace(
     CANADA,
     needs="climateidentifier",
+    extremes=["maxtemperature", "mintemperature"],
+    days={
+        "meantemperature": "dayswithvalidmeantemp",
+        "totalprecipitation": "dayswithvalidprecip",
+    },
     prepare=lambda table: table.renamed({"x": "longitude", "y": "latitude"}),
 )
 CANADA_OLD = replace(CANADA, needs="datetime", title="Climate Identifier")
@@ -176,6 +182,7 @@ METEO_FRANCE = Layout(
     },
     flag="q{}",
     failed=["2"],
+    days={key: f"nb{key}" for key in ("tx", "tn", "tm", "rr")},
 )
 
 

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 
 from stationwise.io.tables import names
-from stationwise.io.tables.layout import Layout
+from stationwise.io.tables.layout import Layout, with_title_facts
 from stationwise.io.tables.table import Table
 
-_STATION = re.compile(r"Stationsnamn;.*\n(?P<name>[^;]*);(?P<station>\w+)")
-_LATEST_POSITION = re.compile(
-    r"(?ms).*^[-\d :]+;[-\d :]+;(?P<elevation>[-\d.]+);(?P<latitude>[\d.]+);(?P<longitude>[\d.]+)"
+_STATION = r"Stationsnamn;.*\n(?P<name>[^;]*);(?P<station>\w+)"
+_LATEST_POSITION = (
+    r"(?ms)\A.*^[-\d :]+;[-\d :]+;(?P<elevation>[-\d.]+);(?P<latitude>[\d.]+);(?P<longitude>[\d.]+)"
 )
 _STATISTIC = re.compile(r"(?m)^Lufttemperatur;(min|max|medel|)")
 
@@ -21,11 +21,7 @@ def _described(table: Table) -> Table:
         f"{name} {next(statistics, '')}".strip() if names.key(name) == "lufttemperatur" else name
         for name in table.names
     ]
-    table = replace(table, names=renamed)
-    for found in filter(None, (_STATION.search(table.title), _LATEST_POSITION.match(table.title))):
-        for name, value in found.groupdict().items():
-            table = table.with_constant(name, value)
-    return table
+    return with_title_facts(replace(table, names=renamed), _STATION, _LATEST_POSITION)
 
 
 SMHI = Layout(

@@ -3,19 +3,68 @@
 import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
+from stationwise.io.elements import MONTHLY_EXTREMES
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, Piece
+from stationwise.io.periods import are_months, too_few_days
+from stationwise.io.piece import (
+    ESTIMATED,
+    FAILED_CONTROL,
+    INCOMPLETE,
+    SUPERSEDED,
+    Piece,
+)
 from stationwise.io.tables import names
 from stationwise.io.tables.rows import checked_numbers, table_rows
 from stationwise.io.tables.table import Table
 from stationwise.io.values import Measure, Rows, build_piece
+from stationwise.model.arrays import Bytes, Floats, Integers, Mask
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
+
+
+@dataclass(frozen=True)
+class Column:
+    """One element's values in a table, while a service's own rules are applied to them."""
+
+    table: Table
+    key: str
+    element: str
+    rows: Rows
+    values: Floats
+    faults: Mapping[str, Mask] = field(default_factory=dict)
+
+    @property
+    def usable(self) -> Mask:
+        """Marks the values that are present and have no fault."""
+        return np.asarray(~np.logical_or.reduce([np.isnan(self.values), *self.faults.values()]))
+
+    def flagged(self, name: str, codes: Sequence[str]) -> Mask:
+        """Marks the rows with one of `codes` in a column, whose name has {} for this one's."""
+        at = self.table.find(name.format(self.key)) if name else None
+        return np.zeros(len(self.table), np.bool_) if at is None else self.table.among(at, codes)
+
+    def numbers(self, name: str) -> Floats:
+        """The numbers in another column, named as for `flagged`; NaN if the table lacks it."""
+        at = self.table.find(name.format(self.key))
+        return np.full(len(self.table), np.nan) if at is None else self.table.numbers(at).values
+
+    def with_fault(self, reason: str, marked: Mask) -> Self:
+        """The column with further values to leave out."""
+        return replace(
+            self, faults={**self.faults, reason: marked | self.faults.get(reason, False)}
+        )
+
+    def preferring(self, rank: Integers) -> Self:
+        """Of a station's usable values at one time, keep those with the lowest `rank`."""
+        ranks = pd.Series(np.where(self.usable, rank, np.inf))
+        best = ranks.groupby([self.rows.owner, self.rows.time.view(np.int64)]).transform("min")
+        return self.with_fault(SUPERSEDED, rank > best.to_numpy())
 
 
 @dataclass(frozen=True)
@@ -31,57 +80,69 @@ class Layout:
     """The columns that make up a station's id; by default a common name, or the file's name."""
     missing: Sequence[float] = ()
     flag: str = ""
-    """The name of a column's flags, with {} for its own."""
+    """The name of a column's flags, with {} for its own. The next five fields list their codes."""
     failed: Sequence[str] = ()
     estimated: Sequence[str] = ()
+    incomplete: Sequence[str] = ()
+    presumed_dry: Sequence[str] = ()
     trace: Sequence[str] = ()
+    trace_flag: str = ""
+    """Where the codes for a trace stand, if not in `flag`."""
     trace_value: float | None = None
+    extremes: Sequence[str] = ()
+    """Columns that, in a table of months, hold the month's highest or lowest value."""
+    days: Mapping[str, str] = field(default_factory=dict)
+    """For a column of monthly values, the column that counts the days behind each."""
     source: str = ""
     """The column that says where each value came from."""
     title: str = ""
     """A regular expression that the text above the header must hold."""
     prepare: Callable[[Table], Table] = field(default=lambda table: table)
     """Renames, splits or adds columns once the layout is recognised."""
+    adjust: Callable[[Column], Column] = field(default=lambda column: column)
+    """Applies the service's rules that the other fields cannot express."""
 
     def matches(self, table: Table) -> bool:
         """Whether `table` has this layout."""
         return (
             all(table.find(key) is not None for key in self.needs.split())
-            and any(table.find(key) is not None for key in self.columns)
+            and bool(self._present(table))
             and re.search(self.title, table.title) is not None
+        )
+
+    def describes(self, table: Table, options: ReadOptions) -> bool:
+        """Whether the values are still in the service's scales, and a chosen column is known."""
+        present = self._present(table)
+        if options.column is not None and table.named(options.column, "--column") not in present:
+            return False
+        return not any(
+            _converted(table, at, parse_scale(self.columns[key].split()[1]))
+            for at, key in present.items()
         )
 
     def read(self, table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
         """The pieces of the elements that `options` choose, from a table that is prepared."""
-        held = {
-            described.split()[0]: at
-            for key, described in self.columns.items()
-            if (at := table.find(key)) is not None
-        }
+        station = [at for key in self.station.split() if (at := table.find(key)) is not None]
+        rows = table_rows(table, options, station)
+        elements = {at: self._element(key, rows) for at, key in self._present(table).items()}
+        held = {element: at for at, element in elements.items()}
         chosen = options.choose(held)
         if options.column is not None:
             at = table.named(options.column, "--column")
-            element = self.columns[names.key(table.names[at])].split()[0]
-            # As in any table, --element says what the chosen column holds.
-            chosen = list(options.elements) if len(options.elements) == 1 else [element]
+            # As in any table, one element that is asked for says what the chosen column holds.
+            chosen = list(options.elements) if len(options.elements) == 1 else [elements[at]]
             held = {chosen[0]: at}
         note_unwanted(table.source, held, chosen, options, log)
-        station = [at for key in self.station.split() if (at := table.find(key)) is not None]
-        rows = table_rows(table, options, station)
         for element in chosen:
             yield self._read_column(table, rows, held[element], element, options, log)
 
-    def describes(self, table: Table, options: ReadOptions) -> bool:
-        """Whether the values are still in the service's scales, and --column is a known one."""
-        if options.column is not None:
-            chosen = table.names[table.named(options.column, "--column")]
-            if names.key(chosen) not in self.columns:
-                return False
-        return not any(
-            _converted(table, at, parse_scale(described.split()[1]))
-            for key, described in self.columns.items()
-            if (at := table.find(key)) is not None
-        )
+    def _present(self, table: Table) -> dict[int, str]:
+        return {at: key for key in self.columns if (at := table.find(key)) is not None}
+
+    def _element(self, key: str, rows: Rows) -> str:
+        element = self.columns[key].split()[0]
+        monthly_extreme = key in self.extremes and are_months(rows.time)
+        return MONTHLY_EXTREMES[element] if monthly_extreme else element
 
     def _read_column(
         self, table: Table, rows: Rows, at: int, element: str, options: ReadOptions, log: ReadLog
@@ -90,28 +151,53 @@ class Layout:
         _, scale, *codes = self.columns[key].split()
         measure = Measure(element, parse_scale(scale), missing=[*map(float, codes)] or self.missing)
         numbers = checked_numbers(table, rows, at, element, log)
-        failed = np.zeros(len(table), np.bool_)
-        estimated, trace, values = numbers.estimated, numbers.trace, numbers.values
-        if self.flag and (flags := table.find(self.flag.format(key))) is not None:
-            failed = table.among(flags, self.failed)
-            estimated = estimated | table.among(flags, self.estimated)
-            trace = trace | table.among(flags, self.trace)
+        values = np.where(np.isin(numbers.values, measure.missing or ()), np.nan, numbers.values)
+        column = Column(table, key, element, rows, values)
+        trace = numbers.trace | column.flagged(self.trace_flag or self.flag, self.trace)
         if element == "PRCP" and self.trace_value is not None:
-            trace = trace | (values == self.trace_value)
+            trace |= values == self.trace_value
         if parse_scale(scale).unit.dimension == "length":
             values = np.where(trace, 0, values)
-        faults = {FAILED_CONTROL: failed} | ({} if options.averaging else {ESTIMATED: estimated})
-        source = self._sources(table)
+        faults = {
+            FAILED_CONTROL: column.flagged(self.flag, self.failed),
+            ESTIMATED: column.flagged(self.flag, self.estimated) | numbers.estimated,
+            INCOMPLETE: column.flagged(self.flag, self.incomplete),
+        }
+        if key in self.days and are_months(rows.time):
+            faults[INCOMPLETE] |= too_few_days(rows.time, column.numbers(self.days[key]), element)
+        column = self.adjust(replace(column, values=values, faults=faults))
         return build_piece(
-            rows, measure, values, options, log, faults=faults, trace=trace, source=source
+            column.rows,
+            measure,
+            column.values,
+            options,
+            log,
+            faults=applicable(column.faults, options),
+            trace=trace,
+            source=self._sources(table),
         )
 
-    def _sources(self, table: Table) -> NDArray[np.uint8] | None:
+    def _sources(self, table: Table) -> Bytes | None:
         if not self.source or (at := table.find(self.source)) is None:
             return None
         labels, index = table.labels(at)
         # A hash gives a source the same code in every file.
         return np.array([zlib.crc32(label.encode()) % 256 for label in labels], np.uint8)[index]
+
+
+def applicable(faults: Mapping[str, Mask], options: ReadOptions) -> dict[str, Mask]:
+    """The faults that count in this run: an estimate misleads decoding, but serves an average."""
+    return {
+        why: marked for why, marked in faults.items() if why != ESTIMATED or not options.averaging
+    }
+
+
+def with_title_facts(table: Table, *patterns: str) -> Table:
+    """The table with a column for each named group that `patterns` find above its header."""
+    for found in filter(None, (re.search(pattern, table.title) for pattern in patterns)):
+        for name, value in found.groupdict().items():
+            table = table.with_constant(name, value)
+    return table
 
 
 def _converted(table: Table, at: int, scale: Grid) -> bool:
