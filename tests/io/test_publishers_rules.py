@@ -3,7 +3,7 @@
 import pytest
 
 from stationwise.io.options import ReadOptions
-from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSEDED
+from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, PRESUMED_DRY, SUPERSEDED
 from stationwise.io.series import read_series, read_source
 from stationwise.io.sources import Source
 from stationwise.model.errors import StationwiseError
@@ -77,7 +77,7 @@ def test_columns_that_suggest_different_units_are_asked_about(read):
 def test_days_presumed_dry_are_kept_and_counted(lines, read):
     found = read(*lines, element="PRCP")
     assert found[0].values.tolist() == [0, 2.5]
-    assert not found.log.left_out
+    assert (found.log.kept, found.log.left_out) == ({PRESUMED_DRY: 1}, {})
 
 
 def test_advice_on_ghcn_tables_works(read):

@@ -161,7 +161,7 @@ def test_a_gridded_field_is_refused(saved):
 @pytest.mark.parametrize("folder", ["formats/ghcnd", "formats/networks", "daily/sef"])
 def test_real_files_need_no_options(folder, real_data):
     for path in (real_data / folder).iterdir():
-        if "stations" not in path.name:
+        if "stations" not in path.name and "RHtests" not in path.name:  # It names no element.
             found = read_series(path)
             assert "table" not in found.log.formats
             assert found.log.left_out.total() < 0.02 * sum(map(len, found))

@@ -40,6 +40,8 @@ class ReadLog:
     """The first few cases of each reason."""
     problems: list[Problem] = field(default_factory=list)
     """Inputs that were skipped. Any entry makes a command's exit status 1."""
+    kept: Counter[str] = field(default_factory=Counter)
+    """Values that were kept although their source flags them, by reason."""
 
     def assume(self, sentence: str) -> None:
         """Record an assumption, once."""
@@ -50,8 +52,8 @@ class ReadLog:
         """Count what was left out for `reason`."""
         if count:
             self.left_out[reason] += int(count)
-            kept = self.examples.setdefault(reason, [])
-            kept.extend(examples[: EXAMPLES_PER_REASON - len(kept)])
+            known = self.examples.setdefault(reason, [])
+            known.extend(examples[: EXAMPLES_PER_REASON - len(known)])
 
     def skip(self, error: InputError) -> None:
         """Record an input that could not be read."""
@@ -61,6 +63,7 @@ class ReadLog:
         """Add another log's entries to this one."""
         self.formats.update(other.formats)
         self.problems.extend(other.problems)
+        self.kept.update(other.kept)
         for sentence in other.assumptions:
             self.assume(sentence)
         for reason, count in other.left_out.items():
@@ -79,4 +82,5 @@ class ReadLog:
             Counter(stored["left_out"]),
             stored["examples"],
             [Problem(**problem) for problem in stored["problems"]],
+            Counter(stored.get("kept", {})),  # Format 1 has none.
         )

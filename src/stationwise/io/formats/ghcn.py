@@ -6,7 +6,7 @@ from functools import cache
 
 from stationwise.io.elements import quantity_of
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, Piece
+from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, PRESUMED_DRY, Piece
 from stationwise.io.sources import Source
 from stationwise.model.arrays import Bytes, Mask
 from stationwise.model.grid import Grid
@@ -56,6 +56,8 @@ def daily_marks(element: str, flags: Bytes, log: ReadLog) -> tuple[dict[str, Mas
     faults, presumed = {FAILED_CONTROL: quality != BLANK}, measurement == ord("P")
     if element not in _WITH_TRACES:
         return faults | {ESTIMATED: presumed}, None
+    if dry := int((presumed & ~faults[FAILED_CONTROL]).sum()):
+        log.kept[PRESUMED_DRY] += dry
     return faults, measurement == ord("T")
 
 

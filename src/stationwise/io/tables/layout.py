@@ -16,6 +16,7 @@ from stationwise.io.piece import (
     ESTIMATED,
     FAILED_CONTROL,
     INCOMPLETE,
+    PRESUMED_DRY,
     SUPERSEDED,
     Piece,
 )
@@ -166,6 +167,8 @@ class Layout:
         if key in self.days and are_months(rows.time):
             faults[INCOMPLETE] |= too_few_days(rows.time, column.numbers(self.days[key]), element)
         column = self.adjust(replace(column, values=values, faults=faults))
+        if dry := int((column.usable & column.flagged(self.flag, self.presumed_dry)).sum()):
+            log.kept[PRESUMED_DRY] += dry
         return build_piece(
             column.rows,
             measure,
