@@ -37,12 +37,12 @@ def _range_in_steps(quantity: Quantity, scale: Grid) -> tuple[float, float]:
     return quantity.lowest * per_unit + zero, quantity.highest * per_unit + zero
 
 
-# Each range lies a little outside the world records.
+# Each range lies a little outside the world records, such as -89.2 and 56.7 C for the air.
 AIR_TEMPERATURE = Quantity(UNITS["C"], -95, 65)
 UPPER_AIR_TEMPERATURE = Quantity(UNITS["C"], -120, 65)
 _GROUND_TEMPERATURE = Quantity(UNITS["C"], -95, 95)
 _DEPTH = Quantity(UNITS["mm"], 0, 15_000)
-_PRESSURE = Quantity(UNITS["hPa"], 300, 1100)
+PRESSURE = Quantity(UNITS["hPa"], 300, 1100)
 _SPEED = Quantity(UNITS["m/s"], 0, 120)
 _DIRECTION = Quantity(UNITS["deg"], 0, 360)
 _PERCENTAGE = Quantity(UNITS["%"], 0, 110)
@@ -53,13 +53,14 @@ _QUANTITIES = {
         "TMAX|TMIN|TAVG|TAXN|TOBS|MDTN|MDTX|ADPT|AWBT|DEWP": AIR_TEMPERATURE,
         r"S[NX]\d\d|MNPN|MXPN": _GROUND_TEMPERATURE,
         "PRCP|RAIN|SNOW|SNWD|EVAP|MDEV|MDPR|MDSF|THIC|WESD|WESF": _DEPTH,
-        "PRES|ASLP|ASTP": _PRESSURE,
+        "PRES|ASLP|ASTP": PRESSURE,
         "AWND|WSF[125GIM]": _SPEED,
         "AWDR|WDF[125GIM]": _DIRECTION,
         "RHAV|RHMN|RHMX|PSUN|AC[MS][CH]": _PERCENTAGE,
     }.items()
 }
 
+TEMPERATURE_STATISTICS = {"maximum": "TMAX", "minimum": "TMIN", "mean": "TAVG"}
 MONTHLY_EXTREMES = {"TMAX": "EMXT", "TMIN": "EMNT"}
 """NOAA's names for a month's highest and lowest values. A monthly TMAX or TMIN is a mean."""
 INSTRUMENT_TEMPERATURES = ("TMAX", "TMIN", "TOBS")

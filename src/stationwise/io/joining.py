@@ -153,15 +153,11 @@ def _on_one_grid(parts: list[tuple[Series, tuple[Origin, ...]]], log: ReadLog) -
 
 def as_piece(series: Series) -> Piece:
     """A Series as a piece of one run."""
-    return Piece(
-        series.element,
-        series.grid,
-        [series.station],
-        np.array([0, len(series)]),
-        level=series.level,
-        sites={series.station: series.site},
-        **{name: getattr(series, name) for name in PER_VALUE},
+    columns = {name: getattr(series, name) for name in PER_VALUE}
+    piece = Piece(
+        series.element, series.grid, [series.station], np.array([0, len(series)]), **columns
     )
+    return replace(piece, level=series.level, sites={series.station: series.site})
 
 
 def _concatenate(pieces: Sequence[Piece]) -> Piece:

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stationwise.io.elements import UPPER_AIR_TEMPERATURE, quantity_of
+from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Times
 from stationwise.model.grid import Grid
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 from stationwise.model.series import Series, Site
 
-Marks = NDArray[np.bool_]
+Marks = Mask
 
 FAILED_CONTROL = "values that failed the source's quality control"
 ESTIMATED = "values that the source estimated or filled in"
@@ -55,12 +56,12 @@ class Piece:
     element: str
     grid: Grid
     stations: Sequence[str]
-    offsets: NDArray[np.int64]
-    time: NDArray[np.datetime64]
+    offsets: Integers
+    time: Times
     """In seconds, or in months for monthly means."""
-    counts: NDArray[np.int32]
-    source: NDArray[np.uint8] | None = None
-    trace: NDArray[np.bool_] | None = None
+    counts: Int32s
+    source: Bytes | None = None
+    trace: Mask | None = None
     level: float | None = None
     sites: Mapping[str, Site] = field(default_factory=dict)
     origins: tuple[Origin, ...] = ()
@@ -75,13 +76,12 @@ class Piece:
         origin = Origin(name, min(self.stations), max(self.stations), *span.view(np.int64).tolist())
         return replace(self, origins=(origin,))
 
-    def select(self, rows: NDArray[Any], offsets: NDArray[np.int64]) -> Self:
+    def select(self, rows: NDArray[Any], offsets: Integers) -> Self:
         """The values that `rows` picks, whose runs start at `offsets`."""
-        columns = {name: getattr(self, name) for name in PER_VALUE}
-        picked = {name: column[rows] for name, column in columns.items() if column is not None}
+        picked = {name: column[rows] for name, column in self._columns().items()}
         return replace(self, offsets=offsets, **picked)
 
-    def of_stations(self, wanted: NDArray[np.bool_]) -> Self:
+    def of_stations(self, wanted: Mask) -> Self:
         """The runs that `wanted` marks."""
         if wanted.all():
             return self
@@ -89,7 +89,7 @@ class Piece:
         part = self.select(np.repeat(wanted, lengths), np.append(0, np.cumsum(lengths[wanted])))
         return replace(part, stations=list(compress(self.stations, wanted.tolist())))
 
-    def without(self, log: ReadLog, faults: Mapping[str, NDArray[np.bool_]]) -> Self:
+    def without(self, log: ReadLog, faults: Mapping[str, Mask]) -> Self:
         """Leave out the values that each fault marks, counting each under its first fault."""
         dropped = None
         for reason, marked in faults.items():
@@ -102,7 +102,7 @@ class Piece:
         dropped_before = np.searchsorted(np.flatnonzero(dropped), self.offsets)
         return self.select(~dropped, self.offsets - dropped_before)
 
-    def impossible(self) -> dict[str, Marks]:
+    def impossible(self) -> dict[str, Mask]:
         """The faults of values that cannot be real, by their date or their size."""
         faults = {IMPOSSIBLE_DATES: impossible_dates(self.time)}
         if quantity := UPPER_AIR_TEMPERATURE if self.level else quantity_of(self.element):
@@ -111,36 +111,31 @@ class Piece:
 
     def series(self) -> Iterator[Series]:
         """One Series for each run of a joined piece."""
-        time, offsets = self.time.astype(SECONDS, copy=False), self.offsets.tolist()
-        for station, start, end in zip(self.stations, offsets, offsets[1:], strict=False):
-            trace = None if self.trace is None else self.trace[start:end]
-            source = None if self.source is None else self.source[start:end]
-            yield Series(
-                station,
-                self.element,
-                time[start:end],
-                self.counts[start:end],
-                self.grid,
-                source,
-                trace,
-                self.level,
-                self.sites.get(station, _NO_SITE),
-            )
+        columns = replace(self, time=self.time.astype(SECONDS, copy=False))._columns()
+        for station, (start, end) in zip(
+            self.stations, pairwise(self.offsets.tolist()), strict=True
+        ):
+            own = {name: column[start:end] for name, column in columns.items()}
+            site = self.sites.get(station, _NO_SITE)
+            yield Series(station, self.element, grid=self.grid, level=self.level, site=site, **own)
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name in PER_VALUE if (column := getattr(self, name)) is not None}
 
     def _describe(self, row: np.intp) -> str:
         station = self.stations[int(np.searchsorted(self.offsets, row, side="right")) - 1]
         when = str(self.time[row]).removesuffix("T00:00:00")
-        value = float(self.grid.origin) + float(self.grid.step) * int(self.counts[row])
+        value = float(self.grid.exact(int(self.counts[row])))
         return f"{station} {self.element} {when}: {value:g} {self.grid.unit}"
 
 
-def impossible_dates(time: NDArray[np.datetime64]) -> Marks:
+def impossible_dates(time: Times) -> Mask:
     """Marks NaT, and times outside the years that a record can span."""
     first, end = np.array([f"{FIRST_YEAR}", f"{LAST_YEAR + 1}"], time.dtype).view(np.int64)
     return np.asarray((time.view(np.int64) < first) | (time.view(np.int64) >= end))
 
 
-def runs_of(owner: NDArray[Any], stations: int) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+def runs_of(owner: NDArray[Any], stations: int) -> tuple[NDArray[np.intp], Integers]:
     """The order that gathers rows by the number of their station, and the runs' offsets."""
     # NumPy sorts 16-bit keys by radix, several times faster than wider ones.
     order = np.argsort(owner.astype(np.min_scalar_type(stations)), kind="stable")

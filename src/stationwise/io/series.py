@@ -63,7 +63,7 @@ def read_source(source: Source, options: ReadOptions) -> tuple[list[Piece], Read
     if source.alone:
         refuse_unused_options(options, log)
     # Among the many stations of an archive, a few that its publisher has flagged are no fault.
-    _report_large_loss(sum(map(len, pieces)), log, () if source.named else _FLAGGED)
+    report_large_loss(sum(map(len, pieces)), log, () if source.named else _FLAGGED)
     log.problems = [replace(one, file=one.file or source.name) for one in log.problems]
     return [piece.from_file(source.name) for piece in pieces if len(piece)], log
 
@@ -72,7 +72,7 @@ def assemble(pieces: Iterable[Piece], options: ReadOptions, log: ReadLog) -> Ser
     """Step 3: join the pieces of whole stations, and set apart those read only as evidence."""
     pieces = list(pieces)
     if not any(piece.origins for piece in pieces):
-        _report_large_loss(sum(map(len, pieces)), log)  # Data in memory has skipped step 2.
+        report_large_loss(sum(map(len, pieces)), log)  # Data in memory has skipped step 2.
     joined = joined_series(pieces, log)
     asked = [one for one in joined if not options.elements or one.element in options.elements]
     for element, grid in dict.fromkeys((one.element, one.grid) for one in asked):
@@ -123,7 +123,7 @@ def nothing_read(log: ReadLog, options: ReadOptions) -> StationwiseError:
     return StationwiseError("The input holds no data files.")
 
 
-def _report_large_loss(kept: int, log: ReadLog, excused: Collection[str] = ()) -> None:
+def report_large_loss(kept: int, log: ReadLog, excused: Collection[str] = ()) -> None:
     """Make it a problem, and so the exit status 1, if much of an input was left out."""
     lost = Counter({why: n for why, n in log.left_out.items() if why not in (*_NO_LOSS, *excused)})
     total = kept + lost.total()

@@ -1,12 +1,9 @@
 """Compiled scanners of GHCN's line-based files. A malformed line is reported by its position."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise._runtime import inlined, kernel
-
-Bytes = NDArray[np.uint8]
-Positions = NDArray[np.int64]
+from stationwise.model.arrays import Bytes, Int32s, Integers
 
 ID_WIDTH = 11
 ELEMENT_WIDTH = 4
@@ -23,7 +20,7 @@ _NEWLINE, _RETURN, _BLANK, _COMMA, _MINUS, _ZERO = b"\n\r ,-0"
 def _integer(text: Bytes, start: int, end: int) -> int:
     """The right-aligned integer in `text[start:end]`."""
     value, negative, begun, wrong, is_digit = 0, False, False, False, False
-    # No branches: where a number begins is beyond the processor's guessing.
+    # The loop has no branches, because the processor cannot predict where a number begins.
     for at in range(start, end):
         # An unsigned index spares Numba's test for counting from the end.
         byte = text[np.uint64(at)]
@@ -37,7 +34,7 @@ def _integer(text: Bytes, start: int, end: int) -> int:
 
 @kernel
 def index_lines(
-    text: Bytes, usual: int, shortest: int, element_at: int, lines: Positions
+    text: Bytes, usual: int, shortest: int, element_at: int, lines: Integers
 ) -> tuple[int, int]:
     """Fill the rows of `lines` with each line's start, end, element and whether its id is new.
 
@@ -72,13 +69,13 @@ def index_lines(
 @kernel
 def read_slots(
     text: Bytes,
-    starts: Positions,
-    ends: Positions,
+    starts: Integers,
+    ends: Integers,
     layout: tuple[int, int, int, int],
-    month_starts: Positions,
-    offsets: Positions,
-    time: Positions,
-    counts: NDArray[np.int32],
+    month_starts: Integers,
+    offsets: Integers,
+    time: Integers,
+    counts: Int32s,
     flags: Bytes,
 ) -> int:
     """Read lines of 31 days or 12 months, each a value and three flags, without missing values.
@@ -128,12 +125,12 @@ def read_slots(
 @kernel
 def read_rows(
     text: Bytes,
-    starts: Positions,
-    ends: Positions,
-    month_starts: Positions,
+    starts: Integers,
+    ends: Integers,
+    month_starts: Integers,
     ids: Bytes,
-    time: Positions,
-    counts: NDArray[np.int32],
+    time: Integers,
+    counts: Int32s,
     flags: Bytes,
 ) -> int:
     """Read lines of `ID,YYYYMMDD,ELEMENT,VALUE,M,Q,S,TIME`, as `read_slots` reads its own."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stationwise.io.elements import MONTHLY_EXTREMES
+from stationwise.io.elements import MONTHLY_EXTREMES, TEMPERATURE_STATISTICS
 from stationwise.io.periods import DAY, HOUR, SECOND, midnight, month_length
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, MONTHS, SECONDS
 from stationwise.io.tables import names
@@ -21,7 +21,6 @@ _STANDARD_NAMES = {
     "air_pressure_at_mean_sea_level": "ASLP",
     "wind_from_direction": "AWDR",
 }
-_TEMPERATURES = {"maximum": "TMAX", "minimum": "TMIN", "mean": "TAVG"}
 _NO_ELEMENT = {"standard_deviation", "variance", "range"}
 _RATE = re.compile(r"(?P<amount>kg/?m-?2|mm|cm|m|in|inch)/?(?P<per>s|h|d)(?:ec|r|our|ay)?(?:-1)?")
 _SECONDS_PER = {"s": 1, "h": 3600, "d": 86400}
@@ -48,12 +47,16 @@ def element_of(dataset: Any, array: Any) -> str | None:
     labels = (names.element_of(str(x)) for x in (standard_name, array.attrs.get("long_name")))
     element = next(filter(None, (*named, *labels)), None)
     if element in (names.ANY_TEMPERATURE, "TAVG") and methods:
-        element = _TEMPERATURES.get(methods[0], element)
+        element = TEMPERATURE_STATISTICS.get(methods[0], element)
     if element in MONTHLY_EXTREMES and methods[-1:] in (["maximum"], ["minimum"]):
         bounds = _bounds(dataset, time_of(dataset, array))
         monthly = bounds is not None and bool((bounds[1] - bounds[0] >= _SHORTEST_MONTH).any())
         if monthly or "over days" in array.attrs["cell_methods"]:
-            return MONTHLY_EXTREMES[element] if _TEMPERATURES[methods[-1]] == element else None
+            return (
+                MONTHLY_EXTREMES[element]
+                if TEMPERATURE_STATISTICS[methods[-1]] == element
+                else None
+            )
     return element
 
 

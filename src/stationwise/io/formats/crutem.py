@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
 from stationwise.io.piece import FAILED_CONTROL, Piece
@@ -12,10 +11,12 @@ from stationwise.io.sources import Source
 from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.positions import make_sites
 from stationwise.io.values import Measure, Rows, build_piece
+from stationwise.model.arrays import Floats
 from stationwise.model.log import ReadLog
 
 _MEASURE = Measure("TAVG", parse_scale("C"), missing=[-99, -99.9, -999])
 _UNKNOWN_CODES = (-99.9, -199.9, -999.9)
+"""For a latitude, a longitude and a height."""
 _FIELDS = 13
 """The year and its months. Later versions add a source code for each month."""
 
@@ -44,18 +45,13 @@ def read_crutem(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[
     latitude, west, elevation = (_number(header.get(key, "")) for key in ("Lat", "Long", "Height"))
     stations = [header.get("Number") or source.stem]
     sites = make_sites(stations, [header.get("Name", "").rstrip("-")], latitude, -west, elevation)
-    rows = Rows(
-        time,
-        stations,
-        np.zeros(len(time), np.int32),
-        lambda problem, _: source.error(problem),
-        sites,
-    )
+    owner = np.zeros(len(time), np.int32)
+    rows = Rows(time, stations, owner, lambda problem, _: source.error(problem), sites)
     suspect = np.repeat(table[:, 0] < _number(header.get("First Good year", "")), 12)
     means = table[:, 1:].ravel()
     yield build_piece(rows, _MEASURE, means, options, log, faults={FAILED_CONTROL: suspect})
 
 
-def _number(text: str) -> NDArray[np.float64]:
+def _number(text: str) -> Floats:
     known = re.fullmatch(r"-?\d+\.?\d*", text) and float(text) not in _UNKNOWN_CODES
     return np.array([float(text) if known else np.nan])

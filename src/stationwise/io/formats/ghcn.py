@@ -20,11 +20,10 @@ _WITH_TRACES = ("PRCP", "MDPR", "WESD", "WESF", *SNOW)
 
 
 @cache
-def daily_grid(element: str) -> Grid | None:
-    """GHCN-Daily's grid, or None for what is no measurement: weather types, times of day."""
+def daily_grid(element: str) -> Grid:
+    """GHCN-Daily's grid for a measured element."""
     quantity = quantity_of(element)
-    if quantity is None:
-        return None
+    assert quantity is not None
     whole = element in SNOW or quantity.unit.name in ("deg", "%")
     return parse_scale(f"{1 if whole else 0.1}{quantity.unit}")
 
@@ -37,7 +36,7 @@ def choose_daily(
     Most of the archive's stations measure only rain, so other elements stand in for these
     only when a single file is read.
     """
-    measured = [element for element in held if daily_grid(element)]
+    measured = [element for element in held if quantity_of(element)]  # No weather types or times.
     chosen = options.choose(measured)
     if not options.elements and not options.everything:
         extremes = [element for element in measured if element in _EXTREMES]
@@ -65,12 +64,3 @@ def apply_daily_flags(piece: Piece, flags: Bytes, log: ReadLog) -> Piece:
     """Keep the source flags and the traces, and leave out what cannot be used."""
     faults, trace = daily_marks(piece.element, flags, log)
     return replace(piece, source=flags[2], trace=trace).without(log, faults | piece.impossible())
-
-
-def apply_monthly_flags(piece: Piece, flags: Bytes, options: ReadOptions, log: ReadLog) -> Piece:
-    """Act on the flags of GHCN-Monthly and USHCN, whose quality flag A is no failure."""
-    measurement, quality, _ = flags
-    faults = {FAILED_CONTROL: (quality != BLANK) & (quality != ord("A"))}
-    if not options.averaging:
-        faults[ESTIMATED] = measurement == ord("E")
-    return piece.without(log, faults | piece.impossible())

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from stationwise.io.formats import _ghcn_lines as scan
 from stationwise.io.formats import ghcn
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.piece import MONTHS, SECONDS, Piece, runs_of
+from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, MONTHS, SECONDS, Piece, runs_of
 from stationwise.io.sources import Source
+from stationwise.io.tables.layout import applicable
+from stationwise.model.arrays import Bytes, Int32s, Integers
 from stationwise.model.errors import InputError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
@@ -34,7 +36,12 @@ class _Slots:
     def length(self) -> int:
         return self.first + self.count * (self.width + scan.FLAGS)
 
+    def lines(self, source: Source) -> "_Lines":
+        """An editor may have stripped a line's last flags, if they were blank."""
+        return _Lines(source, self.length, self.length - scan.FLAGS, self.element)
 
+
+# From NOAA's readme files for each archive.
 _DLY = _Slots(year=11, element=17, first=21, width=5, count=31)
 _GHCN_MONTHLY = _Slots(year=11, element=15, first=19, width=5, count=12)
 _USHCN = _Slots(year=12, element=0, first=16, width=6, count=12)
@@ -48,11 +55,10 @@ _MONTHLY_GRIDS = {"PRCP": parse_scale("0.1mm")} | dict.fromkeys(
 
 def read_dly(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """A line for each station, month and element."""
-    lines = _Lines(source, _DLY.length, _DLY.length - scan.FLAGS, _DLY.element)
+    lines = _DLY.lines(source)
     for element in ghcn.choose_daily(lines.elements, source, options, log):
-        grid = ghcn.daily_grid(element)
-        assert grid is not None
-        yield ghcn.apply_daily_flags(*lines.slots(_DLY, element, grid, lines.of(element)), log)
+        piece, flags = lines.slots(_DLY, element, ghcn.daily_grid(element), lines.of(element))
+        yield ghcn.apply_daily_flags(piece, flags, log)
 
 
 def read_rows(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
@@ -61,21 +67,14 @@ def read_rows(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
         source = replace(source, content=b"\n" + source.content[header.end() :])
     lines = _Lines(source, 0, _SHORTEST_ROW, _ROW_ELEMENT)
     for element in ghcn.choose_daily(lines.elements, source, options, log):
-        grid = ghcn.daily_grid(element)
-        assert grid is not None
-        yield ghcn.apply_daily_flags(*lines.rows(element, grid), log)
+        yield ghcn.apply_daily_flags(*lines.rows(element), log)
 
 
 def read_monthly(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """GHCN-Monthly v3 and v4: a line for each station, year and element."""
-    slots = _GHCN_MONTHLY
-    lines = _Lines(source, slots.length, slots.length - scan.FLAGS, slots.element)
-    held = [element for element in lines.elements if element in _MONTHLY_GRIDS]
-    chosen = options.choose(held)
-    note_unwanted(source, held, chosen, options, log)
-    for element in chosen:
-        piece, flags = lines.slots(slots, element, _MONTHLY_GRIDS[element], lines.of(element))
-        yield ghcn.apply_monthly_flags(piece, flags, options, log)
+    lines = _GHCN_MONTHLY.lines(source)
+    held = {element: lines.of(element) for element in lines.elements if element in _MONTHLY_GRIDS}
+    return _monthly_pieces(lines, _GHCN_MONTHLY, held, options, log)
 
 
 def read_ushcn(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
@@ -86,13 +85,21 @@ def read_ushcn(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[P
         raise source.error(
             "The name of this USHCN file tells no element. Add one, such as `--element TAVG`."
         )
+    lines = _USHCN.lines(source)
+    return _monthly_pieces(lines, _USHCN, {held[0]: np.arange(len(lines.starts))}, options, log)
+
+
+def _monthly_pieces(
+    lines: "_Lines", slots: _Slots, held: dict[str, Integers], options: ReadOptions, log: ReadLog
+) -> Iterator[Piece]:
     chosen = options.choose(held)
-    note_unwanted(source, held, chosen, options, log)
+    note_unwanted(lines.source, held, chosen, options, log)
     for element in chosen:
-        lines = _Lines(source, _USHCN.length, _USHCN.length - scan.FLAGS, _USHCN.element)
-        every_line = np.arange(len(lines.starts))
-        piece, flags = lines.slots(_USHCN, element, _MONTHLY_GRIDS[element], every_line)
-        yield ghcn.apply_monthly_flags(piece, flags, options, log)
+        piece, flags = lines.slots(slots, element, _MONTHLY_GRIDS[element], held[element])
+        # The quality flag A marks an alternative adjustment, which is no failure.
+        failed = (flags[1] != ghcn.BLANK) & (flags[1] != ord("A"))
+        faults = applicable({FAILED_CONTROL: failed, ESTIMATED: flags[0] == ord("E")}, options)
+        yield piece.without(log, faults | piece.impossible())
 
 
 class _Lines:
@@ -118,12 +125,12 @@ class _Lines:
                 raise self._error(self.starts[np.argmax(self.codes == code)], "No element is named")
         return sorted(elements)
 
-    def of(self, element: str) -> NDArray[np.intp]:
+    def of(self, element: str) -> Integers:
         return np.flatnonzero(self.codes == int.from_bytes(element.encode()))
 
     def slots(
-        self, slots: _Slots, element: str, grid: Grid, lines: NDArray[np.intp]
-    ) -> tuple[Piece, NDArray[np.uint8]]:
+        self, slots: _Slots, element: str, grid: Grid, lines: Integers
+    ) -> tuple[Piece, Bytes]:
         starts, offsets = self.starts[lines], np.empty(len(lines) + 1, np.int64)
         time, counts, flags = _columns(len(lines) * slots.count)
         layout = (slots.year, slots.first, slots.width, slots.count)
@@ -134,14 +141,16 @@ class _Lines:
             raise self._error(fault, "A date or value is malformed")
         run = np.cumsum(self.new_ids)[lines]
         firsts = np.flatnonzero(np.append(True, run[1:] != run[:-1]))
-        ids = self.text[starts[firsts, None] + np.arange(scan.ID_WIDTH)].tobytes()
+        ids = self.text[starts[firsts, None] + np.arange(scan.ID_WIDTH)]
         total = offsets[-1]
         times = time[:total].view(MONTHS if slots.count == 12 else SECONDS)
         runs = np.append(offsets[firsts], total)
-        return Piece(element, grid, _names(ids), runs, times, counts[:total]), flags[:, :total]
+        return Piece(element, grid, _names(ids, len(ids)), runs, times, counts[:total]), flags[
+            :, :total
+        ]
 
-    def rows(self, element: str, grid: Grid) -> tuple[Piece, NDArray[np.uint8]]:
-        lines = self.of(element)
+    def rows(self, element: str) -> tuple[Piece, Bytes]:
+        lines, grid = self.of(element), ghcn.daily_grid(element)
         ids = np.empty((len(lines), scan.ID_WIDTH), np.uint8)
         time, counts, flags = _columns(len(lines))
         fault = scan.read_rows(
@@ -151,9 +160,7 @@ class _Lines:
             raise self._error(fault, "Expected ID,YYYYMMDD,ELEMENT,VALUE and three flags")
         stations = _arrow(ids, pa.binary(scan.ID_WIDTH)).dictionary_encode()
         names = _names(
-            stations.dictionary.buffers()[1].to_pybytes()[
-                : len(stations.dictionary) * scan.ID_WIDTH
-            ]
+            np.frombuffer(stations.dictionary.buffers()[1], ids.dtype), len(stations.dictionary)
         )
         owner = stations.indices.to_numpy()
         present = np.flatnonzero(counts != scan.MISSING)
@@ -170,7 +177,7 @@ class _Lines:
         )
 
 
-def _columns(size: int) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.uint8]]:
+def _columns(size: int) -> tuple[Integers, Int32s, Bytes]:
     flags = np.empty((scan.FLAGS, size), np.uint8)
     return np.empty(size, np.int64), np.empty(size, np.int32), flags
 
@@ -180,12 +187,12 @@ def _arrow(rows: NDArray[np.generic], kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(rows)])
 
 
-def _names(ids: bytes) -> list[str]:
-    text = ids.decode("latin-1")
-    return [text[at : at + scan.ID_WIDTH].strip() for at in range(0, len(text), scan.ID_WIDTH)]
+def _names(ids: Bytes, count: int) -> list[str]:
+    text, width = ids.tobytes().decode("latin-1"), scan.ID_WIDTH
+    return [text[at : at + width].strip() for at in range(0, count * width, width)]
 
 
 @cache
-def _calendar() -> NDArray[np.int64]:
+def _calendar() -> Integers:
     """The first second of every month that a four-digit year can name."""
     return np.arange("0000-01", "10000-02", dtype=MONTHS).astype(SECONDS).view(np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stationwise.io.elements import quantity_of
 from stationwise.io.formats import ghcn, ghcn_units
 from stationwise.io.formats.ghcn_units import System
 from stationwise.io.options import ReadOptions, note_unwanted
@@ -16,6 +17,7 @@ from stationwise.io.periods import are_months
 from stationwise.io.piece import NEED_OPTIONS, Piece
 from stationwise.io.sources import Source
 from stationwise.io.tables import names
+from stationwise.io.tables.layout import find_all
 from stationwise.io.tables.rows import checked_numbers, table_rows
 from stationwise.io.tables.table import Table
 from stationwise.io.values import Measure, Rows, build_piece
@@ -28,7 +30,7 @@ _API_NAMES = {"datatype": "element", "flm": "mflag", "flq": "qflag", "flso": "sf
 _ACCESS_HEADER = ["station", "date", "latitude", "longitude", "elevation", "name"]
 _NOAA_START = b'"STATION","'
 """A spreadsheet that saves the file again drops these quotes, and its numbers' zeros and spaces."""
-_ONLY_MONTHLY = ("emxt", "emnt", "dx90", "dt32")
+_ONLY_MONTHLY = "emxt emnt dx90 dt32"
 _FLAG_COLUMNS = ("measurementflag", "qualityflag", "sourceflag")
 _ASK_FOR_UNIT = (
     "NOAA's tables come in Fahrenheit, in Celsius or in tenths, and the values of {} do not show "
@@ -54,18 +56,15 @@ def is_monthly(table: Table) -> bool:
         return False
     dates, _ = table.sample.distinct(table.find("date") or 0)
     in_months = pc.match_substring_regex(dates, r"^\d{4}-\d\d$").true_count > 0
-    return in_months or any(table.find(key) is not None for key in _ONLY_MONTHLY)
+    return in_months or bool(find_all(table, _ONLY_MONTHLY))
 
 
 def is_long(table: Table) -> bool:
     """Whether the table has a row for each value, as by_year, NOAA's Parquet and its API do."""
     named = _with_long_header(table)
-    found = {
-        key for key in (*_LONG_HEADER, "datavalue", "attributes") if named.find(key) is not None
-    }
     if _is_from_api(table):
-        return "date" in found and bool(found & {"qflag", "attributes"})
-    return {"date", "qflag"} <= found and bool(found & {"element", "datavalue"})
+        return bool(find_all(named, "date") and find_all(named, "qflag attributes"))
+    return len(find_all(named, "date qflag")) == 2 and bool(find_all(named, "element datavalue"))
 
 
 def read_long(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
@@ -89,7 +88,7 @@ def read_long(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piec
     elements = np.array([names.key(label).upper() for label in labels])
     held = sorted(set(elements.tolist()))
     numbers = table.numbers(at).values
-    values = {name: numbers[(elements == name)[index]] for name in held if ghcn.daily_grid(name)}
+    values = {name: numbers[(elements == name)[index]] for name in held if quantity_of(name)}
     for element in ghcn.choose_daily(held, table.source, options, log):
         system: System | None = ghcn_units.stated_system(options.unit)
         if from_api:
@@ -128,10 +127,7 @@ def read_wide(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piec
 def read_text_order(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """An order as fixed-width text, whose second line rules off its columns."""
     header, ruler, *rows = source.content.decode().strip("\n").split("\n")
-    spans, lines = (
-        [dashes.span() for dashes in re.finditer("-+", ruler)],
-        pa.array(rows, pa.string()),
-    )
+    spans, lines = [dashes.span() for dashes in re.finditer("-+", ruler)], pa.array(rows, "str")
     columns = [pc.utf8_slice_codeunits(lines, *span) for span in spans]
     labels = [header[start:end].strip() for start, end in spans]
     return read_wide(Table(source, labels, columns, np.arange(len(rows)) + 3), options, log)
@@ -187,7 +183,7 @@ def _with_long_header(table: Table) -> Table:
 
 def _element_columns(table: Table) -> dict[str, int]:
     keys = [name.strip().upper() for name in table.names]
-    return {key: at for at, key in enumerate(keys) if ghcn.daily_grid(key)}
+    return {key: at for at, key in enumerate(keys) if quantity_of(key)}
 
 
 def _named_column(table: Table, options: ReadOptions) -> list[str]:
@@ -206,7 +202,7 @@ def _values(table: Table, elements: Iterable[str]) -> dict[str, Floats]:
 
 
 def _rows(table: Table, options: ReadOptions, station: str = "station") -> Rows:
-    rows = table_rows(table, options, [at for at in [table.find(station)] if at is not None])
+    rows = table_rows(table, options, find_all(table, station))
     stations = [station.removeprefix("GHCND:") for station in rows.stations]
     sites = {station.removeprefix("GHCND:"): site for station, site in rows.sites.items()}
     return replace(rows, stations=stations, sites=sites)
@@ -223,14 +219,9 @@ def _wide_flags(table: Table, at: int, element: str) -> Bytes:
     """From `TMAX_ATTRIBUTES`, or from the three columns that follow the values in old orders."""
     if (attributes := table.find(f"{element.lower()}attributes")) is not None:
         return _unpacked_flags(table, attributes)
-    following = {
-        names.key(name).rstrip("0123456789"): at + 1 + n
-        for n, name in enumerate(table.names[at + 1 : at + 4])
-    }
-    flagged = following.get(_FLAG_COLUMNS[0]) == at + 1
-    return np.array(
-        [_letters(table, following.get(key) if flagged else None) for key in _FLAG_COLUMNS]
-    )
+    following = [names.key(name).rstrip("0123456789") for name in table.names[at + 1 : at + 4]]
+    found = {key: at + 1 + n for n, key in enumerate(following) if following[0] == _FLAG_COLUMNS[0]}
+    return np.array([_letters(table, found.get(key)) for key in _FLAG_COLUMNS])
 
 
 def _letter(flag: str) -> int:
@@ -257,8 +248,7 @@ def _daily_piece(
 ) -> Piece:
     numbers = checked_numbers(table, rows, at, element, log)
     grid, scale = ghcn.daily_grid(element), system.scale(element)
-    metric = grid and scale and grid.unit == scale.unit
-    measure = Measure(element, scale, grid if metric else None, ghcn_units.MISSING)
+    measure = Measure(element, scale, grid if grid.unit == scale.unit else None, ghcn_units.MISSING)
     faults, trace = ghcn.daily_marks(element, flags, log)
     return build_piece(
         rows, measure, numbers.values, options, log, faults=faults, trace=trace, source=flags[2]

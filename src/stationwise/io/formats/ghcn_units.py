@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
+from stationwise.io.elements import AIR_TEMPERATURE, PRESSURE, quantity_of
 from stationwise.io.formats import ghcn
 from stationwise.io.options import parse_scale
 from stationwise.io.values import TOLERATED_SHARE
@@ -19,7 +19,7 @@ CORE = ("TMAX", "TMIN", "TAVG", "TOBS", "PRCP")
 _UNCONVERTED = ("ADPT", "AWBT", "ASLP", "ASTP")
 """These may stay in tenths beside converted columns."""
 _STANDARD_UNITS = {"C": "F", "mm": "in", "m/s": "mph"}
-_POSSIBLE = {"temperature": (-100, 135), "pressure": (0, 1100)}
+_POSSIBLE = {"temperature": (-100, 135), "pressure": (0, PRESSURE.highest)}
 """In Fahrenheit and in hPa. Whole numbers beyond these can only be tenths."""
 _PADDED_WHOLE_NUMBER = re.compile(r"(?=.{5}$) +-?\d+")
 
@@ -31,10 +31,10 @@ class System(Enum):
     METRIC = "Celsius and millimetres"
     STANDARD = "Fahrenheit and inches"
 
-    def scale(self, element: str) -> Grid | None:
+    def scale(self, element: str) -> Grid:
         """What the number 1 stands for."""
         grid = ghcn.daily_grid(element)
-        if grid is None or self is System.TENTHS:
+        if self is System.TENTHS:
             return grid
         unit = grid.unit.name
         return parse_scale(_STANDARD_UNITS.get(unit, unit) if self is System.STANDARD else unit)
@@ -97,6 +97,7 @@ def monthly_system(values: Mapping[str, Floats]) -> System | None:
 
 def has_decimals(values: Floats) -> bool:
     """Whether more values have them than typing errors explain."""
+    # A hundredth is beyond the error of floats, and below any decimal that is looked for.
     fractional = np.abs(values - np.rint(values)) > 0.01
     return bool(fractional.sum() > TOLERATED_SHARE * (np.abs(values) > 0).sum())
 

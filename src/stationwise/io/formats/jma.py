@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from stationwise.io.piece import FAILED_CONTROL, INCOMPLETE
 from stationwise.io.tables.layout import Column, Layout
@@ -37,27 +36,23 @@ def _one_station_a_row(table: Table) -> Table:
 
 def _marked(column: Column) -> Column:
     """Without a column of quality codes, `]` after a value stands for code 4 and `#` for code 2."""
-    texts, index = column.table.distinct(column.table.find(column.key) or 0)
-    for reason, mark in ((INCOMPLETE, "]"), (FAILED_CONTROL, "#")):
-        column = column.with_fault(reason, np.asarray(pc.ends_with(texts, mark))[index])
-    return column
+    column = column.with_fault(INCOMPLETE, column.matching("{}", r"\]$"))
+    return column.with_fault(FAILED_CONTROL, column.matching("{}", "#$"))
 
 
 JMA = Layout(
     "JMA",
     needs="",
     title="ダウンロードした時刻",  # The time of the download.
+    # 日最高気温の平均 and 日最低気温の平均 are the monthly means of the daily extremes.
     columns={
-        "最高気温": "TMAX C",
-        "最低気温": "TMIN C",
-        "平均気温": "TAVG C",
-        "日最高気温の平均": "TMAX C",  # Monthly means of the daily extremes.
-        "日最低気温の平均": "TMIN C",
-        "気温": "TOBS C",
-        "降水量の合計": "PRCP mm",
-        "降水量": "PRCP mm",
-        "現地気圧": "PRES hPa",
-        "海面気圧": "ASLP hPa",
+        "TMAX C": "最高気温 日最高気温の平均",
+        "TMIN C": "最低気温 日最低気温の平均",
+        "TAVG C": "平均気温",
+        "TOBS C": "気温",
+        "PRCP mm": "降水量の合計 降水量",
+        "PRES hPa": "現地気圧",
+        "ASLP hPa": "海面気圧",
     },
     flag="{}品質情報",  # Quality.
     failed=["2"],

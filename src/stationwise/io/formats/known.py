@@ -18,6 +18,7 @@ from stationwise.model.log import ReadLog
 STATION_LIST = "station list"
 _ACCESS_OR_ORDER = "GHCN-Daily access file or order"
 _HEAD_BYTES = 1 << 12
+"""Enough for the longest signature, which spans the header of an order in text."""
 
 
 @dataclass(frozen=True)

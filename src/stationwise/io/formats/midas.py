@@ -56,7 +56,7 @@ def _daily(column: Column) -> Column:
 DAILY = Layout(
     "MIDAS",
     needs="obendtime obhourcount srcid",
-    columns={"maxairtemp": "TMAX C", "minairtemp": "TMIN C"},
+    columns={"TMAX C": "maxairtemp", "TMIN C": "minairtemp"},
     station="srcid",  # The site. Its `id` differs between the kinds of message that it sends.
     prepare=_described,
     adjust=_daily,
@@ -64,7 +64,7 @@ DAILY = Layout(
 HOURLY = replace(
     DAILY,
     needs="obtime srcid",
-    columns={"airtemperature": "TOBS C", "dewpoint": "DEWP C", "mslpressure": "ASLP hPa"},
+    columns={"TOBS C": "airtemperature", "DEWP C": "dewpoint", "ASLP hPa": "mslpressure"},
     adjust=_checked,
 )
 LAYOUTS = (DAILY, HOURLY)

@@ -190,7 +190,7 @@ def _read_variable(
         if (periods != 1).any():
             log.assume(f"{element} is a mean rate, and is read as the amount in each time step")
         values = values * periods
-    stations, sites = _stations(dataset, station_dim, source)
+    stations, sites = station_labels(dataset, station_dim, source)
     rows = Rows(
         at_cells(time, time_dims),
         stations,
@@ -208,9 +208,7 @@ def _filled_cells(
 ) -> tuple[Cells, Floats, dict[str, Mask]]:
     """The cells that hold a number, with their faults. Slabs keep an empty array out of memory."""
     _refuse_beyond(MOST_CELLS, array.size, source)
-    variable = (
-        array.variable.set_dims(array.dims or ("scalar",)) if not array.ndim else array.variable
-    )
+    variable = array.variable if array.ndim else array.variable.set_dims(["scalar"])
     across = next((dim for dim, size in variable.sizes.items() if size > 1), variable.dims[0])
     step = max(_CELLS_AT_ONCE * variable.sizes[across] // max(variable.size, 1), 1)
     flag_variables, count = cf.flag_variables(dataset, array), 0
@@ -272,7 +270,10 @@ def _owners(
     return None, np.zeros((), np.int32), []
 
 
-def _stations(dataset: Any, dim: str | None, source: Source) -> tuple[list[str], dict[str, Site]]:
+def station_labels(
+    dataset: Any, dim: str | None, source: Source
+) -> tuple[list[str], dict[str, Site]]:
+    """The ids and sites of the stations along `dim`, or of a dataset's only station."""
     count = dataset.sizes[dim] if dim else 1
     found: dict[str, Any] = {}
     for name, variable in dataset.variables.items():

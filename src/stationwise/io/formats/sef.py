@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stationwise.io.elements import MONTHLY_EXTREMES
+from stationwise.io.elements import MONTHLY_EXTREMES, PRESSURE, TEMPERATURE_STATISTICS
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
 from stationwise.io.periods import DAY, HOUR, SECOND, day_covered, midnight
 from stationwise.io.piece import FAILED_CONTROL, MONTHS, SECONDS, Piece
@@ -16,10 +15,11 @@ from stationwise.io.sources import Source
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.delimited import split_text
+from stationwise.io.tables.layout import Column
 from stationwise.io.tables.rows import checked_numbers, table_rows
 from stationwise.io.tables.table import Table
 from stationwise.io.values import Measure, Rows, build_piece, given_scale
-from stationwise.model.arrays import Floats, Mask
+from stationwise.model.arrays import Floats
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Site
@@ -28,19 +28,17 @@ _ELEMENTS = {
     "tx": "TMAX",
     "tn": "TMIN",
     "ta": "TOBS",
-    "tb": "AWBT",
     "td": "DEWP",
-    "p": "PRES",
     "mslp": "ASLP",
     "rr": "PRCP",
+    "tb": "AWBT",
+    "p": "PRES",
     "rh": "RHAV",
     "w": "AWND",
     "dd": "AWDR",
     "sd": "SNWD",
 }
-_AIR_TEMPERATURES = {"mean": "TAVG", "maximum": "TMAX", "minimum": "TMIN"}
 _HEADER_LINE = re.compile(r'(?m)^"?(\w+)"?[\t,; ]+"?(.*?)["\t,; ]*$')
-_HIGHEST_HPA = 1100
 _QUALITY_FLAG = r"(?i)\bqc *= *[^|\s]"
 _PASSED = r"(?i)\bqc *= *(ok|good|pass|passed|none|na|0) *($|\|)"
 """dataresqc writes `qc=` and the tests that a value failed. Other tools also mark a pass."""
@@ -61,13 +59,14 @@ def read_sef(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pie
     if chosen:
         numbers = checked_numbers(table, rows, at, element, log)
         scale = given_scale(options, element) or _scale(header, numbers.values, source, log)
-        if rows.time.dtype == SECONDS and (hour := table.with_role("time")) is not None:
-            hours = table.numbers(hour).values
+        column = Column(table, "value", element, rows, numbers.values)
+        if rows.time.dtype == SECONDS and table.find("hour") is not None:
             if header.get("stat") != "point":
-                rows = _on_days_covered(rows, table, hours, element)
-            unknown = np.isnan(hours) & ~np.isnan(numbers.values)
-            rows = _in_order_within_days(rows, np.flatnonzero(unknown), log)
-        measure, faults = Measure(element, scale), {FAILED_CONTROL: _failed(table)}
+                rows = _on_days_covered(column)
+            untimed = np.isnan(column.numbers("hour")) & column.usable
+            rows = _in_order_within_days(rows, np.flatnonzero(untimed), log)
+        failed = column.matching("meta", _QUALITY_FLAG) & ~column.matching("meta", _PASSED)
+        measure, faults = Measure(element, scale), {FAILED_CONTROL: failed}
         yield build_piece(
             rows, measure, numbers.values, options, log, faults=faults, trace=numbers.trace
         )
@@ -76,41 +75,27 @@ def read_sef(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pie
 def _element(variable: str, statistic: str, monthly: bool) -> str:
     element = _ELEMENTS.get(variable.lower()) or variable.upper()
     if element == "TOBS":
-        element = _AIR_TEMPERATURES.get(statistic, element)
+        element = TEMPERATURE_STATISTICS.get(statistic, element)
     extreme = monthly and statistic in ("maximum", "minimum")
     return MONTHLY_EXTREMES.get(element, element) if extreme else element
 
 
-def _with_period(table: Table, *periods: str) -> Mask:
-    at = table.find("period")
-    return np.zeros(len(table), np.bool_) if at is None else table.among(at, periods)
-
-
-def _on_days_covered(rows: Rows, table: Table, hours: Floats, element: str) -> Rows:
+def _on_days_covered(column: Column) -> Rows:
     """SEF gives the time at which a period ends, which may lie outside the day that it covers."""
-    end = rows.time
-    whole_day = _with_period(table, "day", "p1day", "24")
+    end, hours = column.rows.time, column.numbers("hour")
+    whole_day = column.flagged("period", ["day", "p1day", "24"])
     # Hour 24 of a date would otherwise be the next day's first second.
     within_date = np.where(whole_day, midnight(end - HOUR), end - SECOND)
-    time = np.where((hours == 24) & ~_with_period(table, "0"), within_date, end)
+    time = np.where((hours == 24) & ~column.flagged("period", ["0"]), within_date, end)
     # "day" is the date given, whenever it was read, but 24 hours run up to the reading.
-    earlier = _with_period(table, "24") & (hours < 24) & (day_covered(end, element) < midnight(end))
-    return replace(rows, time=np.where(earlier, end - DAY, time))
-
-
-def _failed(table: Table) -> Mask:
-    if (at := table.find("meta")) is None:
-        return np.zeros(len(table), np.bool_)
-    texts, index = table.distinct(at)
-    flagged, passed = (
-        np.asarray(pc.match_substring_regex(texts, pattern)) for pattern in (_QUALITY_FLAG, _PASSED)
-    )
-    return np.asarray(flagged & ~passed)[index]
+    earlier = (hours < 24) & (day_covered(end, column.element) < midnight(end))
+    time = np.where(earlier & column.flagged("period", ["24"]), end - DAY, time)
+    return replace(column.rows, time=time)
 
 
 def _rows(table: Table, header: dict[str, str], options: ReadOptions) -> Rows:
     rows = table_rows(table, options)
-    if _with_period(table, "month").all():
+    if (at := table.find("period")) is not None and table.among(at, ["month"]).all():
         year, month = (table.numbers(table.find(key) or 0).values for key in ("year", "month"))
         rows = replace(rows, time=from_parts(year, month, None))
     station = header.get("id") or table.source.stem
@@ -122,10 +107,8 @@ def _rows(table: Table, header: dict[str, str], options: ReadOptions) -> Rows:
 
 def _scale(header: dict[str, str], values: Floats, source: Source, log: ReadLog) -> Grid | None:
     scale = names.scale_in(f"({header.get('units', '')})")
-    if (
-        scale == parse_scale("Pa")
-        and (values < _HIGHEST_HPA).sum() > (values >= _HIGHEST_HPA).sum()
-    ):
+    low = values[~np.isnan(values)] < PRESSURE.highest
+    if scale == parse_scale("Pa") and 2 * low.sum() > len(low):
         log.assume(f"{source.name} says Pa, but its pressures can only be hPa")
         return parse_scale("hPa")
     return scale

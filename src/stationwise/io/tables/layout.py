@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from stationwise.io.elements import MONTHLY_EXTREMES
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
@@ -50,6 +51,13 @@ class Column:
         at = self.table.find(name.format(self.key)) if name else None
         return np.zeros(len(self.table), np.bool_) if at is None else self.table.among(at, codes)
 
+    def matching(self, name: str, pattern: str) -> Mask:
+        """Marks the rows whose text holds a regular expression, in a column named likewise."""
+        if (at := self.table.find(name.format(self.key))) is None:
+            return np.zeros(len(self.table), np.bool_)
+        texts, index = self.table.distinct(at)
+        return np.asarray(pc.match_substring_regex(texts, pattern))[index]
+
     def numbers(self, name: str) -> Floats:
         """The numbers in another column, named as for `flagged`; NaN if the table lacks it."""
         at = self.table.find(name.format(self.key))
@@ -76,7 +84,8 @@ class Layout:
     needs: str
     """Columns by which it is known, between spaces."""
     columns: Mapping[str, str]
-    """Each column's element and scale, such as "TMAX 0.1C", then any missing code of its own."""
+    """For an element, its scale and any missing code of its own, such as "PRCP in 99.99", the
+    names that its column may have, between spaces."""
     station: str = ""
     """The columns that make up a station's id; by default a common name, or the file's name."""
     missing: Sequence[float] = ()
@@ -116,48 +125,56 @@ class Layout:
         present = self._present(table)
         if options.column is not None and table.named(options.column, "--column") not in present:
             return False
-        return not any(
-            _converted(table, at, parse_scale(self.columns[key].split()[1]))
-            for at, key in present.items()
-        )
+        return not any(_converted(table, at, measure.scale) for at, measure in present.items())
 
     def read(self, table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
         """The pieces of the elements that `options` choose, from a table that is prepared."""
-        station = [at for key in self.station.split() if (at := table.find(key)) is not None]
-        rows = table_rows(table, options, station)
-        elements = {at: self._element(key, rows) for at, key in self._present(table).items()}
-        held = {element: at for at, element in elements.items()}
+        rows = table_rows(table, options, find_all(table, self.station))
+        measures = self._present(table)
+        for at, measure in measures.items():
+            if names.key(table.names[at]) in self.extremes and are_months(rows.time):
+                measures[at] = replace(measure, element=MONTHLY_EXTREMES[measure.element])
+        held = {measure.element: at for at, measure in measures.items()}
         chosen = options.choose(held)
         if options.column is not None:
             at = table.named(options.column, "--column")
             # As in any table, one element that is asked for says what the chosen column holds.
-            chosen = list(options.elements) if len(options.elements) == 1 else [elements[at]]
+            chosen = (
+                list(options.elements) if len(options.elements) == 1 else [measures[at].element]
+            )
             held = {chosen[0]: at}
         note_unwanted(table.source, held, chosen, options, log)
         for element in chosen:
-            yield self._read_column(table, rows, held[element], element, options, log)
+            measure = replace(measures[held[element]], element=element)
+            yield self._read_column(table, rows, held[element], measure, options, log)
 
-    def _present(self, table: Table) -> dict[int, str]:
-        return {at: key for key in self.columns if (at := table.find(key)) is not None}
-
-    def _element(self, key: str, rows: Rows) -> str:
-        element = self.columns[key].split()[0]
-        monthly_extreme = key in self.extremes and are_months(rows.time)
-        return MONTHLY_EXTREMES[element] if monthly_extreme else element
+    def _present(self, table: Table) -> dict[int, Measure]:
+        """What each of the table's known columns holds."""
+        found = {}
+        for described, keys in self.columns.items():
+            element, scale, *codes = described.split()
+            missing = [*map(float, codes)] or self.missing
+            for at in find_all(table, keys):
+                found[at] = Measure(element, parse_scale(scale), missing=missing)
+        return found
 
     def _read_column(
-        self, table: Table, rows: Rows, at: int, element: str, options: ReadOptions, log: ReadLog
+        self,
+        table: Table,
+        rows: Rows,
+        at: int,
+        measure: Measure,
+        options: ReadOptions,
+        log: ReadLog,
     ) -> Piece:
-        key = names.key(table.names[at])
-        _, scale, *codes = self.columns[key].split()
-        measure = Measure(element, parse_scale(scale), missing=[*map(float, codes)] or self.missing)
+        key, element = names.key(table.names[at]), measure.element
         numbers = checked_numbers(table, rows, at, element, log)
         values = np.where(np.isin(numbers.values, measure.missing or ()), np.nan, numbers.values)
         column = Column(table, key, element, rows, values)
         trace = numbers.trace | column.flagged(self.trace_flag or self.flag, self.trace)
         if element == "PRCP" and self.trace_value is not None:
             trace |= values == self.trace_value
-        if parse_scale(scale).unit.dimension == "length":
+        if measure.scale and measure.scale.unit.dimension == "length":
             values = np.where(trace, 0, values)
         faults = {
             FAILED_CONTROL: column.flagged(self.flag, self.failed),
@@ -188,6 +205,11 @@ class Layout:
         return np.array([zlib.crc32(label.encode()) % 256 for label in labels], np.uint8)[index]
 
 
+def find_all(table: Table, keys: str) -> list[int]:
+    """The columns that the table has among `keys`, which stand between spaces."""
+    return [at for key in keys.split() if (at := table.find(key)) is not None]
+
+
 def applicable(faults: Mapping[str, Mask], options: ReadOptions) -> dict[str, Mask]:
     """The faults that count in this run: an estimate misleads decoding, but serves an average."""
     return {
@@ -203,8 +225,9 @@ def with_title_facts(table: Table, *patterns: str) -> Table:
     return table
 
 
-def _converted(table: Table, at: int, scale: Grid) -> bool:
+def _converted(table: Table, at: int, scale: Grid | None) -> bool:
     """Whether a user has kept a column's name, but changed its unit or made decimals of tenths."""
+    assert scale is not None
     labelled = names.scale_in(table.names[at])
     if labelled and labelled.unit != scale.unit:
         return True
