@@ -29,25 +29,26 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
     note_unwanted(source, ["TOBS"], chosen, options, log)
     if not chosen:
         return
-    text = pc.split_pattern(pa.array([source.content.decode()]), "\n").values
+    text = pc.split_pattern(pa.array([source.content]), "\n").values
 
     def integers(lines: Integers, span: tuple[int, int]) -> Int32s:
-        cells = pc.utf8_slice_codeunits(text.take(lines), *span)
-        sound = pc.match_substring_regex(cells, r"^ *-?\d+$")
-        sound = np.asarray(sound) & (pc.utf8_length(cells).to_numpy() == span[1] - span[0])
+        cells = pc.binary_slice(text.take(lines), *span).dictionary_encode()
+        distinct, index = cells.dictionary, cells.indices.to_numpy()
+        sound = np.asarray(pc.match_substring_regex(distinct, r"^ *-?\d+$"))
+        sound = sound & (pc.binary_length(distinct).to_numpy() == span[1] - span[0])
         if not sound.all():
-            line = lines[sound.argmin()]
+            line = lines[sound[index].argmin()]
             problem = f"Expected a number in columns {span[0] + 1} to {span[1]}"
-            raise source.error(f"{problem}: {text[line].as_py()[:80]!r}.", line + 1)
-        return np.asarray(pc.utf8_ltrim(cells, " ").cast(pa.int32()))
+            raise source.error(f"{problem}: {text[line].as_py().decode()[:80]!r}.", line + 1)
+        return np.asarray(pc.utf8_ltrim(distinct.cast(pa.string()), " ").cast(pa.int32()))[index]
 
     # A line that starts with 1 is a standard level's.
     headers, levels = (np.flatnonzero(pc.starts_with(text, mark)) for mark in "#1")
     year, month, day, hour, release = (integers(headers, span) for span in _DATE)
     hour = np.select([hour != _NO_HOUR, release // 100 != _NO_HOUR], [hour, release // 100])
-    ids = pc.utf8_slice_codeunits(text.take(headers), 1, 12).to_pylist()
+    ids = pc.binary_slice(text.take(headers), 1, 12).to_pylist()
     names, first, owner = np.unique(ids, return_index=True, return_inverse=True)
-    stations = names.tolist()
+    stations = [name.decode("latin-1") for name in names]
     position = (integers(headers[first], span) / 1e4 for span in _POSITION)
     sites = make_sites(stations, [""] * len(stations), *position, np.full(len(stations), np.nan))
     sounding = np.searchsorted(headers, levels) - 1
