@@ -213,3 +213,21 @@ def test_yearly_files_are_one_station_by_their_global_attribute(saved, tmp_path)
         dataset = station(pd.date_range(year, periods=4), tasmax=([1.5] * 4, MAXIMUM))
         saved(writers.netcdf_bytes(dataset.assign_attrs(station_id="007")), f"{year}.nc")
     assert [(one.station, len(one)) for one in read_series(tmp_path)] == [("007", 8)]
+
+
+def test_heights_are_not_stations(read):
+    dataset = station(tas=([1.5] * 4, {"units": "degC"})).expand_dims(height=[2, 10])
+    with pytest.raises(InputError, match="a grid over height"):
+        read(dataset)
+    assert len(read(dataset.sel(height=2))) == 1
+
+
+def test_packed_cells_that_were_never_written_are_missing(tmp_path):
+    station().to_netcdf(tmp_path / "a.nc")
+    with netCDF4.Dataset(tmp_path / "a.nc", "a") as dataset:
+        dataset.createVariable("tasmax", "i2", "time").setncatts(
+            {"units": "C", "scale_factor": 0.1}
+        )
+        dataset["tasmax"][:2] = [1.5, 2.5]
+    found = read_series(tmp_path)
+    assert (found[0].values.tolist(), found.log.left_out) == ([1.5, 2.5], {})

@@ -39,7 +39,7 @@ _SPELLINGS = {
     Unit("F", "temperature", Fraction(5, 9), Fraction(-160, 9)): "fahrenheit",
     Unit("K", "temperature", offset=Fraction("-273.15")): "kelvin",
     Unit("Re", "temperature", Fraction(5, 4)): "ré reaumur réaumur",
-    Unit("mm", "length"): "millimetres millimeters mm/day mm/d mmd-1 mmday-1 kgm-2 kgm-2d-1",
+    Unit("mm", "length"): "millimetres millimeters mm/day mm/d mmd-1 mmday-1 kgm-2 kg/m2 kgm-2d-1",
     Unit("cm", "length", Fraction(10)): "centimetres centimeters",
     Unit("m", "length", Fraction(1000)): "metres meters",
     Unit("in", "length", Fraction("25.4")): "inch inches",
@@ -69,7 +69,7 @@ def parse_unit(text: "str | Unit") -> Unit:
     """The unit that `text` names, in any usual spelling: `C`, `°C`, `degC`, `celsius`."""
     if isinstance(text, Unit):
         return text
-    spelling = re.sub(r"[\s_]", "", text).lower()
+    spelling = re.sub(r"[\s_*^]", "", text).lower()
     unit = _BY_SPELLING.get(spelling) or _BY_SPELLING.get(_DEGREE_PREFIX.sub("", spelling))
     if unit is None:
         raise StationwiseError(f"Unknown unit {text!r}. Use one of: {', '.join(UNITS)}.")

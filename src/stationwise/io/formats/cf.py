@@ -22,16 +22,21 @@ _STANDARD_NAMES = {
     "wind_from_direction": "AWDR",
 }
 _NO_ELEMENT = {"standard_deviation", "variance", "range"}
+_NOT_STATIONS = {"height", "depth", "level", "lev", "plev", "air_pressure", "realization", "member"}
+_DEFAULT_FLOAT_FILL = 1e30
+"""NetCDF's is 9.97e36."""
 _RATE = re.compile(r"(?P<amount>kg/?m-?2|mm|cm|m|in|inch)/?(?P<per>s|h|d)(?:ec|r|our|ay)?(?:-1)?")
 _SECONDS_PER = {"s": 1, "h": 3600, "d": 86400}
 _SHORTEST_DAY, _SHORTEST_MONTH = 23 * HOUR, 28 * DAY
 """A day has 23 hours when summer time begins."""
 _MEANINGS = {
     FAILED_CONTROL: "fail|bad|suspect|reject|erroneous|error|invalid|doubtful|questionable|outlier"
-    "|spike|out_?of_|missing|not_(?:good|valid|ok)",
+    "|spike|out_?of_|missing|unreliable|not_(?:good|valid|ok|pass)",
     ESTIMATED: "estimat|interpolat|filled|imputed|modell?ed",
 }
-_DENIED = re.compile(r"(?:^|_)(?:no|not|non|un)_?(?!good|valid|ok)|pass|accepted|corrected")
+_DENIED = re.compile(
+    r"(?:^|_)(?:no|not|non|un)_?(?!good|valid|ok|pass|reliable)|^pass|accepted|corrected"
+)
 
 
 def element_of(dataset: Any, array: Any) -> str | None:
@@ -47,7 +52,7 @@ def element_of(dataset: Any, array: Any) -> str | None:
     labels = (names.element_of(str(x)) for x in (standard_name, array.attrs.get("long_name")))
     element = next(filter(None, (*named, *labels)), None)
     if element in (names.ANY_TEMPERATURE, "TAVG") and methods:
-        element = TEMPERATURE_STATISTICS.get(methods[0], element)
+        element = (TEMPERATURE_STATISTICS | {"point": "TOBS"}).get(methods[0], element)
     if element in MONTHLY_EXTREMES and methods[-1:] in (["maximum"], ["minimum"]):
         bounds = _bounds(dataset, time_of(dataset, array))
         monthly = bounds is not None and bool((bounds[1] - bounds[0] >= _SHORTEST_MONTH).any())
@@ -107,6 +112,26 @@ def rate_of(array: Any) -> tuple[str, int] | None:
     return "mm" if rate["amount"].startswith("kg") else rate["amount"], _SECONDS_PER[rate["per"]]
 
 
+def is_written(array: Any, values: Any) -> Mask:
+    """Marks the cells that hold neither NaN nor NetCDF's default for a cell never written."""
+    stored = np.dtype(array.encoding.get("dtype", array.dtype))
+    if stored.kind != "i" or "_FillValue" in array.encoding:
+        return np.asarray(np.abs(values) < _DEFAULT_FLOAT_FILL)
+    fill = _unpacked(array, np.iinfo(stored).min + 1)
+    return np.asarray(np.abs(values - fill) > abs(array.encoding.get("scale_factor", 1)) / 2)
+
+
+def is_not_stations(dataset: Any, dim: str) -> bool:
+    """Whether a dimension runs over heights or over an ensemble's members."""
+    attributes = dataset[dim].attrs
+    vertical = attributes.get("axis") == "Z" or "positive" in attributes
+    return vertical or not _NOT_STATIONS.isdisjoint({dim, str(attributes.get("standard_name"))})
+
+
+def _unpacked(array: Any, packed: Any) -> Any:
+    return packed * array.encoding.get("scale_factor", 1) + array.encoding.get("add_offset", 0)
+
+
 def outside_valid_range(array: Any, values: Floats) -> Mask:
     """Marks values that the file itself calls invalid (CF 2.5.1)."""
     stated = np.ravel(array.attrs.get("valid_range", ()))
@@ -120,9 +145,7 @@ def outside_valid_range(array: Any, values: Floats) -> Mask:
     given = [array.attrs[name] for name in array.attrs if name.startswith("valid_")]
     if all(np.asarray(limit).dtype.kind in "iu" for limit in given):
         # Whole limits are in the packed integers, which xarray has unpacked in the values.
-        limits = limits * array.encoding.get("scale_factor", 1) + array.encoding.get(
-            "add_offset", 0
-        )
+        limits = _unpacked(array, limits)
     slack = np.abs(values) * np.finfo(np.float32).eps
     return np.asarray((values + slack < limits[0]) | (values - slack > limits[1]))
 

@@ -31,8 +31,7 @@ MOST_VALUES = 40_000_000
 MOST_CELLS = 5_000_000_000
 """Empty or not, in one variable: 50,000 stations by 270 years of days."""
 _CELLS_AT_ONCE = 4_000_000
-_DEFAULT_FILL = 1e30
-"""Cells that were never written hold 9.97e36."""
+"""A slab of a few tens of megabytes."""
 _LEVEL_IN_NAME = re.compile(r"_(\d+(?:_\d+)?)hPa")
 
 Cells = dict[str, NDArray[np.intp]]
@@ -216,7 +215,7 @@ def _filled_cells(
     for start in range(0, max(variable.sizes[across], 1), step):
         slab = {across: slice(start, start + step)}
         numbers = variable.isel(slab).to_numpy()
-        filled = np.abs(numbers) < _DEFAULT_FILL
+        filled = cf.is_written(array, numbers)
         count += int(filled.sum())
         _refuse_beyond(MOST_VALUES, count, source)
         index = np.array(np.nonzero(filled), np.int32)
@@ -248,9 +247,10 @@ def _owners(
     """The stations' dimension, and the number of the station along the dimensions that tell it."""
     along = time_dims[-1] if time_dims else None
     others = [dim for dim in array.dims if dim != along and array.sizes[dim] > 1]
-    if len(others) > 1:
+    if len(others) > 1 or any(cf.is_not_stations(dataset, dim) for dim in others):
         raise source.error(
-            f"{array.name!r} is a grid over {', '.join(others)}, not station series."
+            f"{array.name!r} is a grid over {', '.join(others)}, not station series. Select the "
+            "series with xarray, and pass the result to stationwise."
         )
     for variable in dataset.variables.values():
         if along and variable.attrs.get("sample_dimension") == along:
