@@ -66,8 +66,8 @@ def test_one_table_in_many_forms(form, saved):
 @pytest.mark.parametrize(
     ("table", "problem", "options", "expected"),
     [
-        ("date,tmax\n2020-01-01,65\n2020-01-02,71\n", "Add --unit", {"unit": "0.1C"}, [6.5, 7.1]),
-        ("date,tmax\n2020-01-01,31.5\n", "Add --unit", {"unit": "F"}, [31.5]),
+        ("date,tmax\n2020-01-01,65\n2020-01-02,71\n", "Add unit=", {"unit": "0.1C"}, [6.5, 7.1]),
+        ("date,tmax\n2020-01-01,31.5\n", "Add unit=", {"unit": "F"}, [31.5]),
         ("date,tmax (C)\n2020-01-01,265\n", "line 2: 265 is impossible", {"unit": "0.1C"}, [26.5]),
         (
             "date,tx (C)\n02/01/2020,1\n01/02/2020,2\n",
@@ -78,33 +78,33 @@ def test_one_table_in_many_forms(form, saved):
         (
             "date,tx (C)\n13/01/20,1\n13/01/55,2\n",
             "no century",
-            {"date_format": "%d/%m/%y"},
+            {"date_format": "%d/%m/%y", "century": 1950},
             [2, 1],
         ),
         (
             "date,a,b\n2020-01-01,1,2\n",
-            "'date', 'a', 'b'. Add --column",
+            "'date', 'a', 'b'. Add column=",
             {"column": "b", "unit": "C"},
             [2],
         ),
-        ("date,tx (C),tmax (F)\n2020-01-01,1,34\n", "--column 2 for", {"column": "3"}, [34]),
-        ("j,k,l,tx (C)\n2020,1,2,3\n", "--date-column YEAR", {"date_column": "j,k,l"}, [3]),
+        ("date,tx (C),tmax (F)\n2020-01-01,1,34\n", "column=2 for", {"column": "3"}, [34]),
+        ("j,k,l,tx (C)\n2020,1,2,3\n", "date_column='YEAR", {"date_column": "j,k,l"}, [3]),
         (
             "2020 1 1 9.5 1.5 0\n2020 1 2 8 -1 3\n",
-            "Add --column",
+            "Add column=",
             {"column": "5", "unit": "C"},
             [1.5, -1],
         ),
         (
             "date,who,tx (C)\n"
             + "".join(f"2020-01-{day},{who},{who}\n" for day in range(10, 20) for who in (1, 2)),
-            "--station-column",
+            "station_column=",
             {"station_column": "who"},
             [1] * 10,
         ),
         (
             "дата,тмакс\n2020-01-01,1\n".encode("cp1251"),
-            "Add --column",
+            "Add column=",
             {"column": "тмакс", "unit": "C", "encoding": "cp1251"},
             [1],
         ),
@@ -156,8 +156,8 @@ def test_faults_that_no_option_mends(rows, problem, saved):
         ({"unit": "mm"}, "TMAX cannot be in mm"),
         ({"encoding": "klingon"}, "klingon. is unknown"),
         ({"encoding": "ascii"}, "Not text in ascii"),
-        ({"column": "wind"}, "--column 'wind' names no column"),
-        ({"date_format": "%Q"}, "--date-format"),
+        ({"column": "wind"}, "column='wind' names no column"),
+        ({"date_format": "%Q"}, "date_format"),
         ({"element": "PRCP"}, "No column of PRCP"),
     ],
 )
@@ -204,7 +204,7 @@ def test_celsius_is_assumed_only_where_a_whole_year_proves_it(saved):
     found = read_series(saved(year.to_csv()))
     assert str(found[0].grid) == "0.1 C"
     assert "no stated unit" in found.log.assumptions[0]
-    with pytest.raises(InputError, match="Add --unit"):
+    with pytest.raises(InputError, match="Add unit="):
         read_series(saved((year * 1.8 + 32).round(1).to_csv()))
 
 
@@ -270,7 +270,7 @@ def test_one_of_several_sheets(tmp_path):
         for name, value in (("North", 1.5), ("South", 2.5)):
             days = pd.DataFrame({"day": pd.to_datetime(["2020-01-02"]), "tmax (C)": value})
             days.to_excel(book, sheet_name=name, index=False)
-    with pytest.raises(InputError, match=r"'North', 'South'\. Choose one with --sheet"):
+    with pytest.raises(InputError, match=r"'North', 'South'\. Choose one with sheet="):
         read_series(path)
     with pytest.raises(InputError, match="names no sheet"):
         read_series(path, sheet="West")

@@ -79,6 +79,14 @@ class ReadOptions:
         partners = () if self.averaging else map(PARTNERS.get, self.elements)
         return {*self.elements, *filter(None, partners)}
 
+    def refuse(self, source: Source, what: str, *unusable: str) -> None:
+        """Refuse the options that cannot apply to `source`, unless the run has other files."""
+        shared = self.for_lists if self.averaging else ReadOptions()
+        for name in unusable:
+            if source.alone and getattr(self, name) not in (None, (), getattr(shared, name)):
+                flag = name.removesuffix("s").replace("_", "-")
+                raise source.error(f"`--{flag}` does not apply to {what}. Leave it out.")
+
     def choose(self, available: Collection[str]) -> list[str]:
         """Which of a file's elements to read: by default its best temperatures, or else all."""
         if self.everything:

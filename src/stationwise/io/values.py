@@ -1,31 +1,32 @@
 """From a column of numbers to a Piece: missing-value codes, traces, the unit and the grid."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stationwise.io import lattice
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
-from stationwise.io.lattice import Floats
 from stationwise.io.options import ReadOptions, parse_scale
 from stationwise.io.piece import (
     IMPOSSIBLE_DATES,
     IMPOSSIBLE_VALUES,
     MONTHS,
-    Marks,
     Piece,
     impossible_dates,
     runs_of,
 )
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Site
 
+CODED = "values that are a code for missing, such as 99.9"
 TOLERATED_SHARE = 0.02
 """Faults in more of a column than this mean a wrong reading of it, not typing errors."""
 ELEMENT_OF_DIMENSION = {
@@ -38,8 +39,16 @@ ELEMENT_OF_DIMENSION = {
 }
 _NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 32766, 32767)
 _MISSING_CODES = np.array([-99, -99.9, -99.99, -32768, *_NINES, *(-code for code in _NINES)])
+_POSSIBLE_CODES = (99, 99.9, 99.99, -9.9, -9.99, -99, 999, 999.9, -999)
+"""Usual codes that can also be values, in some unit."""
+_NEIGHBOURHOOD, _TIMES_COMMONER = 2.5, 5
+"""A code is so many times commoner than any number this near. Rounding to whole units makes no
+such peak, since the next whole numbers are as common."""
+_FEWEST_WHOLE_NUMBERS = 100
+"""Among so many, a lone 99.9 is no measurement."""
 _FILL_VALUE = 1e15
 """NetCDF's and the climate models' fill values lie beyond."""
+_CODE_LIKE = re.compile(r"-?(?:(\d)(?:\.?\1)+|99\d+(?:\.\d+)?|327\d\d|100+)")
 _TRACE_CODES = (0.0001, 0.001, 0.005, 0.01, 0.03, 0.05)
 _LARGEST_COUNT = 2**31 - 2
 _HOTTEST_UNLABELLED = {"TMIN": (38, 34), "TAVG": (44, 37)}
@@ -81,13 +90,16 @@ def build_piece(
     options: ReadOptions,
     log: ReadLog,
     *,
-    faults: Mapping[str, Marks] | None = None,
-    trace: Marks | None = None,
+    faults: Mapping[str, Mask] | None = None,
+    trace: Mask | None = None,
     source: NDArray[np.uint8] | None = None,
 ) -> Piece:
     """The rows that have a number, on their grid, less those with `faults`."""
     order, offsets = runs_of(rows.owner, len(rows.stations))
-    present = ~_missing(numbers, measure)[order]
+    missing = _missing(numbers, measure)
+    if measure.missing is None:
+        missing |= _recurring_codes(np.where(missing, np.nan, numbers), measure.element, log)
+    present = ~missing[order]
     taken, offsets = order[present], np.append(0, np.cumsum(present))[offsets]
     time = rows.time[taken]
     scale = measure.scale or _assumed_scale(rows, measure.element, numbers[taken], time, log)
@@ -117,14 +129,14 @@ def build_piece(
 
 
 def given_scale(options: ReadOptions, element: str) -> Grid | None:
-    """The scale of --unit, unless it is meant for another of the elements being read."""
+    """The scale of `--unit`, unless it is meant for another of the elements being read."""
     if options.unit is None:
         return None
     scale, quantity = parse_scale(options.unit), quantity_of(element)
     return scale if quantity is None or quantity.unit.dimension == scale.unit.dimension else None
 
 
-def _missing(numbers: Floats, measure: Measure) -> Marks:
+def _missing(numbers: Floats, measure: Measure) -> Mask:
     absent = ~(np.abs(numbers) < _FILL_VALUE)
     codes = np.asarray(_MISSING_CODES if measure.missing is None else measure.missing)
     scale, quantity = measure.scale, quantity_of(measure.element)
@@ -139,10 +151,36 @@ def _missing(numbers: Floats, measure: Measure) -> Marks:
         real = (value >= quantity.lowest) & (value <= quantity.highest)
         real &= quantity.unit.dimension == "pressure" or (scale.step < 1) & (np.abs(codes) < 1000)
         codes = codes[~real]
+    return absent | _among(np.where(absent, 0, numbers), codes)
+
+
+def is_usual_code(numbers: Floats) -> Mask:
+    """Marks the numbers that archives commonly write for a missing value."""
+    return _among(numbers.clip(-_FILL_VALUE, _FILL_VALUE), _MISSING_CODES)
+
+
+def _among(numbers: Floats, codes: ArrayLike) -> Mask:
     # In float32, so that a code that was once stored so still matches.
-    return absent | np.isin(
-        np.where(absent, 0, numbers).astype(np.float32), codes.astype(np.float32)
-    )
+    return np.isin(numbers.astype(np.float32), np.asarray(codes, np.float32))
+
+
+def _recurring_codes(numbers: Floats, element: str, log: ReadLog) -> Mask:
+    """Marks a code that could be a value, where the column's other numbers show that it is none."""
+    coded = np.zeros(len(numbers), np.bool_)
+    quantity = quantity_of(element)
+    # Saturated air does make a peak at 99%.
+    if quantity and quantity.unit.name == "%":
+        return coded
+    for code in np.unique(numbers[_among(numbers, _POSSIBLE_CODES)]):
+        marked = numbers == code
+        others = numbers[~marked & ~np.isnan(numbers)]
+        near = np.unique(others[np.abs(others - code) <= _NEIGHBOURHOOD], return_counts=True)[1]
+        peak = marked.sum() >= _TIMES_COMMONER * (near.max(initial=0) + 1)
+        whole = len(others) >= _FEWEST_WHOLE_NUMBERS and (others == np.rint(others)).all()
+        if peak or (whole and code % 1):
+            log.leave_out(CODED, int(marked.sum()), f"{element}: {code:g}")
+            coded |= marked
+    return coded
 
 
 def _assumed_scale(
@@ -161,22 +199,26 @@ def _assumed_scale(
         if highest < hottest and seasons >= _MONTHS_THAT_HOLD_A_SUMMER:
             log.assume(f"{element} has no stated unit, and its values all year round fit only C")
             return parse_scale("C")
-    choices = "C, F, K, or 0.1C for tenths"
+    choices = "`--unit C`, `--unit F` or `--unit K`, or `--unit 0.1C` for tenths"
     if quantity and quantity.unit.dimension != "temperature":
-        choices = f"{quantity.unit}, or 0.1{quantity.unit} for tenths"
+        choices = (
+            f"a unit such as `--unit {quantity.unit}`, or `--unit 0.1{quantity.unit}` for tenths"
+        )
     raise rows.error(
         f"Nothing tells the unit of {element}, whose values run from {lowest:g} to {highest:g}. "
-        f"Add --unit, such as {choices}.",
+        f"Add {choices}.",
         None,
     )
 
 
-def _impossible(rows: Rows, element: str, values: Floats, scale: Grid) -> Marks:
+def _impossible(rows: Rows, element: str, values: Floats, scale: Grid) -> Mask:
     quantity = quantity_of(element)
     if quantity is None:
         return np.zeros(len(values), np.bool_)
     if quantity.unit.dimension != scale.unit.dimension:
-        raise rows.error(f"{element} cannot be in {scale.unit}. Check --element and --unit.", None)
+        raise rows.error(
+            f"{element} cannot be in {scale.unit}. Check `--element` and `--unit`.", None
+        )
     usual = lattice.converted(values, scale.unit, quantity.unit)
     return (usual < quantity.lowest) | (usual > quantity.highest)
 
@@ -184,19 +226,24 @@ def _impossible(rows: Rows, element: str, values: Floats, scale: Grid) -> Marks:
 def _refuse_wrong_unit(
     rows: Rows, element: str, scale: Grid, numbers: Floats, impossible: NDArray[np.intp], total: int
 ) -> None:
-    # One value that recurs is a missing-value code, and two may be typing errors.
-    many = len(impossible) > TOLERATED_SHARE * total and len(np.unique(numbers[impossible])) > 2
+    distinct = np.unique(numbers[impossible])
+    # Such as 88.8 or -7777. A -1 is not among them, since it often stands for a dry day.
+    coded = len(distinct) <= 2 and all(map(_CODE_LIKE.fullmatch, map("{:g}".format, distinct)))
+    many = len(impossible) > max(TOLERATED_SHARE * total, 2) and not coded
     if many or 0 < total == len(impossible):
+        advice = "Give the right `--unit`, such as F, or 0.1C for tenths."
+        if len(distinct) == 1 < len(impossible):
+            advice = "If it is a code, write 0 for a dry day, or NA for a missing value."
         raise rows.error(
             f"{numbers[impossible[0]]:g} is impossible for {element} in "
             f"{scale.unit if scale.step == 1 else scale}, as are {len(impossible):,} of its "
-            f"{total:,} values. Give the right --unit, such as F, or 0.1C for tenths.",
+            f"{total:,} values. {advice}",
             int(impossible[0]),
         )
 
 
-def _coded_traces(values: Floats, sound: Marks, scale: Grid) -> Marks:
-    """Marks the smallest amount, if it is a usual code for a trace and no other is so fine."""
+def _coded_traces(values: Floats, sound: Mask, scale: Grid) -> Mask:
+    """Mask the smallest amount, if it is a usual code for a trace and no other is so fine."""
     wet = values[sound & (values > 0)]
     if len(wet) and np.isclose(wet.min(), _TRACE_CODES).any() and wet.max() > wet.min():
         grid = lattice.find_grid(wet[wet > wet.min()], scale.unit)

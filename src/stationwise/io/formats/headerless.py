@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stationwise.io.elements import AIR_TEMPERATURE
@@ -12,15 +13,20 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.table import Table
 
-_WIDEST = 15
-"""A station, a year, twelve months and their mean."""
+_WIDEST = 16
+"""A station, a year, a day, twelve months and their mean."""
 _MOST = 0.9
+"""The share of rows that must fit, which leaves room for totals and typing errors."""
+_DAYS = [f"d{day}" for day in range(1, 32)]
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
 def with_header(table: Table, options: ReadOptions) -> Table:
     """The table with names for its dates, for a station before them, and for known formats."""
     if not table.names or any(name != str(at + 1) for at, name in enumerate(table.names)):
         return table
+    if header := _days_across(table):
+        return replace(table, names=header)
     columns = [table.sample.numbers(at).values for at in range(min(len(table.names), _WIDEST + 1))]
     while columns and np.isnan(columns[-1]).all():
         columns.pop()
@@ -30,6 +36,29 @@ def with_header(table: Table, options: ReadOptions) -> Table:
     if not header and (dates := _date_header(columns[1:])):
         header = ["station", *dates]
     return replace(table, names=[*header, *table.names[len(header) :]])
+
+
+def _days_across(table: Table) -> list[str]:
+    """A month a row: its date, then 31 values, each perhaps with a flag, as CLICOM writes them."""
+    for days in (_DAYS, [name for day in _DAYS for name in (day, "flag")]):
+        if not 1 <= (lead := len(table.names) - len(days)) <= 5:
+            continue
+        texts, _ = table.sample.distinct(lead - 1)
+        if pc.match_substring_regex(texts, r"^\d{4}[-/]\d\d?$").true_count > _MOST * len(texts):
+            before = ["date"]
+        elif lead > 1 and _date_header(
+            [table.sample.numbers(at).values for at in (lead - 2, lead - 1)]
+        ):
+            before = ["year", "month"]
+        else:
+            continue
+        if lead - len(before) == 4:
+            # CLICOM's data set, station, element and level. The element's code is the service's.
+            several = len(table.distinct(2)[0]) > 1
+            return ["", "station", "element" if several else "", "", *before, *days]
+        if lead - len(before) < 2:
+            return [*["station"][: lead - len(before)], *before, *days]
+    return []
 
 
 def _network_header(
@@ -54,12 +83,17 @@ def _date_header(columns: list[NDArray[np.float64]]) -> list[str]:
     def are_dates(month: NDArray[np.float64], day: NDArray[np.float64] | None = None) -> bool:
         return _mostly(~np.isnat(from_parts(columns[0], month, day)), columns)
 
+    if len(columns) in (14, 15) and np.nanmax(columns[1], initial=0) > 12:
+        # A day a row and a month a column, as the Central England series has them.
+        years_repeat = len(np.unique(columns[0])) <= len(columns[0]) / 2
+        if are_dates(np.ones(len(columns[0])), columns[1]) and years_repeat:
+            return ["year", "day", *_MONTHS]
     if len(columns) > 3 and are_dates(*columns[1:3]):
         return ["year", "month", "day"]
     if len(columns) > 1 and are_dates(columns[1]):
         return ["year", "month"]
     if len(columns) in (13, 14) and are_dates(np.ones(len(columns[0]))):
-        return ["year", *(f"m{month}" for month in range(1, 13))]
+        return ["year", *_MONTHS]
     return []
 
 

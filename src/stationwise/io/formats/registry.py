@@ -1,26 +1,39 @@
 """The reader for each source. A file is known by its content, never by its name."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from stationwise.io.formats.headerless import with_header
-from stationwise.io.formats.known import FORMATS, GHCN_TABLES, LAYOUTS, STATION_LIST
-from stationwise.io.options import ReadOptions
+from stationwise.io.formats.known import FORMATS, GHCN_TABLES, LAYOUTS, STATION_LIST, Format
+from stationwise.io.options import ReadOptions, parse_scale
 from stationwise.io.piece import Piece
 from stationwise.io.sources import Source, walk
 from stationwise.io.tables import names
-from stationwise.io.tables.any_table import one_value_a_row, read_any_table
+from stationwise.io.tables.any_table import read_any_table
 from stationwise.io.tables.containers import decoded, frame_table, open_table
 from stationwise.io.tables.dates import date_columns
 from stationwise.io.tables.table import Table
+from stationwise.io.tables.unfolding import one_value_a_row
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 
 DOCUMENT = "documentation"
 ANY_TABLE = "table"
+_TABLE_OPTIONS = (
+    "column",
+    "date_column",
+    "date_format",
+    "century",
+    "station_column",
+    "drop_flags",
+    "separator",
+    "sheet",
+)
+_ALSO_TAKES = {"CF NetCDF": {"column", "unit"}, "SEF": {"unit"}, "GSOD": {"column"}}
+"""The options that apply to a format that is known by its first bytes."""
 _DOCUMENT_NAME = re.compile(
     r"(?i)read_?me|licen[cs]e|copying|changelog|metadat|_notes?\b|^notes?\b|^(?:sources|elements"
     r"|status|mingle-list|ghcnd-[a-z]+|ghcnm-[a-z]+)\.txt$|\.(?:md|rst|pdf|docx?|json|png|jpg|py|r|log)$"
@@ -31,32 +44,62 @@ def read_any(source: Source, options: ReadOptions, log: ReadLog) -> tuple[str, l
     """The name of the source's format, and its pieces."""
     for kind in FORMATS:
         if kind.raw and kind.matches(source.content):
-            return kind.name, list(kind.read(source, options, log))
+            if not kind.divisible:
+                options.refuse(source, f"a file in the format {kind.name}", "encoding")
+            return kind.name, _read_format(kind, source, options, log)
+    table = None
     try:
         source = decoded(source, options.encoding)
         for kind in FORMATS:
             if kind.matches(source.content):
-                return kind.name, list(kind.read(source, options, log))
+                return kind.name, _read_format(kind, source, options, log)
         table = open_table(source, options, lambda table: has_dates(table, options))
         return read_table(table, options, log)
     except InputError:
         # A name never decides how a file is read, only whether failing to read it matters.
-        if not source.named and _DOCUMENT_NAME.search(source.file_name):
+        observed = table and has_dates(table, options) and any(map(names.element_of, table.names))
+        if not source.named and not observed and _DOCUMENT_NAME.search(source.file_name):
             return DOCUMENT, []
         raise
 
 
+def _read_format(kind: Format, source: Source, options: ReadOptions, log: ReadLog) -> list[Piece]:
+    usable = _ALSO_TAKES.get(kind.name, set())
+    unusable = (name for name in _TABLE_OPTIONS if name not in usable)
+    options.refuse(source, f"a file in the format {kind.name}", *unusable)
+    pieces = kind.read(source, options, log)
+    return list(pieces) if "unit" in usable else _in_own_units(pieces, kind.name, source, options)
+
+
+def _in_own_units(
+    found: Iterable[Piece], name: str, source: Source, options: ReadOptions
+) -> list[Piece]:
+    """The pieces of a format that fixes its units, which `--unit` must not contradict."""
+    pieces = list(found)
+    if options.unit is not None:
+        given = parse_scale(options.unit).unit
+        own = {piece.grid.unit for piece in pieces if piece.grid.unit.dimension == given.dimension}
+        if own and given not in own:
+            options.refuse(source, f"the format {name}, which is in {own.pop()}", "unit")
+    return pieces
+
+
 def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, list[Piece]]:
     """The name of the table's layout, and its pieces."""
+    if not table.source.content:
+        options.refuse(table.source, "data in memory", "separator", "sheet", "encoding")
     table = with_header(table, options)
     for layout in LAYOUTS:
         if layout.matches(table):
             table = layout.prepare(table)
             if layout.describes(table, options):
-                return layout.name, list(layout.read(table, options, log))
+                options.refuse(table.source, f"the format {layout.name}", "drop_flags")
+                pieces = layout.read(table, options, log)
+                return layout.name, _in_own_units(pieces, layout.name, table.source, options)
             break
     for name, matches, read in GHCN_TABLES:
         if matches(table):
+            options.refuse(table.source, f"the format {name}", "drop_flags")
             return name, list(read(table, options, log))
     if is_station_list(table) and not has_dates(table, options):
         return STATION_LIST, []
@@ -87,7 +130,7 @@ def single_table(
 def has_dates(table: Table, options: ReadOptions) -> bool:
     """Whether a table says when its rows were observed."""
     try:
-        table = one_value_a_row(with_header(table, options))
+        table = one_value_a_row(with_header(table, options), options)
         columns = date_columns(table, options)
     except InputError:
         return False

@@ -1,32 +1,44 @@
 """A table in no known format: which columns hold what, from their names and the user's options."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from stationwise.io.joining import join, many_clashes
+from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
+from stationwise.io.joining import SHARE_OF_CLASHES, join, many_clashes
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
 from stationwise.io.piece import ESTIMATED, Piece
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import date_columns
+from stationwise.io.tables.dates import date_columns, read_times, read_years
+from stationwise.io.tables.flags import flag_faults, is_flag
 from stationwise.io.tables.rows import checked_numbers, station_column, table_rows
-from stationwise.io.tables.table import Table
-from stationwise.io.values import ELEMENT_OF_DIMENSION, Measure, Rows, build_piece, given_scale
+from stationwise.io.tables.table import USE_A_DATAFRAME, Table
+from stationwise.io.tables.unfolding import one_value_a_row as one_value_a_row
+from stationwise.io.values import (
+    ELEMENT_OF_DIMENSION,
+    Measure,
+    Rows,
+    build_piece,
+    given_scale,
+    is_usual_code,
+)
 from stationwise.model.errors import InputError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 
 NEED_OPTIONS = "further columns that need options to be read"
+_LEAP_DAY = 60
 
 
 def read_any_table(
     table: Table, options: ReadOptions, log: ReadLog, *, needs_dates: bool = True
 ) -> Iterator[Piece]:
     """The pieces of the columns that `options` choose, or else of those with common names."""
-    table = one_value_a_row(table)
+    table = _on_the_real_calendar(one_value_a_row(table, options), options, log)
+    if not any(map(is_flag, table.names)):
+        options.refuse(table.source, "a table without a column of flags", "drop_flags")
     if side_by_side := _columns_of_stations(table, options):
         rows = table_rows(table, options, needs_dates=needs_dates)
         for at in side_by_side:
@@ -36,50 +48,86 @@ def read_any_table(
     parts = list(_by_element(table, options))
     part_elements = [element for part in parts for element in part.elements.values()]
     for part in parts:
-        rows = table_rows(part, options, needs_dates=needs_dates)
+        rows = _rows(part, options, needs_dates)
         columns = _value_columns(part, options, log)
-        usual = replace(options, everything=False).choose(part_elements or columns)
+        unread = _unrecognised(part, columns, options)
+        held = part_elements or list(columns)
+        if table.source.alone and options.unit and not any(given_scale(options, e) for e in held):
+            raise table.error(
+                f"{' or '.join(held)} cannot be in {options.unit}. Check `--element` and `--unit`."
+            )
+        usual = replace(options, everything=False).choose(held)
         for element, at in columns.items():
             try:
                 yield _read_column(part, rows, at, element, options, log)
             except InputError as error:
                 if element in usual or not options.everything:
-                    raise
+                    problem = f"{error.problem} Also, {unread}." if unread else error.problem
+                    raise InputError(problem, error.file, error.line) from None
                 log.leave_out(NEED_OPTIONS, 1, str(error))
+        if unread:
+            log.assume(unread)
 
 
-def one_value_a_row(table: Table) -> Table:
-    """Unfold a table that has a column for each month, or for each day of the month."""
-    part, count = ("month", 12) if table.with_role("month") is None else ("day", 31)
-    if table.with_role("year") is None or table.with_role(part) is not None:
+def _rows(table: Table, options: ReadOptions, needs_dates: bool) -> Rows:
+    """The rows' times, without a time of day that only says when an extreme occurred."""
+    rows, columns = (
+        table_rows(table, options, needs_dates=needs_dates),
+        date_columns(table, options),
+    )
+    if "time" not in columns or options.date_column is not None:
+        return rows
+    held = {at: name for at, name in enumerate(map(names.element_of, table.names)) if name}
+    extremes = {"TMAX", "TMIN"} & {*held.values(), *table.elements.values(), *options.elements}
+    if not extremes and not any(at < columns["time"] for at in held):
+        return rows
+    days = {role: at for role, at in columns.items() if role not in ("time", "minute")}
+    time = read_times(table, days, options)
+    dated = ~np.isnat(time)
+    distinct = len(np.unique(time[dated].view(np.int64) * len(rows.stations) + rows.owner[dated]))
+    daily = distinct > (1 - SHARE_OF_CLASHES) * dated.sum()
+    return replace(rows, time=time, date_columns=list(days.values())) if daily else rows
+
+
+def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> Table:
+    """Renumber the days of a table that gives every year 366 days, or every year 365."""
+    columns = date_columns(table, options)
+    if (at := columns.get("day of year")) is None:
         return table
-    # Beside a day, numbered columns are more likely hours than months.
-    daily = table.with_role("day", "day of year") is not None
-    folded: dict[int, int] = {}
-    for at, name in enumerate(table.names):
-        numbered = None if daily else re.fullmatch(r"(?:[a-z]{1,5})?(\d\d?)", names.key(name))
-        number = int(numbered[1]) if numbered else names.month_of(name) if count == 12 else None
-        if number and number <= count:
-            folded.setdefault(number, at)
-    if len(folded) < count:
+    year, day = read_years(table, columns["year"], options), table.numbers(at).values
+    leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
+    filled = np.zeros(len(table), np.bool_)
+    for column, name in enumerate(table.names):
+        if column not in columns.values() and names.role_of(name) in (None, ("value", 0)):
+            values = table.numbers(column).values
+            filled |= ~np.isnan(values) & ~is_usual_code(values) & (not is_flag(name))
+    common = {n: (filled & ~leap & (day == n)).sum() for n in (_LEAP_DAY, _LEAP_DAY + 1, 365, 366)}
+    if 2 * common[366] > common[365] or (not common[_LEAP_DAY] and common[_LEAP_DAY + 1] > 1):
+        log.assume("every year has 366 days in this table, so day 61 is always 1 March")
+        day = np.where(~leap & (day == _LEAP_DAY), 0, day - (~leap & (day > _LEAP_DAY)))
+    elif 366 not in day and (leap & (day == 365) & (year < np.nanmax(year, initial=0))).any():
+        log.assume("every year has 365 days in this table, so day 60 is always 1 March")
+        day = day + (leap & (day >= _LEAP_DAY))
+    else:
         return table
-    kept = [
-        at
+    return replace(table, columns=[*table.columns[:at], pa.array(day), *table.columns[at + 1 :]])
+
+
+def _unrecognised(table: Table, read: dict[str, int], options: ReadOptions) -> str:
+    """A sentence on the columns of numbers that may be temperatures, if none was recognised."""
+    if options.elements or options.column or AIR_TEMPERATURE in map(quantity_of, read):
+        return ""
+    unknown = [
+        name
         for at, name in enumerate(table.names)
-        if names.role_of(name) and at not in folded.values()
+        if name and not (names.is_known(name) or is_flag(name) or at in read.values())
+        if not np.isnan(table.sample.numbers(at).values).all()
     ]
-    unfolded = replace(
-        table, names=[table.names[at] for at in kept], columns=[table.columns[at] for at in kept]
-    ).take(np.repeat(np.arange(len(table)), count))
-    cells = [table.columns[folded[number + 1]].cast(pa.string()) for number in range(count)]
-    by_row = np.arange(count * len(table)).reshape(count, -1).T.ravel()
-    numbers = pa.array(np.tile(np.arange(1, count + 1), len(table)))
-    scale = names.scale_in(table.names[folded[1]])
-    value = "value" if scale is None else f"value ({scale})"
-    return replace(
-        unfolded,
-        names=[*unfolded.names, part, value],
-        columns=[*unfolded.columns, numbers, pa.concat_arrays(cells).take(by_row)],
+    if not unknown or not read:
+        return ""
+    return (
+        f"the columns {', '.join(map(repr, unknown[:10]))} were not recognised; to read one, add "
+        "`--column NAME`, with `--element` and `--unit`"
     )
 
 
@@ -112,7 +160,9 @@ def _by_element(table: Table, options: ReadOptions) -> Iterator[Table]:
         {element for element in elements if element and element != table.names[at].upper()}
     )
     if not (chosen := options.choose(held)):
-        raise table.error(f"Holds {', '.join(held[:20]) or 'no elements'}. Choose with --element.")
+        raise table.error(
+            f"Holds {', '.join(held[:20]) or 'no elements'}. Choose with `--element`."
+        )
     for element in chosen:
         part = table.take(np.flatnonzero((np.array(elements) == element)[index]))
         yield replace(part, elements={value: element})
@@ -139,8 +189,10 @@ def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str
     if set(chosen).intersection(options.elements or chosen):
         for element in chosen:
             if len(held[element]) > 1:
-                rivals = ", ".join(f"{at + 1} for {table.names[at]!r}" for at in held[element])
-                raise table.error(f"Several columns may hold {element}. Give --column {rivals}.")
+                rivals = ", ".join(
+                    f"`--column {at + 1}` for {table.names[at]!r}" for at in held[element]
+                )
+                raise table.error(f"Several columns may hold {element}. Give {rivals}.")
         return {element: held[element][0] for element in chosen}
     if (only := _only_value_column(table, free, options)) is not None:
         return {_element_in(table, only, options): only}
@@ -149,14 +201,18 @@ def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str
         return {}
     raise table.error(
         f"No column of {' or '.join(options.elements) or 'values'} was recognised. "
-        f"{table.listing()} Add --column NAME, with --element to say what it holds "
-        "(such as TMAX) and --unit (such as C)."
+        f"{table.listing()} Add `--column NAME`, and say what it holds, as in `--element TMAX` "
+        f"and `--unit C`. {USE_A_DATAFRAME}"
     )
 
 
 def _only_value_column(table: Table, free: list[int], options: ReadOptions) -> int | None:
     """The column called "value", or the only one left, unless its name is another element's."""
-    unexplained = [at for at in free if table.names[at] and not names.role_of(table.names[at])]
+    unexplained = [
+        at
+        for at in free
+        if (name := table.names[at]) and not (names.role_of(name) or is_flag(name))
+    ]
     value = table.with_role("value")
     at = value if value is not None else unexplained[0] if len(unexplained) == 1 else None
     if at is None or names.element_of(table.names[at]) not in (None, names.ANY_TEMPERATURE):
@@ -174,8 +230,8 @@ def _element_in(table: Table, at: int, options: ReadOptions) -> str:
     scale = parse_scale(options.unit) if options.unit else names.scale_in(table.names[at])
     if options.elements or scale is None:
         raise table.error(
-            f"What does column {table.names[at]!r} hold? Add one --element, such as TMAX, "
-            "and --unit, such as C."
+            f"What does column {table.names[at]!r} hold? Add one element and its unit, as in "
+            "`--element TMAX` and `--unit C`."
         )
     return ELEMENT_OF_DIMENSION[scale.unit.dimension]
 
@@ -194,29 +250,27 @@ def _read_column(
             f"{element} is in several units: {', '.join(sorted(written))}. Split the table."
         )
     labelled = names.scale_in(table.names[at]) or next(iter(scales), None)
-    scale = given_scale(options, element) or labelled or _misplaced_scale(options)
+    scale = given_scale(options, element) or labelled
     if scale and labelled and scale.unit != labelled.unit:
         log.assume(f"{table.names[at]!r} is labelled {labelled.unit}, and read in {scale.unit}")
-    faults = {} if options.averaging else {ESTIMATED: numbers.estimated}
+    faults = flag_faults(table, at, ~np.isnan(numbers.values), options, log)
+    estimated = faults.pop(ESTIMATED) | numbers.estimated
+    if not options.averaging:
+        faults[ESTIMATED] = estimated
     measure = Measure(element, scale)
     piece = build_piece(
         rows, measure, numbers.values, options, log, faults=faults, trace=numbers.trace
     )
     if names.element_of(table.names[at]) != element and not options.elements and not table.elements:
-        log.assume(f"values in {piece.grid.unit} are {element}; --element names them otherwise")
+        log.assume(f"values in {piece.grid.unit} are {element}; `--element` names them otherwise")
     clashes = ReadLog()
     piece = join([piece], clashes)
     if example := many_clashes(piece, clashes):
         raise table.error(
             f"Many dates have several values, such as {example}. "
-            f"{table.listing()} If one names the stations, add --station-column NAME; if one "
-            "holds the day or hour, add --date-column YEAR,MONTH,DAY or DATE,HOUR."
+            f"{table.listing()} If one names the stations, add `--station-column NAME`; if one "
+            "holds the day or hour, list the date's columns, as in `--date-column YEAR,MONTH,DAY` "
+            "or `--date-column DATE,HOUR`."
         )
     log.merge(clashes)
     return piece
-
-
-def _misplaced_scale(options: ReadOptions) -> Grid | None:
-    """A --unit of the wrong kind for the only element is passed on, to be refused by name."""
-    only = len(options.elements) < 2 and not options.everything
-    return parse_scale(options.unit) if options.unit and only else None

@@ -1,9 +1,10 @@
-"""Whatever holds a table: text in any encoding, workbooks, Parquet files and DataFrames."""
+"""Whatever holds a table: text in any encoding, workbooks, JSON, Parquet and DataFrames."""
 
 import csv
+import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO, StringIO
@@ -14,8 +15,9 @@ import pyarrow as pa
 from stationwise.io.options import ReadOptions
 from stationwise.io.sources import Source
 from stationwise.io.tables.delimited import split_text
+from stationwise.io.tables.header import first_lines
 from stationwise.io.tables.names import is_known
-from stationwise.io.tables.table import Table
+from stationwise.io.tables.table import USE_A_DATAFRAME, Table, refuse_oversized
 from stationwise.model.errors import InputError
 
 DATED_INDEX = ("datetime64", "datetime", "date", "period")
@@ -25,6 +27,9 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "cp932"]
 """In order of preference. A table has too few words to be judged by its language: left to its own
 ranking, the library takes some valid UTF-8 for another encoding."""
+_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
+_JSON_CELL_COST = 25
+"""Python's objects for a JSON value take the memory of this many cells of text."""
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x19]|\A\0|\0.\0")
 _WEB_PAGE = re.compile(rb"(?i)\s*<(?:!doctype|html|head|body|\?xml|error|h1|!--)")
 
@@ -38,7 +43,7 @@ def decoded(source: Source, encoding: str | None) -> Source:
         try:
             content = content.decode(encoding).encode()
         except UnicodeError as error:
-            raise source.error(f"Not text in {encoding}: {error}. Change --encoding.") from None
+            raise source.error(f"Not text in {encoding}: {error}. Change `--encoding`.") from None
     elif not content.isascii():
         from charset_normalizer import from_bytes
 
@@ -53,7 +58,7 @@ def decoded(source: Source, encoding: str | None) -> Source:
     # Searching for one byte is many times faster than for two.
     has_nul = b"\0" in content
     if (has_nul and b"\0\0" in content) or _BINARY.search(content, 0, 1000):
-        raise source.error("A binary file, in no known format. If it is text, add --encoding.")
+        raise source.error("A binary file, in no known format. If it is text, add `--encoding`.")
     if _WEB_PAGE.match(content):
         raise source.error("A web page (HTML or XML), not data. A download may have failed.")
     # Exports from fixed-width databases leave a NUL after texts.
@@ -62,11 +67,22 @@ def decoded(source: Source, encoding: str | None) -> Source:
 
 def open_table(source: Source, options: ReadOptions, suits: Callable[[Table], object]) -> Table:
     """The table in a source from `decoded`; in a workbook, the one that `suits`."""
-    if source.content.startswith(_PARQUET):
-        return _parquet_table(source)
     if source.content.startswith(_WORKBOOKS):
+        options.refuse(source, "a workbook", "separator", "encoding")
         return _sheet_table(source, options.sheet, suits)
-    return split_text(source, options.separator)
+    options.refuse(source, "a file that is no workbook", "sheet")
+    if source.content.startswith(_PARQUET):
+        options.refuse(source, "a Parquet file", "separator", "encoding")
+        return _parquet_table(source)
+    if _JSON.match(source.content):
+        options.refuse(source, "JSON", "separator")
+        return _json_table(source, suits)
+    separator = options.separator
+    if separator and sum(separator in line for line in first_lines(source, source.content)) < 2:
+        # The option may be meant for another of the run's files.
+        options.refuse(source, f"a file whose rows have no {separator!r}", "separator")
+        separator = None
+    return split_text(source, separator)
 
 
 def frame_table(frame: Any, source: Source) -> Table:
@@ -99,7 +115,10 @@ def _parquet_table(source: Source) -> Table:
     import pyarrow.parquet
 
     try:
-        stored = pyarrow.parquet.ParquetFile(pa.BufferReader(source.content)).read()
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(source.content))
+        rows = file.metadata.num_rows
+        refuse_oversized(source, rows, rows * file.metadata.num_columns)
+        stored = file.read()
         stored.validate(full=True)
         table = Table(source, stored.column_names, [_flat(column) for column in stored.columns])
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -109,6 +128,41 @@ def _parquet_table(source: Source) -> Table:
         if name not in table.names:
             table = table.with_constant(name, value)
     return table
+
+
+def _json_table(source: Source, suits: Callable[[Table], object]) -> Table:
+    """The records or the columns in a JSON document, or in one with a record on each line."""
+    import pandas as pd
+
+    content = source.content
+    refuse_oversized(source, content.count(b"{"), _JSON_CELL_COST * content.count(b","))
+    listed = b"[" + re.sub(rb"(?<=\})\s*\n(?=\{)", b",", content) + b"]"
+    try:
+        documents = json.loads(listed, parse_float=str, parse_int=str)
+        found = _json_records(documents[0] if len(documents) == 1 else documents)
+        frames = [pd.json_normalize(records) for records in found]
+    except (ValueError, RecursionError) as error:
+        raise source.error(f"Damaged JSON: {error}.", getattr(error, "lineno", None)) from None
+    # GeoJSON keeps the values under "properties".
+    plain = [
+        frame.rename(columns=lambda name: name.removeprefix("properties.")) for frame in frames
+    ]
+    tables = [frame_table(frame, source) for frame in plain]
+    if len(suitable := list(filter(suits, tables)) or tables) != 1:
+        raise source.error(f"This JSON does not hold one list of records. {USE_A_DATAFRAME}")
+    return suitable[0]
+
+
+def _json_records(node: object) -> Iterator[list[Any]]:
+    if isinstance(node, list) and node and all(isinstance(item, dict) for item in node):
+        yield node
+    elif isinstance(node, dict):
+        lengths = {len(item) if isinstance(item, list) else 0 for item in node.values()}
+        if len(node) > 1 and len(lengths) == 1 and 0 not in lengths:
+            yield [dict(zip(node, row, strict=True)) for row in zip(*node.values(), strict=True)]
+        else:
+            for item in node.values():
+                yield from _json_records(item)
 
 
 def _sheet_table(
@@ -121,7 +175,7 @@ def _sheet_table(
         by_name |= {name.strip().casefold(): name for name in sheets}
         chosen = by_name.get(str(sheet).strip().casefold())
         if chosen is None:
-            raise source.error(f"--sheet {sheet!r} names no sheet. The sheets are {listing}.")
+            raise source.error(f"`--sheet {sheet!r}` names no sheet. The sheets are {listing}.")
         sheets = {chosen: sheets[chosen]}
     tables = {}
     for name, rows in sheets.items():
@@ -132,7 +186,7 @@ def _sheet_table(
     suitable = [name for name in suitable if any(map(is_known, tables[name].names))] or suitable
     if len(suitable) > 1:
         choices = ", ".join(map(repr, suitable))
-        raise source.error(f"Several sheets hold data: {choices}. Choose one with --sheet.")
+        raise source.error(f"Several sheets hold data: {choices}. Choose one with `--sheet`.")
     if not tables:
         raise source.error(f"No table was found in the sheets {', '.join(map(repr, sheets))}.")
     return tables[suitable[0]] if suitable else max(tables.values(), key=len)

@@ -10,13 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stationwise.io.lattice import Floats
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import FIRST_YEAR, LAST_YEAR, MONTHS, SECONDS
 from stationwise.io.tables import names
 from stationwise.io.tables.table import Table
-
-Times = NDArray[np.datetime64]
+from stationwise.model.arrays import Floats, Times
 
 _PARTS = ("year", "month", "day", "time", "minute")
 _MONTHS = np.arange(f"{FIRST_YEAR}-01", f"{LAST_YEAR + 1}-02", dtype=MONTHS)
@@ -33,6 +31,12 @@ _PLAINLY_A_DATE = (
 _DATE_OR_NUMBER = r"^(1[6-9]|20)\d\d[01]\d[0-3]\d|^[01]\d\.(1[6-9]|20)\d\d$"
 _WITH_FILLER = r"^(\d{10}):(\d\d)$|( )de "
 """DWD's 2020013106:30, and the Spanish and Portuguese 31 de enero de 2020."""
+_DATES_TRIED = 400
+"""Over a year of days, in which a wrong order of day and month shows."""
+_CENTURY = (
+    "`--century 1900`, or whichever is the first of the hundred years in which the dates lie."
+)
+_BEFORE_CLOCK = r"^(?P<day>.*?)(?:(?:T|,? +)(?P<clock>\d\d?:.*))?$"
 _ENDS_IN_CLOCK = r" \d\d?:\S+$"
 _CLOCK = re.compile(
     r"(\d\d?)[:h.]?(\d\d)?(?::(\d\d)(?:[.,]\d*)?)? ?(?:([AaPp])\.?[Mm]\.?)? ?"
@@ -49,7 +53,9 @@ def date_columns(table: Table, options: ReadOptions) -> dict[str, int]:
         if options.date_column not in table.names:
             wanted = options.date_column.split(",")
         given = [table.named(name, "--date-column") for name in wanted]
-        if len(given) > 1 and not _holds_dates(table, given[0]):
+        if len(given) == 2 and _counts_days(table, given[1]) and _holds_years(table, given[0]):
+            return dict(zip(("year", "day of year"), given, strict=True))
+        if len(given) > 1 and not _holds_dates(table, given[0], options.date_format):
             return dict(zip(_PARTS, given, strict=False))
         if given == [found.get("year")] and "month" in found:
             return found
@@ -63,8 +69,9 @@ def date_columns(table: Table, options: ReadOptions) -> dict[str, int]:
         if date is not None:
             found.setdefault("day", date)  # Beside a year and a month, a "date" of 13 is the day.
         return found if "day" in found else {role: found[role] for role in _PARTS[:2]}
-    if "year" in found and (day_of_year := table.with_role("day of year")) is not None:
-        return {"year": found["year"], "day of year": day_of_year, **clock}
+    day = table.with_role("day of year", "day")
+    if "year" in found and day is not None and _counts_days(table, day):
+        return {"year": found["year"], "day of year": day, **clock}
     # A column named "time", "day" or "month" may hold whole dates, and so may an unnamed one.
     for candidates in (list(found.values()), range(len(table.names))):
         dated = [at for at in candidates if _holds_dates(table, at, options.date_format)]
@@ -76,9 +83,10 @@ def date_columns(table: Table, options: ReadOptions) -> dict[str, int]:
 def read_times(table: Table, columns: dict[str, int], options: ReadOptions) -> Times:
     """Each row's time, in seconds or in months; NaT where there is none."""
     if "date" in columns:
-        times = _read_dates(table, columns["date"], options.date_format)
+        times = _read_dates(table, columns["date"], options)
     else:
-        times = _from_columns(table, columns)
+        options.refuse(table.source, "dates in several columns", "date_format")
+        times = _from_columns(table, columns, options)
     if "time" in columns and times.dtype == SECONDS and not _seconds_of_day(times).any():
         texts, index = table.distinct(columns["time"])
         times = times + _clock_seconds(texts.to_pylist())[index]
@@ -119,10 +127,34 @@ def from_timestamps(stamps: pa.Array) -> Times:
     return np.asarray(wall - np.where(known, offset - offset[known].min(), 0))
 
 
-def _from_columns(table: Table, columns: dict[str, int]) -> Times:
-    year = _filled_down(
-        table, columns["year"], table.numbers(columns["year"], thousands=True).values
+def read_years(table: Table, column: int, options: ReadOptions) -> Floats:
+    """A column of years, with the century added where they have two digits."""
+    year = _filled_down(table, column, table.numbers(column, thousands=True).values)
+    if (year >= 100).any() or np.isnan(year).all():
+        options.refuse(table.source, "years of four digits", "century")
+        return year
+    if options.century is None:
+        row = np.argmax(year < 100)
+        raise table.error(
+            f"The year {table.cell(column, row)!r} has no century. Add {_CENTURY}", row
+        )
+    return options.century + (year - options.century) % 100
+
+
+def _counts_days(table: Table, column: int) -> bool:
+    """Whether a column numbers the days of the year, by its name or because it goes beyond 31."""
+    highest = np.nanmax(table.sample.numbers(column).values, initial=0)
+    return table.with_role("day of year") == column or bool(31 < highest <= 366)
+
+
+def _holds_years(table: Table, column: int) -> bool:
+    return bool(np.nanmax(table.sample.numbers(column).values, initial=0) >= FIRST_YEAR) and not (
+        _holds_dates(table, column)
     )
+
+
+def _from_columns(table: Table, columns: dict[str, int], options: ReadOptions) -> Times:
+    year = read_years(table, columns["year"], options)
     if "day of year" in columns:
         day, ones = table.numbers(columns["day of year"]).values, np.ones(len(table))
         known = _whole(day, 1, 366)
@@ -161,24 +193,44 @@ def _holds_dates(table: Table, column: int, date_format: str | None = None) -> b
     texts, _ = table.sample.distinct(column)
     dated = np.asarray(pc.match_substring_regex(texts, _PLAINLY_A_DATE))
     if date_format:
-        dated = dated | ~np.isnat(_formatted(table, texts, date_format))
+        dated = dated | ~np.isnat(_formatted(table, texts, date_format, FIRST_YEAR))
     if names.role_of(table.names[column]):
         dated = dated | np.asarray(pc.match_substring_regex(texts, _DATE_OR_NUMBER))
     return bool(2 * dated.sum() > max(np.asarray(pc.not_equal(texts, "")).sum(), 1))
 
 
-def _read_dates(table: Table, column: int, date_format: str | None) -> Times:
-    cells = table.columns[column]
+def _read_dates(table: Table, column: int, options: ReadOptions) -> Times:
+    cells, form = table.columns[column], options.date_format
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        options.refuse(table.source, "dates that are not text", "date_format", "century")
         return from_timestamps(cells)
-    if not date_format and cells.type == pa.string():
+    if form:
+        texts, index = table.distinct(column)
+        times = _formatted(table, texts, form, options.century or FIRST_YEAR)[index]
+        if not np.isnat(times).all():
+            if "%y" not in form:
+                options.refuse(table.source, "years of four digits", "century")
+            elif options.century is None:
+                row = np.argmin(np.isnat(times))
+                found = table.cell(column, row)
+                raise table.error(f"The date {found!r} has no century. Add {_CENTURY}", row)
+            return times
+        # The option may be meant for another of the run's files.
+        unfit = f"dates such as {table.cell(column, 0)!r}" if len(table) else "an empty table"
+        options.refuse(table.source, unfit, "date_format")
+    times = _unformatted(table, column)
+    if not np.isnat(times).all():
+        options.refuse(table.source, "years of four digits", "century")
+    return times
+
+
+def _unformatted(table: Table, column: int) -> Times:
+    if (cells := table.columns[column]).type == pa.string():
         # Arrow itself reads clean ISO dates. It is slow to fail, so a sample goes first.
         with suppress(pa.ArrowInvalid):
             table.sample.columns[column].cast(pa.timestamp("s"))
             return from_timestamps(cells.cast(pa.timestamp("s")))
     texts, index = table.distinct(column)
-    if date_format:
-        return _formatted(table, texts, date_format)[index]
     texts = pc.utf8_normalize(texts, "NFKC")
     if pc.match_substring_regex(texts[:1], _WITH_FILLER).true_count:
         texts = pc.replace_substring_regex(texts, _WITH_FILLER, r"\1\2\3")
@@ -230,7 +282,7 @@ def _from_fields(table: Table, texts: pa.Array, index: NDArray[np.int32]) -> Tim
 
     year_first, dated = a > 31, ~np.isnan(a + b)
     if not (year_first & (a > 99)).any() and not (np.fmax(b, c) > 99).any():
-        refuse(dated, "The date {} has no century. Add --date-format, such as %d/%m/%y.")
+        refuse(dated, f"The date {{}} has no century. {format_advice(table, texts)}")
     if np.isnan(c).all():
         return from_parts(np.where(year_first, a, b), np.where(year_first, b, a), None)
     open_order = dated & ~year_first & ~a_named & ~b_named & ~np.isnan(c)
@@ -250,7 +302,8 @@ def _from_fields(table: Table, texts: pa.Array, index: NDArray[np.int32]) -> Tim
     if not day_first.any() and not month_first.any():
         # No country writes the month first with dots.
         undecided = open_order & (a != b) & ~parts.among(1, ["."])
-        refuse(undecided, "Is {} day or month first? Add --date-format %d/%m/%Y or %m/%d/%Y.")
+        if undecided.any():
+            refuse(undecided, f"Is {{}} day or month first? {format_advice(table, texts)}")
     swap = a_named | (open_order & month_first.any())
     month, day = np.where(swap, a, b), np.where(year_first, c, np.where(swap, b, a))
     clocks, clock_index = parts.distinct(4)
@@ -286,18 +339,42 @@ def _clock_seconds(texts: Sequence[str]) -> NDArray[np.int64]:
     return seconds
 
 
-def _formatted(table: Table, texts: pa.Array, date_format: str) -> Times:
+def format_advice(table: Table, texts: pa.Array) -> str:
+    """The sentence that offers the values of `--date-format` that fit most of these dates."""
+    texts = texts.filter(pc.match_substring_regex(texts, r"\d"))[:_DATES_TRIED]
+    marks = re.search(r"(?<=\w)[-/. ]+(?=\w)|$", texts[0].as_py() if len(texts) else "")
+    forms = [
+        (marks[0] if marks else "").join(order).format(d="%d", m=month, y=year)
+        for year in ("%Y", "%y")
+        for month in ("%m", "%b")
+        for order in (("{d}", "{m}", "{y}"), ("{m}", "{d}", "{y}"), ("{y}", "{m}", "{d}"))
+    ]
+    read = [(~np.isnat(_formatted(table, texts, form, FIRST_YEAR))).sum() for form in forms]
+    fitting = [form for form, n in zip(forms, read, strict=True) if n == max(read) > len(texts) / 2]
+    if not fitting:
+        return (
+            "Describe it with `--date-format`, as for strftime, or choose another `--date-column`."
+        )
+    offered = " or ".join(f"`--date-format {form}`" for form in fitting)
+    return f"Add {offered}, and {_CENTURY}" if "%y" in fitting[0] else f"Add {offered}."
+
+
+def _formatted(table: Table, texts: pa.Array, form: str, century: int) -> Times:
+    """Dates in the user's format, which need not describe a time of day that follows them."""
     import pandas as pd
 
+    seconds = np.zeros(len(texts), np.int64)
+    if not re.search("%[HIXTRc]", form):
+        texts, clocks = pc.extract_regex(texts, _BEFORE_CLOCK).flatten()
+        seconds = _clock_seconds(pc.fill_null(clocks, "").to_pylist())
     try:
-        stamps = pd.to_datetime(
-            texts.to_pandas(), format=date_format, errors="coerce", utc="%z" in date_format
-        )
+        stamps = pd.to_datetime(texts.to_pandas(), format=form, errors="coerce", utc="%z" in form)
     except (ValueError, re.error) as error:
-        raise table.error(f"Cannot use --date-format {date_format!r}: {error}.") from None
-    if "%y" in date_format:
-        # Observations are of the past, but strptime takes 55 for 2055.
-        stamps = stamps.mask(
-            stamps > pd.Timestamp.now(stamps.dt.tz), stamps - pd.DateOffset(years=100)
-        )
-    return from_timestamps(pa.array(stamps))
+        raise table.error(f"Cannot use `--date-format {form}`: {error}.") from None
+    times = from_timestamps(pa.array(stamps))
+    if "%y" in form:
+        year, month = month_numbers(times)
+        day, clock = np.divmod((times - times.astype(MONTHS)).astype(np.int64), 86400)
+        moved = from_parts(century + (year - century) % 100, month, day + 1) + clock
+        times = np.where(np.isnat(times), times, moved)
+    return np.asarray(times + seconds)

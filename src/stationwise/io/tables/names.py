@@ -6,12 +6,17 @@ from functools import lru_cache
 
 from stationwise.io.elements import quantity_of
 from stationwise.io.options import parse_scale
+from stationwise.io.piece import FIRST_YEAR, LAST_YEAR
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 
 ANY_TEMPERATURE = "TOBS"
 """What a column that is only called "temperature" holds."""
+WITHIN_YEAR = frozenset({"month", "day", "day of year"})
 
+_remembered = lru_cache(maxsize=1 << 16)
+"""Every file of an archive has the same names. The size is above any table's width."""
+_TIME_ZONE = re.compile(r"(?i)[ ,_]+(?:GMT|UTC) ?[-+][\d:]+$")
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]?")
 _STATISTIC_IN_BRACKETS = re.compile(r"(?i)[(\[]((?:max|min)(?:imum)?|mean|avg)\.?[)\]]")
 _UNIT_SUFFIX = re.compile(
@@ -25,22 +30,22 @@ _PERIOD = "(?:mensal|diaria)?"
 _ROLES = {
     "date": (
         "(?:obs|observation|local|mess)?(?:date|datum)(?:time|local|utc|beginn)?|timestamp"
-        "|yyyymm(?:dd)?(?:hh)?|aaaamm(?:jj)?(?:hh)?|yearmoda|年月日時?|年月|日期|дата",
+        "|yyyymm(?:dd)?(?:hh)?|aaaamm(?:jj)?(?:hh)?|yearmoda|年月日時?|年月|日期|날짜|일시|дата",
         "data(?:medicao)?|fecha|dato|valid|yearmonth|period|representativ(?:tdygn|manad)",
     ),
-    "year": ("(?:local)?year|yyyy|yr|jahr|annee|anno|ano|ar|jaar|vuosi|rok|年|год",),
+    "year": ("(?:local)?year|yyyy|yy|yr|jahr|annee|anno|ano|ar|jaar|vuosi|rok|年|год",),
     "month": (
         "(?:local)?month|mon|mo|monat|mois|mese?|manad|maand|kk|kuukausi|月|месяц",
         "mm|mn|m",
     ),
     "day": ("(?:local)?day|dy|tag|jour|giorno|dia|dag|pv|paiva|日|день", "dd|d"),
-    "day of year": ("doy|dayofyear|yday",),
+    "day of year": ("doy|dayofyear|yday|jday|julianday|diajuliano|jourjulien",),
     "time": ("(?:local)?hour|hh|hora(?:utc|medicao)?|heure|stunde|uur|時", "time|tid|zeit|klo|hr"),
     "minute": ("minute",),
     "station": (
         "(?:stations?|stn|site|wmo|climate)(?:id|code|number|no|nr|identifier)|staid|numposte"
         "|(?:id|code?|codigo)(?:station|estacao|estacion)|indicativo|fmisid",
-        "(?:observation)?station|stn|site|stasjon|estacao|estacion|stazione|wmo",
+        "(?:observation)?station|stn|site|stasjon|estacao|estacion|stazione|wmo|지점",
         "id|code",
     ),
     "name": (
@@ -62,12 +67,13 @@ _ANY_ROLE = re.compile("|".join(f"({_ROLES[role][rank]})" for role, rank in _CLA
 _ELEMENTS = {
     "TMAX": f"tx|tasmax|(?:daily)?(?:max|maximum|high){_T}|"
     f"{_T}(?:max|maximum|maxima|maximale){_PERIOD}"
-    "|maxtp|maksimumstemperatur|hochsttemperatur|ylinlampotila|日?最高気温",
+    "|maxtp|maksimumstemperatur|hochsttemperatur|ylinlampotila|日?最高[気气]温|최고기온",
     "TMIN": f"tn|tasmin|(?:daily)?(?:min|minimum|low){_T}|"
     f"{_T}(?:min|minimum|minima|minimale){_PERIOD}"
-    "|mintp|minimumstemperatur|tiefsttemperatur|alinlampotila|日?最低気温",
-    "TAVG": f"tg|tm|tas|(?:daily|monthly)?(?:mean|avg|average){_T}|middeltemperatur|日?平均気温"
-    f"|{_T}(?:comp)?(?:mean|avg|ave|average|med|media|moy|moyenne|mittel){_PERIOD}",
+    "|mintp|minimumstemperatur|tiefsttemperatur|alinlampotila|日?最低[気气]温|최저기온",
+    "TAVG": f"tg|tm|tas|(?:daily|monthly)?(?:mean|avg|average){_T}|middeltemperatur"
+    f"|{_T}(?:comp)?(?:mean|avg|ave|average|med|media|moy|moyenne|mittel){_PERIOD}"
+    "|日?平均[気气]温|평균기온",
     "TOBS": f"{_T}|tair|tobs|(?:hourly)?drybulb(?:temperature)?|気温"
     "|temperaturadoarbulbosecohoraria",
     "PRCP": "pr|rr|ppt|(?:total)?(?:precip|precipitation|rain|rainfall)(?:amount|sum)?|nedbør"
@@ -87,21 +93,28 @@ _MONTH_NAMES = (
 )
 
 
-@lru_cache(maxsize=4096)
-def key(name: str) -> str:
-    """A name without its case, accents, punctuation and whatever is in brackets."""
+@_remembered
+def words(name: str) -> str:
+    """A name's words in lower case, without accents, punctuation and whatever is in brackets."""
     plain = _BRACKETED.sub("", unicodedata.normalize("NFKD", name)).casefold()
-    return "".join(filter(str.isalnum, plain))
+    letters = "".join(c if c.isalnum() else " " for c in plain if not unicodedata.combining(c))
+    return unicodedata.normalize("NFC", " ".join(letters.split()))
 
 
-@lru_cache(maxsize=4096)
+@_remembered
+def key(name: str) -> str:
+    """A name's `words` without the spaces: `Max Temp (°C)` is maxtemp."""
+    return words(name).replace(" ", "")
+
+
+@_remembered
 def role_of(name: str) -> tuple[str, int] | None:
     """The part that a column plays, such as "date", and the rank of its claim to it."""
-    match = _ANY_ROLE.fullmatch(key(name))
+    match = _ANY_ROLE.fullmatch(key(_TIME_ZONE.sub("", name)))
     return _CLAIMS[match.lastindex - 1] if match and match.lastindex else None
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def element_of(name: str) -> str | None:
     """GHCN's name for what a column holds, if the column's name is a common one."""
     # Brackets mostly hold a unit, but those of `Temperature (max)` are part of the name.
@@ -115,11 +128,11 @@ def element_of(name: str) -> str | None:
     return None
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def scale_in(name: str) -> Grid | None:
     """The unit that a name carries, as in `Tmax (°C)`, `TX [0.1 degC]` or `temp_f`."""
     name = unicodedata.normalize("NFKC", name.replace("º", "°")).strip()
-    suffix = _UNIT_SUFFIX.search(name)
+    suffix = _UNIT_SUFFIX.search(_BRACKETED.sub("", name).strip())
     for text in [
         *reversed(_BRACKETED.findall(name)),
         *([suffix[1] or suffix[2]] if suffix else []),
@@ -138,6 +151,11 @@ def month_of(name: str) -> int | None:
     """The month, from 1, whose name or abbreviation this is."""
     plain = key(name)
     return next((n for n, names in enumerate(_MONTH_NAMES, 1) if re.match(names, plain)), None)
+
+
+def year_of(name: str) -> int | None:
+    """The year that a column is named after, if any."""
+    return int(name) if name.isdecimal() and FIRST_YEAR <= int(name[:5]) <= LAST_YEAR else None
 
 
 def is_known(name: str) -> bool:

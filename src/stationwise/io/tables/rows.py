@@ -11,10 +11,10 @@ from stationwise.io.elements import quantity_of
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import IMPOSSIBLE_DATES, SECONDS
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import date_columns, read_times
+from stationwise.io.tables.dates import date_columns, format_advice, read_times
 from stationwise.io.tables.positions import sites_of
-from stationwise.io.tables.table import Numbers, Table
-from stationwise.io.values import TOLERATED_SHARE, Rows
+from stationwise.io.tables.table import USE_A_DATAFRAME, Numbers, Table
+from stationwise.io.values import TOLERATED_SHARE, Rows, is_usual_code
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 
 UNREADABLE = "cells that are not numbers"
@@ -23,6 +23,8 @@ _ID_IN_TITLE = re.compile(
     r"(?i)\b(?:staid|(?:station|climate)[ _](?:id|identifier|number)|codigo (?:estacao|\(wmo\)))"
     r'[":=,;\t ]+(\w*\d\w*)'
 )
+_NOTES_SEARCHED = 5000
+"""Rows without a date that are searched for a second title, one at a time."""
 _TOLERATED_UNDATED = 0.1
 """Sheets that give every month 31 days and a total have five such rows in a hundred."""
 
@@ -35,8 +37,8 @@ def table_rows(
         time = read_times(table, columns, options)
     elif needs_dates:
         raise table.error(
-            f"No column of dates was recognised. {table.listing()} Add --date-column NAME, or "
-            "--date-column YEAR,MONTH,DAY for dates in three columns."
+            f"No column of dates was recognised. {table.listing()} Add `--date-column NAME`, or "
+            f"`--date-column YEAR,MONTH,DAY` for dates in three columns. {USE_A_DATAFRAME}"
         )
     else:
         time = np.arange(len(table)).astype("datetime64[D]").astype(SECONDS)
@@ -65,38 +67,72 @@ def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLo
     """A column's numbers in the rows that have a date. A few faults are counted; many, refused."""
     quantity = quantity_of(element)
     dimension = quantity.unit.dimension if quantity else "length"
-    numbers = table.numbers(at, thousands=dimension == "pressure")
+    labelled = names.scale_in(table.names[at])
+    small_unit = labelled is None or labelled.unit.name in ("hPa", "Pa")
+    numbers = table.numbers(at, thousands=dimension == "pressure" and small_unit)
     if dimension != "length" and numbers.trace.any():
         values = np.where(numbers.trace, np.nan, numbers.values)
         numbers = replace(numbers, values=values, unreadable=numbers.unreadable | numbers.trace)
     undated, filled = np.isnat(rows.time), ~np.isnan(numbers.values)
-    if (words := np.flatnonzero(numbers.unreadable & undated)).size:
-        _refuse_second_header(table.take(words), at)
+    if undated.any() and not undated.all():
+        above_data = np.flatnonzero(undated[: np.flatnonzero(~undated)[-1]])
+        _refuse_second_table(table.take(above_data), [at, *rows.date_columns])
     unreadable = np.flatnonzero(numbers.unreadable & ~undated)
-    if len(unreadable) > max(TOLERATED_SHARE * filled.sum(), filled.any()):
+    many = len(unreadable) > max(TOLERATED_SHARE * filled.sum(), filled.any())
+    # A word that recurs marks missing values. Among rain, it could as well mean a dry day.
+    if many and (
+        dimension == "length" or not filled.any() or not _one_word(table.take(unreadable), at)
+    ):
         raise table.error(
             f"{table.cell(at, unreadable[0])!r} in column {table.names[at]!r} is not a number. "
-            f"Mend it and any like it ({len(unreadable):,} in all), or choose another --column.",
+            f"Mend it and any like it ({len(unreadable):,} in all), or choose another `--column`.",
             unreadable[0],
         )
     log.leave_out(UNREADABLE, len(unreadable), *_examples(table, [at], unreadable))
     if not (lost := np.flatnonzero(undated & filled)).size:
         return numbers
-    _account_for_undated(table.take(lost), rows.date_columns, at, int(filled.sum()), log)
+    # Sheets that give every month 31 days write a missing-value code on 30 February.
+    if (lost := lost[~is_usual_code(numbers.values[lost])]).size:
+        _account_for_undated(table.take(lost), rows.date_columns, at, int(filled.sum()), log)
     return replace(numbers, values=np.where(undated, np.nan, numbers.values))
 
 
-def _refuse_second_header(undated: Table, at: int) -> None:
-    """Files that were pasted together may have their columns in different orders."""
-    labels, index = undated.labels(at)
-    own = names.element_of(undated.names[at])
-    for number, label in enumerate(labels):
-        if own and names.element_of(label) not in (None, own):
-            raise undated.error(
-                f"Another table starts here, with {label!r} below {undated.names[at]!r}. "
-                "Give each table a file of its own.",
-                np.argmax(index == number),
-            )
+def _one_word(table: Table, at: int) -> bool:
+    words = {names.words(label) for label in table.labels(at)[0]}
+    return len(words) == 1 and re.fullmatch(r"\D+", words.pop()) is not None
+
+
+def _refuse_second_table(undated: Table, columns: Sequence[int]) -> None:
+    """Files that were pasted together may differ in their columns, units or stations."""
+    for at in columns:
+        labels, index = undated.labels(at)
+        for number, label in enumerate(labels):
+            if _names_another(label, undated.names[at], of_values=at == columns[0]):
+                raise undated.error(
+                    f"Another table starts here, with {label!r} below {undated.names[at]!r}. "
+                    "Give each table a file of its own.",
+                    np.argmax(index == number),
+                )
+    if own := _ID_IN_TITLE.search(undated.title):
+        for row in range(min(len(undated), _NOTES_SEARCHED)):
+            line = ",".join(undated.cell(at, row) for at in range(min(len(undated.names), 3)))
+            if (other := _ID_IN_TITLE.search(line)) and other[1] != own[1]:
+                raise undated.error(
+                    f"Another station, {other[1]}, starts here. Give each a file of its own.", row
+                )
+
+
+def _names_another(label: str, name: str, of_values: bool) -> bool:
+    """Whether a cell reads like a header that gives its column another meaning or unit."""
+    if not of_values:
+        role, own = names.role_of(label), names.role_of(name)
+        return bool(role and own and role[0] != own[0] and len(label) > 1)
+    scale = names.scale_in(label) or (
+        names.scale_in(f"({label})") if label[:1].isalpha() or "°" in label else None
+    )
+    if scale and label not in ("M", "m") and scale != names.scale_in(name):
+        return True
+    return names.element_of(label) not in (None, names.element_of(name)) and len(label) > 1
 
 
 def _account_for_undated(
@@ -109,7 +145,9 @@ def _account_for_undated(
     if (~totals).sum() > tolerated or len(undated) == values:
         row = wrong.argmax()
         found = " ".join(undated.cell(column, row) for column in columns)
-        advice = "Add --date-format, such as %d/%m/%Y, or choose another --date-column."
+        advice = f"Choose other columns with `--date-column`. {USE_A_DATAFRAME}"
+        if len(columns) < 3:
+            advice = format_advice(undated, undated.distinct(columns[0])[0])
         if re.fullmatch(r"\d{5}(\.\d+)?", found):
             advice = "If a spreadsheet wrote its count of days, format the column as dates."
         raise undated.error(
@@ -142,9 +180,15 @@ def station_ids(
     named = np.array(list(map(bool, stations)), np.bool_)[owner]
     if (dated & ~named).any():
         if not named[dated].any():
-            return station_ids(table, (), dated)
-        # People write a station's name once, above its rows.
-        if not named[dated][0]:
+            # The name may stand in a row of its own, as long as that repeats no header or total.
+            headers = np.array([label == table.names[columns[0]] for label in stations])
+            named &= ~headers[owner] & ~table.totals()
+            if not named[: dated.argmax()].any():
+                return station_ids(table, (), dated)
+        elif not named[dated][0]:
             raise table.error("This row names no station.", np.argmax(dated & ~named))
-        owner = owner[np.maximum.accumulate(np.where(named & dated, np.arange(len(table)), 0))]
+        else:
+            named &= dated
+        # People write a station's name once, above its rows.
+        owner = owner[np.maximum.accumulate(np.where(named, np.arange(len(table)), 0))]
     return stations, owner

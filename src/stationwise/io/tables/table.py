@@ -16,18 +16,29 @@ from stationwise.io.sources import Source
 from stationwise.io.tables import names
 from stationwise.model.errors import InputError
 
+USE_A_DATAFRAME = (
+    "If the table has another layout, reshape it with pandas to one date a row, and pass the "
+    "DataFrame in Python."
+)
+MEMORY_FOR_A_TABLE = 4 << 30
+"""Half of a small laptop's."""
+_MEMORY_PER_BYTE, _MEMORY_PER_CELL, _MEMORY_PER_ROW = 4, 10, 150
+"""Measured at the peak of reading: copies of the text, Arrow's offsets, and NumPy's arrays."""
 _NAMES_LISTED = 40
 _ROWS_SAMPLED = 500
 _PLAIN_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 _MISSING = re.compile(
-    r"(?i)|n/?a|n\.[ad]\.?|nan|nat|<na>|null|none|nil|nd|m|missing|x+|#\w+[/!?]?\w*!?|[-–—.*/?_]+"  # noqa: RUF001
+    r"(?i)|n/?a|n\.[ad]\.?|nan|nat|<na>|null|none|nil|n/?d|m|miss(?:ing)?|no ?data|nulo|s/?d"
+    r"|sin datos?|sem dados?|manquante?|mq|fehlt|x+|#\w+[/!?]?\w*!?|[-–—.*/?_]+"  # noqa: RUF001
 )
-_TRACE = re.compile(r"(?i)t|tr\.?|trace|ip|<\s*0[.,]\d+")
+_TRACE = re.compile(r"(?i)t|tr\.?|traces?|trazas?|inap|ip|<\s*0[.,]\d+")
 _DRESSED_NUMBER = re.compile(
     r"(?P<sign>[-+]?)\s*(?P<digits>(?:\d{1,3}(?:[ ',.]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?)"
     r"(?P<power>[eE][-+]?\d{1,3})?\s*(?P<mark>[*#E)\]]?|[°º]?\s?[CFK]?|mm|m|hPa|%)"
 )
 _TYPOGRAPHY = str.maketrans("−–’", "--'")  # noqa: RUF001
+_GROUPED = r"^-?(1\d\d|[1-9]\d?){}\d{{3}}$"
+"""A number that may have a thousands separator. No pressure, height or year reaches 200,000."""
 _WHOLE_FLOAT = re.compile(r"(?:\d+\.0)?")
 _TOTAL = r"(?i)^(grand )?(totals?|sum|summe|mean|average|mittel|moyenne):?$"
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
@@ -84,15 +95,14 @@ class Table:
 
     def with_role(self, *roles: str) -> int | None:
         """The column with the best claim to a role of `names.role_of`, the first if possible."""
-        claims = [(names.role_of(name), n) for n, name in enumerate(self.names)]
-        ranked = [
-            (roles.index(claim[0]), claim[1], n)
-            for claim, n in claims
-            if claim and claim[0] in roles
-        ]
-        return min(ranked)[-1] if ranked else None
+        return next((self._by_role[role] for role in roles if role in self._by_role), None)
 
-    def named(self, wanted: str, option: str) -> int:
+    @cached_property
+    def _by_role(self) -> dict[str, int]:
+        claims = [(claim, at) for at, claim in enumerate(map(names.role_of, self.names)) if claim]
+        return {role: at for (role, _), at in sorted(claims, reverse=True)}
+
+    def named(self, wanted: str | int, option: str) -> int:
         """The column that a user means: by its name, the start of its name, or its number."""
         wanted, numbered = str(wanted).strip(), list(enumerate(self.names))
         key = names.key(wanted)
@@ -106,14 +116,20 @@ class Table:
                 return matches[0]
             if matches:
                 choices = ", ".join(f"{n + 1} for {self.names[n]!r}" for n in matches)
-                raise self.error(f"{option} {wanted!r} fits several columns. Give {choices}.")
-        advice = "" if wanted.isascii() else " If they look garbled, add --encoding."
-        raise self.error(f"{option} {wanted!r} names no column. {self.listing()}{advice}")
+                raise self.error(f"`{option} {wanted!r}` fits several columns. Give {choices}.")
+        raise self.error(f"`{option} {wanted!r}` names no column. {self.listing()}")
 
     def listing(self) -> str:
-        """A sentence that lists the columns."""
+        """A sentence that lists the columns, and another if their names may be garbled."""
         shown = ", ".join(repr(name[:60]) for name in self.names[:_NAMES_LISTED])
-        return f"The columns are {shown}{' and more' * (len(self.names) > _NAMES_LISTED)}."
+        unknown = (name for name in self.names if len(name) > 1 and not names.is_known(name))
+        foreign = any(2 * len(name.encode("ascii", "ignore")) < len(name) for name in unknown)
+        advice = (
+            " If these names look garbled, the file is in another encoding: add `--encoding`, such "
+            "as cp949 (Korean), gbk (Chinese) or cp1251 (Cyrillic)."
+        )
+        more = " and more" * (len(self.names) > _NAMES_LISTED)
+        return f"The columns are {shown}{more}.{advice * bool(foreign and self.source.content)}"
 
     def error(self, problem: str, row: int | np.integer | None = None) -> InputError:
         """An error at the line that holds `row`."""
@@ -129,10 +145,13 @@ class Table:
         lines = None if self.lines is None else self.lines[rows]
         return replace(self, columns=[column.take(rows) for column in self.columns], lines=lines)
 
+    def with_column(self, name: str, cells: pa.Array) -> Self:
+        """The table with a further column."""
+        return replace(self, names=[*self.names, name], columns=[*self.columns, cells])
+
     def with_constant(self, name: str, value: str) -> Self:
         """The table with a further column, which has `value` in every row."""
-        columns = [*self.columns, pa.repeat(value, len(self))]
-        return replace(self, names=[*self.names, name], columns=columns)
+        return self.with_column(name, pa.repeat(value, len(self)))
 
     def renamed(self, by_key: Mapping[str, str]) -> Self:
         """The table with other names for the columns that have these keys."""
@@ -177,12 +196,13 @@ class Table:
         return total
 
     def numbers(self, column: int, *, thousands: bool = False) -> Numbers:
-        """A column's numbers. With `thousands`, 1,013 is over a thousand; otherwise just over 1."""
+        """A column's numbers. Where no other cell tells, `thousands` says how to read 1,013."""
         cells = self.columns[column]
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
             return Numbers.plain(cells.to_numpy(zero_copy_only=False))
         texts, index = self.distinct(column)
-        pointed = texts if thousands else pc.replace_substring(texts, ",", ".")
+        texts = _without_thousands_separators(texts, thousands)
+        pointed = pc.replace_substring(texts, ",", ".")
         plain = pc.match_substring_regex(pointed, _PLAIN_NUMBER)
         values = pc.if_else(plain, pointed, "nan").cast(pa.float64()).to_numpy().copy()
         unreadable, estimated, trace = np.zeros((3, len(values)), np.bool_)
@@ -194,7 +214,7 @@ class Table:
                 .strip("'\"= \x1a\u200b")
             )
             if match := _DRESSED_NUMBER.fullmatch(text):
-                digits = _without_grouping(match["digits"], thousands)
+                digits = _without_grouping(match["digits"])
                 values[at] = float(match["sign"] + digits + (match["power"] or ""))
                 estimated[at] = match["mark"] in ("*", "E")
                 units.add(match["mark"].strip("*#E)]°º "))
@@ -207,10 +227,36 @@ class Table:
         return Numbers(values[index], *marks, frozenset(units - {""}))
 
 
-def _without_grouping(digits: str, thousands: bool) -> str:
-    *groups, last = re.split("[.,]", re.sub("[ ']", "", digits))
-    separators = re.findall("[.,]", digits)
-    grouped = len(last) == 3 and (
-        (thousands and separators == [","]) or len(set(separators)) < len(separators)
+def refuse_oversized(source: Source, rows: int, cells: int) -> None:
+    """Refuse a table that would not fit in memory, before it is parsed."""
+    need = (
+        _MEMORY_PER_BYTE * len(source.content) + _MEMORY_PER_CELL * cells + _MEMORY_PER_ROW * rows
     )
-    return "".join(groups) + ("" if grouped or not groups else ".") + last
+    if source.content and need > MEMORY_FOR_A_TABLE:
+        raise source.error(
+            f"Reading its {rows:,} rows would take over {MEMORY_FOR_A_TABLE >> 30} GB of memory. "
+            "Split it into several files, by station or by year, and give their folder."
+        )
+
+
+def _without_thousands_separators(texts: pa.Array, expected: bool) -> pa.Array:
+    """A comma or point before three digits groups them if the other one is the decimal sign."""
+    if not pc.match_substring(texts, ",").true_count:
+        return texts
+    grouped, decimal = {}, {}
+    for mark in ",.":
+        grouped[mark] = pc.match_substring_regex(texts, _GROUPED.format(f"[{mark}]"))
+        with_mark = pc.match_substring_regex(texts, rf"^-?\d+[{mark}]\d+$")
+        decimal[mark] = with_mark.true_count > grouped[mark].true_count
+    if decimal[","] == decimal["."] and (decimal[","] or not expected):
+        return texts
+    mark = "." if decimal[","] else ","
+    return pc.if_else(grouped[mark], pc.replace_substring(texts, mark, ""), texts)
+
+
+def _without_grouping(digits: str) -> str:
+    """A number such as 1,013.2 or 1 013,2, in which the last mark is the decimal sign."""
+    *groups, last = re.split("[.,]", re.sub("[ ']", "", digits))
+    marks = re.findall("[.,]", digits)
+    whole = not groups or (len(last) == 3 and len(set(marks)) < len(marks))
+    return "".join(groups) + ("" if whole else ".") + last
