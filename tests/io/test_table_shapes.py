@@ -7,14 +7,12 @@ import pandas as pd
 import pytest
 
 from stationwise.io.breaks import read_breaks
-from stationwise.io.options import ReadOptions
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL
-from stationwise.io.series import assemble, nothing_read, read_source, sources
+from stationwise.io.series import read_series as read
 from stationwise.io.tables import table as table_module
 from stationwise.io.tables.flags import DROPPED
 from stationwise.io.values import CODED
 from stationwise.model.errors import InputError, StationwiseError
-from stationwise.model.log import ReadLog
 
 DATES = pd.date_range("1903-01-01", "1905-12-31")
 VALUES = np.random.default_rng(0).normal(20, 4, len(DATES)).round(1)
@@ -22,17 +20,6 @@ DAYS = pd.DataFrame({"y": DATES.year, "m": DATES.month, "d": DATES.day, "v": VAL
 DAYS["doy"] = DATES.dayofyear
 DAYS["doy366"] = DAYS["doy"] + (~DATES.is_leap_year & (DATES.month > 2))
 MONTH_NAMES = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
-
-
-def read(path, **given):
-    options, log, pieces = ReadOptions.of(**given), ReadLog(), []
-    for source in sources(path, log):
-        found, its_log = read_source(source, options)
-        pieces += found
-        log.merge(its_log)
-    if series := assemble(pieces, options, log):
-        return series
-    raise nothing_read(log, options)
 
 
 def lines(header, row, days=DAYS):

@@ -25,7 +25,6 @@ from stationwise.io.values import (
     is_usual_code,
 )
 from stationwise.model.errors import InputError
-from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 
 NEED_OPTIONS = "further columns that need options to be read"

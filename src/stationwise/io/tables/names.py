@@ -24,6 +24,7 @@ _UNIT_SUFFIX = re.compile(
     r"(?:[cfk]|celsius|fahrenheit|kelvin)|mm|cm|in|inch|inches|hpa|mb|inhg)|(?:(?<=temp|tmax|tmin)|(?<=tmp))([cf]))$"
 )
 _T = "(?:air)?(?:t|ta|temp|tmp|temperatur|temperature?s?|temperatura|lufttemperatur)(?:2m)?"
+_ANGLE_FORM = "(?:deg|degrees|dd|dec|decimal|dms)?"
 _PERIOD = "(?:mensal|diaria)?"
 
 # Each role's patterns, best first, for names as `key` reduces them.
@@ -51,9 +52,13 @@ _ROLES = {
     "name": (
         "(?:stations?|sta|site)name|name|navn|nom|nomusuel|nombre|nome|nomdelastation|location|city",
     ),
-    "latitude": ("lat|latitude?|breite|geo(?:gr)?breite|(?:lat|latitude)(?:deg|dd|n|north)",),
+    "latitude": (
+        "(?:station|decimal)?(?:lat|latitude?|latitudine)(?:[ns]|north|south|norte|sur)?"
+        f"{_ANGLE_FORM}|breite|geo(?:gr)?breite|широта|緯度",
+    ),
     "longitude": (
-        "lon|long|lng|longitude?|lange|geo(?:gr)?laenge|(?:lon|longitude)(?:deg|dd|e|east)",
+        "(?:station|decimal)?(?:lon|long|longitude?|longitudine)(?:[ew]|east|west|o?este)?"
+        f"{_ANGLE_FORM}|lng|lange|geo(?:gr)?laenge|долгота|経度",
     ),
     "elevation": (
         "(?:elev|elevation|alt|alti|altitude?|height|hght|stnelev|(?:stations)?hoe?he)(?:m|ft|masl)?",
