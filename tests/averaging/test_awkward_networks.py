@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stationwise.averaging import scope
+from stationwise.averaging.selection import scope
 from stationwise.geo.region import all_land, country
 from stationwise.model.errors import StationwiseError
 from tests.averaging.small_networks import PLAIN, at, rms, run, simulated

@@ -3,8 +3,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from stationwise.averaging import joint_breaks
-from stationwise.averaging._partition import partition
+from stationwise.averaging.breaks import joint
+from stationwise.averaging.breaks._partition import partition
 from stationwise.simulate.worlds import Faults
 from tests.averaging.small_networks import PLAIN, at, rms, run, simulated
 
@@ -12,7 +12,7 @@ from tests.averaging.small_networks import PLAIN, at, rms, run, simulated
 @pytest.fixture(params=["jointly", "station by station"])
 def search(request, monkeypatch):
     if request.param == "station by station":
-        monkeypatch.setattr(joint_breaks, "MOST_STATIONS", 0)
+        monkeypatch.setattr(joint, "MOST_STATIONS", 0)
 
 
 @pytest.fixture

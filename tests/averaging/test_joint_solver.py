@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from stationwise.averaging import mesh
 from stationwise.averaging.covariance import chord_km, fit_covariance
 from stationwise.averaging.iteration import TOLERANCE
 from stationwise.averaging.panel import Segments, build_panel
-from stationwise.averaging.solver import MeshSolver
+from stationwise.averaging.solver import mesh
+from stationwise.averaging.solver.mesh_solver import MeshSolver
 from tests.averaging.small_networks import FIRST_YEAR, LAST_YEAR, PLAIN, region, rms, run, simulated
 
 

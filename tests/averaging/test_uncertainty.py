@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stationwise.averaging.ensemble import Estimate
+from stationwise.averaging.uncertainty.ensemble import Estimate
 from stationwise.model.errors import StationwiseError
 from stationwise.simulate.worlds import Faults
 from tests.averaging.small_networks import PLAIN, at, region, rms, run, simulated, world

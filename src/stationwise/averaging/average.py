@@ -7,25 +7,26 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from stationwise.averaging import caveats, tables
-from stationwise.averaging.breaks import BreakFinder
+from stationwise.averaging import tables
+from stationwise.averaging.breaks.cuts import Timeline
+from stationwise.averaging.breaks.search import BreakFinder
 from stationwise.averaging.climate import Climate, fit_climate
 from stationwise.averaging.covariance import Covariance, fit_covariance
-from stationwise.averaging.cuts import Timeline
-from stationwise.averaging.duplicates import Duplicates, at_one_place, find_duplicates
-from stationwise.averaging.ensemble import ErrorEnsemble
 from stationwise.averaging.field import Field, build_field
 from stationwise.averaging.fit import Surface
 from stationwise.averaging.iteration import LOOSE_TOLERANCE, Outcome, iterate
-from stationwise.averaging.panel import Panel, Singles
+from stationwise.averaging.panel import Panel
 from stationwise.averaging.paper import PaperSolver
 from stationwise.averaging.result import Average
-from stationwise.averaging.scope import choose_baseline, choose_panel, choose_region
+from stationwise.averaging.selection import caveats
+from stationwise.averaging.selection.duplicates import Duplicates, at_one_place, find_duplicates
+from stationwise.averaging.selection.scope import choose_baseline, choose_panel, choose_region
 from stationwise.averaging.settings import Settings
-from stationwise.averaging.solver import MeshSolver
-from stationwise.averaging.uncertainty import simulate_errors
-from stationwise.geo.geography import Floats
+from stationwise.averaging.solver.mesh_solver import MeshSolver
+from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
+from stationwise.averaging.uncertainty.simulation import simulate_errors
 from stationwise.geo.region import Region
+from stationwise.model.arrays import Floats, Singles
 from stationwise.model.errors import StationwiseError
 from stationwise.model.network import Network
 from stationwise.model.progress import Progress, no_progress

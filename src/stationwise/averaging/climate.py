@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from stationwise.geo.geography import EARTH_RADIUS_KM, Floats, elevation_at, unit_vectors
+from stationwise.geo.geography import EARTH_RADIUS_KM, elevation_at, unit_vectors
 from stationwise.geo.region import Region
+from stationwise.model.arrays import Floats, Integers
 
 LATITUDE_TERMS = 16
 NEIGHBOURS = 16
@@ -147,7 +147,7 @@ def _kriging(
 ) -> tuple[csr_array, Floats]:
     """Simple kriging of the residual from the nearest sites: the weights, and the variance left."""
     count = min(NEIGHBOURS + leave_own_out, sites.n)
-    nearest: NDArray[np.int64] = sites.query(targets, k=range(1, count + 1))[1]
+    nearest: Integers = sites.query(targets, k=range(1, count + 1))[1]
     weights, variance = np.empty(nearest.shape), np.empty(len(targets))
     for start in range(0, len(targets), _POINTS_AT_ONCE):
         chunk = slice(start, start + _POINTS_AT_ONCE)

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from stationwise._runtime import thread_map, vector_kernel
-from stationwise.averaging.panel import Indices, Panel, Singles
-from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
+from stationwise.averaging.panel import Panel
+from stationwise.geo.geography import EARTH_RADIUS_KM
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 DEFAULT_RANGE_KM = 1300.0
 DEFAULT_NUGGET = 0.1
@@ -167,7 +168,7 @@ def _smoothed(sites: Floats, values: Floats, evidence: Floats, points: Floats) -
     return np.asarray(weighted / total)
 
 
-def _pairs(points: Floats, sites: Indices) -> tuple[Indices, Indices]:
+def _pairs(points: Floats, sites: Integers) -> tuple[Integers, Integers]:
     """Pairs at all distances, whose first stations are spread evenly over the area."""
     if len(sites) ** 2 < ANCHORS * len(PARTNER_RANKS):
         first, second = np.array(list(combinations(sites, 2)), np.int64).reshape(-1, 2).T
@@ -239,8 +240,8 @@ def _noise_share(
 @vector_kernel
 def _standardise(
     values: Singles,
-    present: NDArray[np.bool_],
-    rows: Indices,
+    present: Mask,
+    rows: Integers,
     changes: Singles,
     seen: Singles,
     variance: Floats,
@@ -274,10 +275,10 @@ def _standardise(
 def _pair_sums(
     changes: Singles,
     seen: Singles,
-    rows: Indices,
-    starts: Indices,
-    first: Indices,
-    second: Indices,
+    rows: Integers,
+    starts: Integers,
+    first: Integers,
+    second: Integers,
     sums: Floats,
 ) -> None:
     for pair in range(len(first)):

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stationwise.averaging.climate import Climate
-from stationwise.geo.geography import Floats, cell_area_km2, cell_of
+from stationwise.geo.geography import cell_area_km2, cell_of
 from stationwise.geo.region import Region
+from stationwise.model.arrays import Floats, Integers, Singles
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -30,16 +31,16 @@ class Field:
     latitude: Floats
     longitude: Floats
     """Cell centres. They pass 180 if the region crosses the date line."""
-    cells: NDArray[np.int64]
+    cells: Integers
     """The flat index, by latitude and then longitude, of each stored cell."""
     first_month: int
     anomaly: NDArray[np.int16]
     """By month and stored cell, in units of `ANOMALY_STEP`."""
     coverage: NDArray[np.int16]
     """Likewise, in units of `COVERAGE_STEP`."""
-    climatology: NDArray[np.float32]
+    climatology: Singles
     """By calendar month and stored cell."""
-    land_fraction: NDArray[np.float32]
+    land_fraction: Singles
 
     def to_dataset(self) -> "xr.Dataset":
         """The field for xarray, with physical values and dates."""
@@ -121,8 +122,8 @@ def build_field(
     climate: Climate,
     first_month: int,
     to_points: csr_array | NDArray[Any],
-    anomaly: NDArray[np.float32],
-    coverage: NDArray[np.float32],
+    anomaly: Singles,
+    coverage: Singles,
 ) -> Field:
     """Average onto the grid values by node and month, which `to_points` takes to the region."""
     step, latitude, longitude, cell = grid_around(region)
@@ -144,13 +145,13 @@ def build_field(
     )
 
 
-def _packed(values: NDArray[np.float32], step: np.float32) -> NDArray[np.int16]:
+def _packed(values: Singles, step: np.float32) -> NDArray[np.int16]:
     whole = np.clip(np.rint(values / step), MISSING + 1, -MISSING - 1)
     whole[np.isnan(whole)] = MISSING
     return np.asarray(whole.astype(np.int16).T.copy())
 
 
-def grid_around(region: Region) -> tuple[float, Floats, Floats, NDArray[np.int64]]:
+def grid_around(region: Region) -> tuple[float, Floats, Floats, Integers]:
     """The finest grid around the region that is not too large, and the cell of each point."""
     step = region.step
     while True:

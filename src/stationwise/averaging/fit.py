@@ -5,8 +5,8 @@ from typing import Protocol
 
 from scipy.sparse import csr_array
 
-from stationwise.averaging.panel import Segments, Singles
-from stationwise.geo.geography import Floats
+from stationwise.averaging.panel import Segments
+from stationwise.model.arrays import Floats, Singles
 
 LEAST_KEPT = 1e-3
 """The floor of one less the leverage, which is zero for the only station of a month."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.breaks import BreakFinder, misfit_noise
-from stationwise.averaging.cuts import cells
-from stationwise.averaging.duplicates import Duplicates
+from stationwise.averaging.breaks.cuts import cells
+from stationwise.averaging.breaks.search import BreakFinder, misfit_noise
 from stationwise.averaging.fit import Fit, Solver
-from stationwise.averaging.panel import Mask, Panel, Segments
+from stationwise.averaging.panel import Panel, Segments
+from stationwise.averaging.selection.duplicates import Duplicates
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.weights import Weights, equal_weights, robust_weights, typical_misfit
-from stationwise.geo.geography import Floats
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.progress import Progress
 
 STAGE = "Solving"

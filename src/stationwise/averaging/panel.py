@@ -14,12 +14,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
-from stationwise.geo.geography import Floats, unit_vectors
+from stationwise.geo.geography import unit_vectors
+from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
 from stationwise.model.network import Network
-
-Singles = NDArray[np.float32]
-Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +27,9 @@ class Panel:
     """Indexed by each station's position in the network."""
     first_year: int
     years: int
-    rows: Indices
+    rows: Integers
     """Station `i` owns `rows[i]:rows[i + 1]`."""
-    starts: Indices
+    starts: Integers
     """Each station's first year, counted from `first_year`."""
     present: Mask
     values: Singles
@@ -49,23 +46,23 @@ class Panel:
         return unit_vectors(self.stations["latitude"], self.stations["longitude"])
 
     @cached_property
-    def row_station(self) -> Indices:
+    def row_station(self) -> Integers:
         """The station that owns each row."""
         return np.repeat(np.arange(len(self)), np.diff(self.rows))
 
     @cached_property
-    def row_year(self) -> Indices:
+    def row_year(self) -> Integers:
         """Each row's year, counted from `first_year`."""
-        shift: Indices = self.starts - self.rows[:-1]
+        shift: Integers = self.starts - self.rows[:-1]
         return np.arange(len(self.row_station)) + shift[self.row_station]
 
     @cached_property
-    def counts(self) -> Indices:
+    def counts(self) -> Integers:
         """(stations, 12): the number of values in each calendar month."""
         return self.by_station(self.present, np.int64)
 
     @cached_property
-    def reporting(self) -> Indices:
+    def reporting(self) -> Integers:
         """(12, years): the number of stations that have a value."""
         return np.stack([np.bincount(self.row_year[p], minlength=self.years) for p in self.present])
 
@@ -77,7 +74,7 @@ class Panel:
         """Repeat a (stations, 12) array for each of the stations' years."""
         return np.repeat(per_station.T.astype(np.float32, order="C"), np.diff(self.rows), axis=1)
 
-    def month_of(self, cells: Indices) -> Indices:
+    def month_of(self, cells: Integers) -> Integers:
         """The months of cells, counted from January of `first_year`."""
         return np.asarray(12 * self.row_year[cells // 12] + cells % 12)
 
@@ -86,13 +83,13 @@ class Panel:
 class Segments:
     """The stretches of the records that each have their own offset."""
 
-    bounds: Indices
+    bounds: Integers
     """Segment `s` holds the cells `bounds[s]:bounds[s + 1]`."""
-    first: Indices
+    first: Integers
     """Station `i` owns the segments `first[i]:first[i + 1]`."""
 
     @classmethod
-    def of(cls, rows: Indices, cuts: Indices | None = None, period: int = 12) -> Self:
+    def of(cls, rows: Integers, cuts: Integers | None = None, period: int = 12) -> Self:
         """Whole records, or records that start anew at the cells `cuts`."""
         bounds = period * rows if cuts is None else np.sort(np.append(period * rows, cuts))
         bounds = bounds[np.diff(bounds, prepend=-1) > 0]
@@ -101,17 +98,17 @@ class Segments:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def rows(self, month: int, period: int = 12) -> Indices:
+    def rows(self, month: int, period: int = 12) -> Integers:
         """The bounds within one calendar month: segment `s` has its rows from `rows[s]` on."""
         return (self.bounds - month + period - 1) // period
 
     @property
-    def station(self) -> Indices:
+    def station(self) -> Integers:
         """The station that owns each segment."""
         return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
 
 
-def build_panel(network: Network, chosen: Indices, first_year: int, last_year: int) -> Panel:
+def build_panel(network: Network, chosen: Integers, first_year: int, last_year: int) -> Panel:
     """Lay out the `chosen` stations, in that order, leaving out those with no value in time."""
     low, high = values_between(network, chosen, first_year, last_year)
     chosen, low, high = (array[high > low] for array in (chosen, low, high))
@@ -129,8 +126,8 @@ def build_panel(network: Network, chosen: Indices, first_year: int, last_year: i
 
 
 def values_between(
-    network: Network, chosen: Indices, first_year: int, last_year: int
-) -> tuple[Indices, Indices]:
+    network: Network, chosen: Integers, first_year: int, last_year: int
+) -> tuple[Integers, Integers]:
     """Where each chosen station's values of some years start and stop, by one joint bisection."""
     offsets, month, found = network.offsets, network.month, []
     for target in (12 * first_year, 12 * last_year + 12):
@@ -145,11 +142,11 @@ def values_between(
 
 @kernel
 def _lay_out(
-    month: NDArray[np.int32],
+    month: Int32s,
     value: Singles,
-    low: Indices,
-    high: Indices,
-    row_of_year_zero: Indices,
+    low: Integers,
+    high: Integers,
+    row_of_year_zero: Integers,
     present: Mask,
     values: Singles,
     means: Floats,

@@ -20,9 +20,10 @@ from scipy.spatial.distance import cdist
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.field import grid_around
 from stationwise.averaging.fit import Fit, Surface
-from stationwise.averaging.panel import Indices, Panel, Segments, Singles
-from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
+from stationwise.averaging.panel import Panel, Segments
+from stationwise.geo.geography import EARTH_RADIUS_KM
 from stationwise.geo.region import Region
+from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.errors import StationwiseError
 
 MOST_STATIONS = 2500
@@ -40,7 +41,7 @@ class _Year:
 
     index: int
     epoch_inverse: Floats
-    changed: Indices
+    changed: Integers
     gain: Floats
 
     def kriging(self, residuals: Floats) -> Floats:
@@ -58,8 +59,8 @@ class _Year:
 class _Epoch:
     """A run of years with nearly the same stations, which share one inversion."""
 
-    stations: Indices
-    years: Indices
+    stations: Integers
+    years: Integers
     inverse: Floats
     """Q: K^-1 for all the epoch's stations, each at the least noise that it has in any year."""
     added_noise: Floats
@@ -83,7 +84,7 @@ class _Equations:
         self.matrix, self.right = np.zeros((len(values), len(values))), np.zeros(len(values))
 
     def add(
-        self, stations: Indices, form: Floats, years: list[_Year], halves: list[Floats]
+        self, stations: Integers, form: Floats, years: list[_Year], halves: list[Floats]
     ) -> None:
         """Add an epoch. In each of its years, A is form - gain half' - half gain'."""
         left, right = [year.gain for year in years], list(halves)

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from stationwise.averaging.ensemble import ErrorEnsemble, Estimate
-from stationwise.geo.geography import Floats
+from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, Estimate
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 
@@ -93,7 +92,7 @@ class Average:
         centred = np.where(within, decades - decades[within].mean(), 0)
         return self._estimate(centred / (centred @ centred))
 
-    def _months_of(self, first: int, last: int) -> NDArray[np.bool_]:
+    def _months_of(self, first: int, last: int) -> Mask:
         for year in (first, last):
             if not (isinstance(year, Real) and float(year).is_integer()):
                 raise StationwiseError(

@@ -5,12 +5,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel, thread_map
-from stationwise.averaging.cuts import cells
-from stationwise.averaging.duplicates import Duplicates
-from stationwise.averaging.ensemble import ErrorEnsemble, half_widths
+from stationwise.averaging.breaks.cuts import cells
 from stationwise.averaging.iteration import Outcome
-from stationwise.averaging.panel import Indices, Mask, Panel, Singles
-from stationwise.geo.geography import Floats
+from stationwise.averaging.panel import Panel
+from stationwise.averaging.selection.duplicates import Duplicates
+from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, half_widths
+from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
 from stationwise.model.network import Network
 
 NO_WIDTHS = dict.fromkeys(("uncertainty", "statistical", "spatial"), np.nan)
@@ -49,7 +49,7 @@ def annual_table(monthly: pd.DataFrame, errors: ErrorEnsemble | None) -> pd.Data
     complete = (monthly.groupby("year")["month"].transform("size") == 12).to_numpy()
     means = monthly[complete].groupby("year", as_index=False)[["anomaly", "temperature"]].mean()
 
-    def annual(members: NDArray[np.float32]) -> NDArray[np.float32]:
+    def annual(members: Singles) -> Singles:
         return np.asarray(members[:, complete].reshape(len(members), -1, 12).mean(axis=2))
 
     widths = (
@@ -131,13 +131,13 @@ def adjusted_table(
 
 @kernel
 def _list_values(
-    months: NDArray[np.int32],
+    months: Int32s,
     values: Singles,
-    sources: Indices,
-    places: Indices,
-    cell_of_month_zero: Indices,
-    first_segment: Indices,
-    bounds: Indices,
+    sources: Integers,
+    places: Integers,
+    cell_of_month_zero: Integers,
+    first_segment: Integers,
+    bounds: Integers,
     shift: Floats,
     present: Mask,
     misfit: Singles,

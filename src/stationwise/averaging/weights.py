@@ -6,8 +6,8 @@ import numpy as np
 
 from stationwise._runtime import thread_map
 from stationwise.averaging.fit import Fit
-from stationwise.averaging.panel import Panel, Singles
-from stationwise.geo.geography import Floats
+from stationwise.averaging.panel import Panel
+from stationwise.model.arrays import Floats, Singles
 
 OUTLIER_SIGMAS = 2.5
 CLIP_SIGMAS = 5.0

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from stationwise.model.arrays import Floats, Integers
 
 EARTH_RADIUS_KM = 6371.0
 KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
@@ -43,9 +43,7 @@ def cell_area_km2(latitude: ArrayLike, step: float) -> Floats:
     return np.asarray(EARTH_RADIUS_KM**2 * np.radians(step) * height)
 
 
-def cell_of(
-    latitude: ArrayLike, longitude: ArrayLike, step: float
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def cell_of(latitude: ArrayLike, longitude: ArrayLike, step: float) -> tuple[Integers, Integers]:
     """The row and column of positions, in a grid that starts at 90 S and 180 W."""
     row = np.minimum((np.asarray(latitude) + 90) // step, round(180 / step) - 1)
     column = (np.asarray(longitude) + 180) // step % round(360 / step)

@@ -13,7 +13,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from stationwise.geo.geography import Floats, cell_area_km2, stored, stored_vertices
+from stationwise.geo.geography import cell_area_km2, stored, stored_vertices
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.errors import StationwiseError
 
 Polygons = NDArray[np.object_]
@@ -31,7 +32,7 @@ class Cells:
     longitude: Floats
     area: Floats
 
-    def where(self, keep: NDArray[np.bool_]) -> "Cells":
+    def where(self, keep: Mask) -> "Cells":
         """Some of the cells."""
         return Cells(self.step, self.latitude[keep], self.longitude[keep], self.area[keep])
 
@@ -106,7 +107,7 @@ def on_the_map(polygons: Polygons) -> Polygons:
 
 
 def finer_cells(
-    polygons: Polygons, wanted: Callable[[Floats, Floats, float], NDArray[np.bool_]] | None = None
+    polygons: Polygons, wanted: Callable[[Floats, Floats, float], Mask] | None = None
 ) -> Iterator[Cells]:
     """Cut polygons along ever finer grids, halving the step each time.
 

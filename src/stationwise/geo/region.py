@@ -12,13 +12,13 @@ from stationwise.geo.geography import (
     EARTH_RADIUS_KM,
     KM_PER_DEGREE,
     TABLE_STEP,
-    Floats,
     cell_area_km2,
     elevation_at,
     land_fraction,
     nearest_km,
     unit_vectors,
 )
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.errors import StationwiseError
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def from_geojson(geojson: Mapping[str, Any], name: str = "the given outline") ->
 
 
 def default_region(
-    latitude: ArrayLike, longitude: ArrayLike, reporting: NDArray[np.bool_] | None = None
+    latitude: ArrayLike, longitude: ArrayLike, reporting: Mask | None = None
 ) -> Region:
     """All land if stations at these positions span the globe, or else the land around them.
 
@@ -167,7 +167,7 @@ def _surroundings(stations: Floats) -> Region:
     if len(stations) == 1:
         reach = SURROUNDINGS_KM[0]
 
-    def within(latitude: Floats, longitude: Floats, step: float) -> NDArray[np.bool_]:
+    def within(latitude: Floats, longitude: Floats, step: float) -> Mask:
         distance = nearest_km(unit_vectors(latitude, longitude), stations)
         return np.asarray(distance <= reach + step * KM_PER_DEGREE)
 

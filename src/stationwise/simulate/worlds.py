@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from stationwise.geo.geography import EARTH_RADIUS_KM, Floats, elevation_at, unit_vectors
+from stationwise.geo.geography import EARTH_RADIUS_KM, elevation_at, unit_vectors
 from stationwise.geo.region import Region, all_land
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 from stationwise.model.log import ReadLog
 from stationwise.model.network import Network
 
@@ -66,12 +66,12 @@ class Sample:
     """Simulated observations, and the faults that were put into them."""
 
     network: Network
-    clean: NDArray[np.float32]
+    clean: Singles
     """The network's values as they would be without faults."""
     steps: pd.DataFrame
     """station, year, month, size."""
-    spikes: NDArray[np.bool_]
-    bad_stations: NDArray[np.bool_]
+    spikes: Mask
+    bad_stations: Mask
 
 
 class World:
@@ -138,10 +138,10 @@ class World:
     def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream])
 
-    def _waves(self, points: Floats) -> NDArray[np.float32]:
+    def _waves(self, points: Floats) -> Singles:
         return np.asarray(np.cos(points.astype(np.float32) @ self._wavenumbers + self._phases))
 
-    def _clean_values(self, layout: Network) -> NDArray[np.float32]:
+    def _clean_values(self, layout: Network) -> Singles:
         random, counts = self._random(_NOISE), np.diff(layout.offsets)
         latitude, longitude, elevation = (
             layout.stations[name].to_numpy(float) for name in ("latitude", "longitude", "elevation")
@@ -171,8 +171,8 @@ class World:
         return np.asarray(value, np.float32)
 
     def _steps(
-        self, layout: Network, owner: NDArray[np.int64], faults: Faults
-    ) -> tuple[NDArray[np.float32], pd.DataFrame]:
+        self, layout: Network, owner: Integers, faults: Faults
+    ) -> tuple[Singles, pd.DataFrame]:
         random, starts = self._random(_STEPS), layout.offsets[:-1]
         elapsed = np.diff(layout.month, prepend=0)
         elapsed[starts] = 0
@@ -229,7 +229,7 @@ def within_years(network: Network, start: int, end: int) -> Network:
     return keep_values(network, (network.month >= 12 * start) & (network.month < 12 * end + 12))
 
 
-def keep_values(network: Network, keep: NDArray[np.bool_]) -> Network:
+def keep_values(network: Network, keep: Mask) -> Network:
     """A network with only some of its values, and without the stations that are left with none."""
     if keep.all():
         return network
@@ -271,9 +271,7 @@ def _climate(latitude: Floats, elevation: Floats) -> Floats:
     return np.asarray(annual - 18 * sine * np.abs(sine) * _northern_winter())
 
 
-def _autoregression(
-    random: np.random.Generator, months: int, persistence: Floats
-) -> NDArray[np.float32]:
+def _autoregression(random: np.random.Generator, months: int, persistence: Floats) -> Singles:
     """Series of unit variance, one per column."""
     series = random.standard_normal((months, len(persistence)), np.float32)
     fresh = np.sqrt(1 - persistence**2)
@@ -282,10 +280,10 @@ def _autoregression(
     return series
 
 
-def _chunks(indices: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+def _chunks(indices: Integers) -> Iterator[Integers]:
     return (indices[at : at + _POINTS_AT_ONCE] for at in range(0, len(indices), _POINTS_AT_ONCE))
 
 
-def _ranges(starts: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
+def _ranges(starts: Integers, counts: Integers) -> Integers:
     shifts = starts - (np.cumsum(counts) - counts)
     return np.asarray(np.repeat(shifts, counts) + np.arange(counts.sum()))

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stationwise._runtime import thread_map
-from stationwise.averaging.ensemble import ErrorEnsemble
 from stationwise.averaging.field import Field
 from stationwise.averaging.result import Average
+from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 from stationwise.store.csv_text import write_csv

@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.ticker import MaxNLocator
 
-from stationwise.averaging.caveats import POOR_COVERAGE
 from stationwise.averaging.field import ANOMALY_STEP, COVERAGE_STEP, MISSING, Field
 from stationwise.averaging.result import Average
-from stationwise.geo.geography import Floats
+from stationwise.averaging.selection.caveats import POOR_COVERAGE
+from stationwise.model.arrays import Floats
 from stationwise.report import warming, words
 from stationwise.report.canvas import Panel, Plate
 from stationwise.report.colours import BLUE, DIVERGING, INK, ORANGE, OTHER_SERIES, PALE, SKY

@@ -12,7 +12,8 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from stationwise.geo.geography import Floats, borders, coastlines
+from stationwise.geo.geography import borders, coastlines
+from stationwise.model.arrays import Floats
 from stationwise.report.canvas import size_in_points
 from stationwise.report.colours import GREY
 

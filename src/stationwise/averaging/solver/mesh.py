@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from stationwise._runtime import vector_kernel
 from stationwise.averaging.covariance import Correlation, chord_km
-from stationwise.averaging.panel import Indices, Mask, Singles
-from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
+from stationwise.geo.geography import EARTH_RADIUS_KM
 from stationwise.geo.region import Region
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 MOST_NODES = (1400, 5000)
 """For a small region and for all land. Time and memory grow in step with the nodes."""
@@ -35,7 +34,7 @@ class Mesh:
     """Nodes in coarse-to-fine order. A small network has a node at each station."""
 
     points: Floats
-    station_nodes: Indices
+    station_nodes: Integers
     station_weights: Floats
     """(stations, 3), like `station_nodes`: the h_i that interpolate from nodes to stations."""
     missed: Floats
@@ -93,14 +92,14 @@ def kriging_weights(
 
 def _interpolation(
     points: Floats, targets: Floats, count: int, correlation: Correlation
-) -> tuple[Indices, Floats, Floats]:
+) -> tuple[Integers, Floats, Floats]:
     nodes = KDTree(points).query(targets, k=count)[1]
     usable = nodes < len(points)
     nodes = np.where(usable, nodes, nodes[:, :1])
     return nodes, *kriging_weights(targets, points[nodes], usable, correlation, sum_to_one=True)
 
 
-def _farthest_first(candidates: Floats, priority: Floats, spacing: Floats, most: int) -> Indices:
+def _farthest_first(candidates: Floats, priority: Floats, spacing: Floats, most: int) -> Integers:
     """Again and again, take the candidate that is farthest from those taken so far."""
     x, y, z = (EARTH_RADIUS_KM * (candidates - candidates.mean(0))).T.astype(np.float32, order="C")
     worth, least = (np.square(array, dtype=np.float32) for array in (priority, spacing))
@@ -115,7 +114,7 @@ def _farthest_first(candidates: Floats, priority: Floats, spacing: Floats, most:
     return np.array(chosen)
 
 
-def _cache_order(points: Floats) -> Indices:
+def _cache_order(points: Floats) -> Integers:
     """Within each generation of a large mesh, put near nodes next to each other in memory."""
     rank = np.arange(len(points))
     generation = np.log2(np.maximum(rank, IN_CACHE) / IN_CACHE) // 0.5 + (rank >= IN_CACHE)
@@ -131,7 +130,7 @@ def _approach(
     worth: Singles,
     least: Singles,
     node: int,
-    score: NDArray[np.float32],
+    score: Singles,
 ) -> None:
     x0, y0, z0 = x[node], y[node], z[node]
     for k in range(len(x)):

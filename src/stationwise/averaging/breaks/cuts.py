@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.panel import Indices, Mask, Panel, Segments
+from stationwise.averaging.panel import Panel, Segments
+from stationwise.model.arrays import Integers, Mask
 
 SUSPECT_GAP_MONTHS = 12
 LONG_GAP_MONTHS = 120
@@ -22,7 +23,7 @@ class Timeline:
             self._months |= present.astype(np.int16) << month
         self._rows = np.flatnonzero(self._months)
 
-    def first_from(self, cells: Indices) -> Indices:
+    def first_from(self, cells: Integers) -> Integers:
         """The first cell with a value, from each of `cells` on. There must be one."""
         row, month = np.divmod(cells, 12)
         rest = self._months[row] >> month << month
@@ -30,7 +31,7 @@ class Timeline:
         row, bits = np.where(rest, row, later), np.where(rest, rest, self._months[later])
         return np.asarray(12 * row + np.frexp(bits & -bits)[1] - 1)
 
-    def last_before(self, cells: Indices) -> Indices:
+    def last_before(self, cells: Integers) -> Integers:
         """The last cell with a value before each of `cells`. There must be one."""
         row, month = np.divmod(cells - 1, 12)
         rest = self._months[row] & ((2 << month) - 1)
@@ -61,7 +62,7 @@ class Timeline:
         inside = (cell > first) & (cell <= last)
         return by_cell(pd.Series(dates["cause"].to_numpy()[inside], self.first_from(cell[inside])))
 
-    def bridged(self, segments: Segments, cuts: Indices) -> Mask:
+    def bridged(self, segments: Segments, cuts: Integers) -> Mask:
         """Whether some one segment runs from before each cut, and its gap, to after it."""
         month_of, months = self.panel.month_of, 12 * self.panel.years
         starts = month_of(self.first_from(segments.bounds[:-1]))
@@ -79,6 +80,6 @@ def by_cell(*causes: pd.Series) -> pd.Series:
     return joined[~joined.index.duplicated()].sort_index()
 
 
-def cells(causes: pd.Series) -> Indices:
+def cells(causes: pd.Series) -> Integers:
     """The cells of breaks."""
     return np.asarray(causes.index, np.int64)

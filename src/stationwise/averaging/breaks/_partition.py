@@ -3,8 +3,7 @@
 import numpy as np
 
 from stationwise._runtime import inlined, vector_kernel
-from stationwise.averaging.panel import Indices, Singles
-from stationwise.geo.geography import Floats
+from stationwise.model.arrays import Floats, Integers, Singles
 
 SHORTEST = 6
 """The fewest values in a segment, and the spacing of the cuts that are tried at first."""
@@ -15,13 +14,13 @@ SPIKE_SIGMAS = 3.0
 def partition(
     levels: Singles,
     precision: Singles,
-    pieces: Indices,
+    pieces: Integers,
     spread: Floats,
     long_run_variance: Floats,
-    suspects: Indices,
+    suspects: Integers,
     penalty: float,
     suspect_penalty: float,
-    cuts: Indices,
+    cuts: Integers,
 ) -> int:
     """Cut the cells `pieces[p]:pieces[p + 1]` wherever that lowers chi-squared by a penalty.
 
@@ -72,8 +71,8 @@ def _best_partition(
     cost: Floats,
     n: int,
     penalty: float,
-    tried: Indices,
-    back: Indices,
+    tried: Integers,
+    back: Integers,
     work: Floats,
 ) -> int:
     """Dynamic programming over a grid of cuts and the suspects, given cumulative sums.

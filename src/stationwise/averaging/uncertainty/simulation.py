@@ -12,18 +12,18 @@ from scipy.linalg import toeplitz
 from scipy.special import erf
 
 from stationwise._runtime import thread_map
-from stationwise.averaging import _mesh_kernels as kernels
-from stationwise.averaging.breaks import misfit_noise
-from stationwise.averaging.cuts import cells
-from stationwise.averaging.ensemble import ErrorEnsemble
+from stationwise.averaging.breaks.cuts import cells
+from stationwise.averaging.breaks.search import misfit_noise
 from stationwise.averaging.iteration import Outcome
-from stationwise.averaging.panel import Indices, Panel, Segments, Singles
-from stationwise.averaging.posterior import Posterior
+from stationwise.averaging.panel import Panel, Segments
 from stationwise.averaging.settings import Settings
-from stationwise.averaging.solver import MeshSolver
-from stationwise.averaging.system import System
+from stationwise.averaging.solver import _kernels as kernels
+from stationwise.averaging.solver.mesh_solver import MeshSolver
+from stationwise.averaging.solver.posterior import Posterior
+from stationwise.averaging.solver.system import System
+from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
 from stationwise.averaging.weights import typical_misfit
-from stationwise.geo.geography import Floats
+from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.progress import Progress
 
 STAGE = "Simulating errors"
@@ -131,7 +131,7 @@ def _uneven_warming(panel: Panel, field: Singles, mean: Singles) -> Singles:
     return np.outer(pattern, warming).astype(np.float32)
 
 
-def _window(weight: Indices, width: float) -> Floats:
+def _window(weight: Integers, width: float) -> Floats:
     """(years, years): a Gaussian running mean of years that have the given weights."""
     years = np.arange(len(weight))
     window = np.exp(-0.5 * ((years[:, None] - years) / width) ** 2) * weight + 1e-300
@@ -200,7 +200,7 @@ class _AnnualWorlds:
         return np.asarray(self._design.area_weights @ (field[0] - truth))
 
 
-def _missed_steps(information: Singles, bounds: Indices, found: Floats, penalty: float) -> Floats:
+def _missed_steps(information: Singles, bounds: Integers, found: Floats, penalty: float) -> Floats:
     """The variance that steps which escape the search add to a station's level in each year.
 
     Steps come at a steady rate with normal sizes. Both follow from those found, given the chance

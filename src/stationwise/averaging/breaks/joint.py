@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stationwise.averaging._partition import SHORTEST
+from stationwise.averaging.breaks._partition import SHORTEST
 from stationwise.averaging.covariance import Covariance, chord_km
-from stationwise.averaging.panel import Indices, Mask, Panel, Singles
-from stationwise.geo.geography import Floats
+from stationwise.averaging.panel import Panel
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 MOST_STATIONS = 80
 MOST_VALUES = 40_000
@@ -51,9 +51,9 @@ def joint_cuts(
     anomalies: Singles,
     trust: Singles,
     inflation: float,
-    fixed: Indices,
-    suspects: Indices,
-) -> Indices:
+    fixed: Integers,
+    suspects: Integers,
+) -> Integers:
     """The cells at which to cut, besides the `fixed` ones.
 
     `anomalies` are the values less their seasonal cycles. `inflation` is how many times more the
@@ -89,8 +89,8 @@ def joint_cuts(
 class _Steps:
     """The candidates. Each raises one station from one month on; those of month 0 are levels."""
 
-    month: Indices
-    station: Indices
+    month: Integers
+    station: Integers
     odds: Floats
     """Prior odds: infinite for a certain step, and NaN where the network's rate sets them."""
     present: Mask
@@ -101,18 +101,18 @@ class _Steps:
     def certain(self) -> Mask:
         return np.isinf(self.odds)
 
-    def gram(self, first: Indices, second: Indices) -> Floats:
+    def gram(self, first: Integers, second: Integers) -> Floats:
         """The normal matrix of the steps' sizes."""
         both = np.maximum(self.month[first], self.month[second])
         return self.later_precision[both, self.station[first], self.station[second]]
 
-    def least_squares(self, chosen: Indices) -> tuple[Floats, Floats]:
+    def least_squares(self, chosen: Integers) -> tuple[Floats, Floats]:
         """The sizes of some steps without their prior, as the solver will fit them; covariance."""
         inverse = np.linalg.inv(self.gram(chosen[:, None], chosen) + FREE * np.eye(len(chosen)))
         sizes = inverse @ self.later_pull[self.month[chosen], self.station[chosen]]
         return sizes, np.asarray(inverse, np.float64)
 
-    def shifts(self, chosen: Indices, sizes: Floats) -> Floats:
+    def shifts(self, chosen: Integers, sizes: Floats) -> Floats:
         """(months, stations): what steps do to each record, about its own mean."""
         jumps = np.zeros(self.present.shape)
         jumps[self.month[chosen], self.station[chosen]] = sizes
@@ -133,7 +133,7 @@ class _Chain:
         self.values, certain = int(steps.present.sum()), np.flatnonzero(steps.certain)
         self.free_slots = self.values // FEWEST_MONTHS + 2
         slots = len(certain) + self.free_slots
-        self.held: Indices = np.full(slots, -1)
+        self.held: Integers = np.full(slots, -1)
         self.sizes, self.covariance = np.zeros(slots), np.zeros((slots, slots))
         self.gram = np.zeros((slots, len(self.all)))
         self.used = 0
@@ -142,7 +142,7 @@ class _Chain:
             self._add(step)
         self.fixed = len(certain)
 
-    def draws(self, random: np.random.Generator) -> list[tuple[Indices, Floats]]:
+    def draws(self, random: np.random.Generator) -> list[tuple[Integers, Floats]]:
         """Sets of steps from the posterior, each with its expected sizes."""
         draws = []
         for sweep in range(-WARM_UP_SWEEPS, KEPT_SWEEPS):
@@ -195,11 +195,11 @@ class _Chain:
         self.pull -= size * effect
 
 
-def _most_central(steps: _Steps, draws: list[tuple[Indices, Floats]]) -> Indices:
+def _most_central(steps: _Steps, draws: list[tuple[Integers, Floats]]) -> Integers:
     """The draw with the least expected squared error, less the steps that do not lower it."""
     mean = sum(steps.shifts(*draw) for draw in draws) / len(draws)
 
-    def excess(chosen: Indices, sizes: Floats) -> Floats:
+    def excess(chosen: Integers, sizes: Floats) -> Floats:
         return np.asarray(steps.shifts(chosen, sizes) - mean)
 
     chosen = min(
@@ -223,7 +223,7 @@ def _most_central(steps: _Steps, draws: list[tuple[Indices, Floats]]) -> Indices
         chosen = np.delete(chosen, loss.argmin())
 
 
-def _best_months(steps: _Steps, chosen: Indices, precision: Floats, pull: Floats) -> Indices:
+def _best_months(steps: _Steps, chosen: Integers, precision: Floats, pull: Floats) -> Integers:
     """Date each step afresh, now that the others no longer blur it. Announced dates stay."""
     sizes, months = steps.least_squares(chosen)[0], steps.month[chosen]
     jumps = np.zeros_like(pull)

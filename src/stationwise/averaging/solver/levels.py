@@ -6,8 +6,8 @@ Solving for them inside every step is what eliminates them from the joint proble
 import numpy as np
 
 from stationwise._runtime import vector_kernel
-from stationwise.averaging.panel import Indices, Segments, Singles
-from stationwise.geo.geography import Floats
+from stationwise.averaging.panel import Segments
+from stationwise.model.arrays import Floats, Integers, Singles
 
 RIDGE = 1e-9
 """Settles the constant that a station's offsets and its cycle could pass to each other."""
@@ -51,7 +51,7 @@ class Levels:
 
 
 @vector_kernel
-def _segment_sums(rows: Indices, weight: Singles, values: Singles, sums: Floats) -> None:
+def _segment_sums(rows: Integers, weight: Singles, values: Singles, sums: Floats) -> None:
     for segment in range(len(sums)):
         total = np.float32(0)
         for r in range(np.uint64(rows[segment]), np.uint64(rows[segment + 1])):
@@ -61,7 +61,7 @@ def _segment_sums(rows: Indices, weight: Singles, values: Singles, sums: Floats)
 
 @vector_kernel
 def _subtract(
-    rows: Indices, station: Indices, season: Floats, offset: Floats, month: int, values: Singles
+    rows: Integers, station: Integers, season: Floats, offset: Floats, month: int, values: Singles
 ) -> None:
     for segment in range(len(offset)):
         level = np.float32(offset[segment] + season[station[segment], month])
@@ -71,7 +71,7 @@ def _subtract(
 
 @vector_kernel
 def _seasonal_equations(
-    first: Indices, cell_weight: Floats, inverse_total: Floats, normal: Floats
+    first: Integers, cell_weight: Floats, inverse_total: Floats, normal: Floats
 ) -> None:
     """The normal equations of each station's cycle, once its offsets are eliminated."""
     period = cell_weight.shape[1]
@@ -90,7 +90,7 @@ def _seasonal_equations(
 
 @vector_kernel
 def _fit(
-    first: Indices,
+    first: Integers,
     cell_weight: Floats,
     inverse_total: Floats,
     inverse: Floats,

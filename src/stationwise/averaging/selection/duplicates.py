@@ -7,8 +7,9 @@ from scipy.spatial import KDTree
 
 from stationwise._runtime import kernel
 from stationwise.averaging.fit import LEAST_KEPT, Fit
-from stationwise.averaging.panel import Indices, Mask, Panel, Singles
-from stationwise.geo.geography import EARTH_RADIUS_KM, Floats
+from stationwise.averaging.panel import Panel
+from stationwise.geo.geography import EARTH_RADIUS_KM
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 REACH_KM = 50.0
 NEIGHBOURS = 8
@@ -23,11 +24,11 @@ LEAST_YEARS = 3
 class Duplicates:
     """The values that several stations hold."""
 
-    month: Indices
-    row: Indices
-    group: Indices
+    month: Integers
+    row: Integers
+    group: Integers
     """The same number for all the copies of one value."""
-    twin: Indices
+    twin: Integers
     """For each station, the first of those that it shares values with; or itself."""
 
     def share(self, trust: Singles) -> None:
@@ -90,12 +91,12 @@ def _mark_copies(
     values: Singles,
     present: Mask,
     means: Floats,
-    rows: Indices,
-    starts: Indices,
-    first: Indices,
-    second: Indices,
+    rows: Integers,
+    starts: Integers,
+    first: Integers,
+    second: Integers,
     shared: Mask,
-    twin: Indices,
+    twin: Integers,
 ) -> None:
     same = np.empty(len(present[0]), np.bool_)
     for pair in range(len(first)):

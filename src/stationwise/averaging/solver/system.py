@@ -11,10 +11,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from stationwise.averaging.levels import Levels
-from stationwise.averaging.panel import Segments, Singles
-from stationwise.averaging.posterior import Posterior, conjugate_gradients, factorise, solve_with
-from stationwise.geo.geography import Floats
+from stationwise.averaging.panel import Segments
+from stationwise.averaging.solver.levels import Levels
+from stationwise.averaging.solver.posterior import (
+    Posterior,
+    conjugate_gradients,
+    factorise,
+    solve_with,
+)
+from stationwise.model.arrays import Floats, Singles
 
 HAT_YEARS = 48
 """Years between the knots of the coarse correction."""

@@ -8,8 +8,8 @@ negative indices.
 import numpy as np
 
 from stationwise._runtime import vector_kernel
-from stationwise.averaging.panel import Indices, Singles
-from stationwise.averaging.prior import Pattern, Reading
+from stationwise.averaging.solver.prior import Pattern, Reading
+from stationwise.model.arrays import Integers, Singles
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 LEAST_INFORMATION = np.float32(1e-12)
@@ -39,7 +39,9 @@ def apply_prior(pattern: Pattern, prior: Singles, field: Singles, out: Singles) 
 
 
 @vector_kernel
-def gather(reading: Reading, rows: Indices, starts: Indices, field: Singles, out: Singles) -> None:
+def gather(
+    reading: Reading, rows: Integers, starts: Integers, field: Singles, out: Singles
+) -> None:
     """Set `out` to H `field`, taking the terms of each station's sum three at a time."""
     nodes, h = reading
     for i in range(len(starts)):
@@ -55,7 +57,7 @@ def gather(reading: Reading, rows: Indices, starts: Indices, field: Singles, out
 
 @vector_kernel
 def scatter(
-    reading: Reading, rows: Indices, starts: Indices, values: Singles, out: Singles
+    reading: Reading, rows: Integers, starts: Integers, values: Singles, out: Singles
 ) -> None:
     """Add H' `values` to `out`."""
     nodes, h = reading

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stationwise.geo.geography import Floats
+from stationwise.model.arrays import Floats, Singles
 
 STANDARD_ERRORS_IN_95 = 2.0
 """Student's t at 97.5% for about as many degrees of freedom as an ensemble has."""
@@ -50,9 +50,9 @@ class ErrorEnsemble:
     The two parts are independent, and each has mean zero.
     """
 
-    statistical: NDArray[np.float32]
+    statistical: Singles
     """From the stations' noise, and from breaks that were missed or are of uncertain size."""
-    spatial: NDArray[np.float32]
+    spatial: Singles
     """From the weather where there are no stations."""
 
     def estimate(self, value: float, weights: Floats) -> Estimate:

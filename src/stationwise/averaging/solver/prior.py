@@ -12,9 +12,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from stationwise.averaging.covariance import Correlation, chord_km
-from stationwise.averaging.mesh import Mesh, kriging_weights
-from stationwise.averaging.panel import Indices, Singles
-from stationwise.geo.geography import Floats
+from stationwise.averaging.solver.mesh import Mesh, kriging_weights
+from stationwise.model.arrays import Floats, Integers, Singles
 
 PARENTS = ((700, 20), (1400, 10))
 """Mesh sizes and their number of parents: a small mesh can afford to be nearly exact."""
@@ -23,11 +22,11 @@ PARENTS = ((700, 20), (1400, 10))
 class Pattern(NamedTuple):
     """Where U, and the incomplete factors made from it, have entries."""
 
-    row_start: Indices
+    row_start: Integers
     """Row `n` has the entries `row_start[n]:row_start[n + 1]`, and the last is its diagonal."""
-    column: Indices
-    pair_start: Indices
-    pairs: Indices
+    column: Integers
+    pair_start: Integers
+    pairs: Integers
     """(pairs, 3): two off-diagonal entries of a row, and the entry that joins their columns, or
     -1 if there is none."""
 
@@ -35,7 +34,7 @@ class Pattern(NamedTuple):
 class Reading(NamedTuple):
     """For each station, a weighted sum of some rows of an array."""
 
-    rows: Indices
+    rows: Integers
     weights: Singles
 
 
@@ -50,7 +49,7 @@ class Prior:
     """Reads h'Sh off the entries of a symmetric matrix S."""
     precision_writing: Reading
     """Its transpose writes a station's hh' into the entries."""
-    row: Indices
+    row: Integers
     unit_factor: Floats
     pair_correlation: Floats
 
@@ -79,7 +78,7 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     )
     unknowns, nodes = np.arange(size), mesh.station_nodes + 1
 
-    def key(first: Indices, second: Indices) -> Indices:
+    def key(first: Integers, second: Integers) -> Integers:
         return np.asarray(np.maximum(first, second) * size + np.minimum(first, second))
 
     parent_keys = key(unknowns[1:, None], parents + 1)[usable]
@@ -117,7 +116,7 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     return Prior(pattern, *readings, row, unit_factor, correlation(apart))
 
 
-def _parents(points: Floats, count: int) -> Indices:
+def _parents(points: Floats, count: int) -> Integers:
     """Each node's nearest earlier nodes, padded with -1."""
     parents = np.full((len(points), count), -1)
     start = 0

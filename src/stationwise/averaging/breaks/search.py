@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from stationwise._runtime import thread_map
-from stationwise.averaging._partition import SHORTEST, partition
+from stationwise.averaging.breaks._partition import SHORTEST, partition
+from stationwise.averaging.breaks.cuts import LONG_GAP_MONTHS, Timeline, by_cell, cells
+from stationwise.averaging.breaks.joint import is_small, joint_cuts
 from stationwise.averaging.covariance import Covariance
-from stationwise.averaging.cuts import LONG_GAP_MONTHS, Timeline, by_cell, cells
 from stationwise.averaging.fit import Fit
-from stationwise.averaging.joint_breaks import is_small, joint_cuts
-from stationwise.averaging.panel import Indices, Panel, Segments, Singles
+from stationwise.averaging.panel import Panel, Segments
 from stationwise.averaging.weights import MEDIAN_OF_HALF_NORMAL
-from stationwise.geo.geography import Floats
+from stationwise.model.arrays import Floats, Integers, Singles
 
 PENALTY = 11.0
 """The fall in chi-squared that a break must bring, where breaks are as common as USUAL_MONTHS."""
@@ -129,13 +129,13 @@ class BreakFinder:
             causes = self._suspects.reindex(cuts).fillna("data")
             self.breaks = self._where_bridged(self._fixed, causes)
 
-    def _partition(self, fit: Fit, segments: Segments, noise: MisfitNoise) -> Indices:
+    def _partition(self, fit: Fit, segments: Segments, noise: MisfitNoise) -> Integers:
         levels = self._levels_ahead(fit, segments)
         pieces = Segments.of(self._panel.rows, cells(self._fixed))
         spread, variance = noise.spread[pieces.station], noise.long_run_variance[pieces.station]
         suspects = np.append(cells(self._suspects), pieces.bounds[-1])
 
-        def search(span: tuple[int, int]) -> Indices:
+        def search(span: tuple[int, int]) -> Integers:
             low, high = span
             bounds = pieces.bounds[low : high + 1]
             cuts = np.empty((bounds[-1] - bounds[0]) // SHORTEST + 1, np.int64)
@@ -179,7 +179,7 @@ class BreakFinder:
         return by_cell(kept, added[self._timeline.bridged(segments, cells(added))])
 
 
-def _unmatched(cuts: Indices, others: Indices) -> int:
+def _unmatched(cuts: Integers, others: Integers) -> int:
     """How many of `cuts` have none of `others` (sorted) at about the same date."""
     after = np.searchsorted(others, cuts - SAME_BREAK_MONTHS)
     return int(np.sum(np.append(others, np.inf)[after] > cuts + SAME_BREAK_MONTHS))

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from stationwise.averaging import _mesh_kernels as kernels
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.fit import LEAST_KEPT, Fit, Surface
-from stationwise.averaging.mesh import build_mesh
-from stationwise.averaging.panel import Panel, Segments, Singles
-from stationwise.averaging.posterior import Design, Posterior
-from stationwise.averaging.prior import build_prior
-from stationwise.averaging.system import System
-from stationwise.geo.geography import Floats
+from stationwise.averaging.panel import Panel, Segments
+from stationwise.averaging.solver import _kernels as kernels
+from stationwise.averaging.solver.mesh import build_mesh
+from stationwise.averaging.solver.posterior import Design, Posterior
+from stationwise.averaging.solver.prior import build_prior
+from stationwise.averaging.solver.system import System
 from stationwise.geo.region import Region
+from stationwise.model.arrays import Floats, Singles
 
 STALE_PER_DEGREE = 10.0
 """A solve to 0.001 degrees may use the factors of weights that differ by 1% on average."""

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from stationwise._runtime import kernel
-from stationwise.averaging.cuts import Timeline, cells
-from stationwise.averaging.mesh import most_nodes
-from stationwise.averaging.panel import Indices, Mask, Panel, Segments, build_panel, values_between
+from stationwise.averaging.breaks.cuts import Timeline, cells
+from stationwise.averaging.panel import Panel, Segments, build_panel, values_between
 from stationwise.averaging.settings import DEFAULT_BASELINE, DEFAULT_START, Settings
-from stationwise.geo.geography import Floats, unit_vectors
+from stationwise.averaging.solver.mesh import most_nodes
+from stationwise.geo.geography import unit_vectors
 from stationwise.geo.region import Region, default_region
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.network import Network
@@ -106,7 +106,7 @@ def month_name(month: int) -> str:
     return f"{month // 12:04d}-{month % 12 + 1:02d}"
 
 
-def _without(network: Network, dropped: Indices) -> Network:
+def _without(network: Network, dropped: Integers) -> Network:
     """The network less some values. Stations that are left with nothing keep their place."""
     return replace(
         network,
@@ -154,7 +154,7 @@ def _years(network: Network, settings: Settings) -> tuple[int, int]:
     return first, last
 
 
-def _stations_around(network: Network, region: Region) -> Indices:
+def _stations_around(network: Network, region: Region) -> Integers:
     """Positions in the network, in an order that does not depend on the network's own."""
     table = network.stations.reset_index(drop=True)
     distance = region.distance_km(unit_vectors(table["latitude"], table["longitude"]))
@@ -167,7 +167,9 @@ def _stations_around(network: Network, region: Region) -> Indices:
     return np.asarray(near.sort_values(["latitude", "station"]).index, np.int64)
 
 
-def _check_memory(network: Network, chosen: Indices, region: Region, first: int, last: int) -> None:
+def _check_memory(
+    network: Network, chosen: Integers, region: Region, first: int, last: int
+) -> None:
     ends = network.month[[network.offsets[chosen], network.offsets[chosen + 1] - 1]] // 12
     station_years = np.sum(np.diff(np.clip(ends, first, last), axis=0) + 1)
     node_years = min(most_nodes(region), len(chosen) + len(region.area)) * (last - first + 1)
@@ -202,7 +204,7 @@ def _linked_months(panel: Panel, segments: Segments, baseline: tuple[int, int]) 
 
 
 @kernel
-def _link_years(present: Mask, rows: Indices, row_year: Indices, links: NDArray[np.bool_]) -> None:
+def _link_years(present: Mask, rows: Integers, row_year: Integers, links: Mask) -> None:
     for segment in range(len(rows) - 1):
         previous = -1
         for row in range(rows[segment], rows[segment + 1]):

@@ -8,10 +8,9 @@ from typing import Self, TypeVar
 import numpy as np
 
 from stationwise._runtime import thread_map
-from stationwise.averaging import _mesh_kernels as kernels
-from stationwise.averaging.panel import Indices, Singles
-from stationwise.averaging.prior import Prior, Reading
-from stationwise.geo.geography import Floats
+from stationwise.averaging.solver import _kernels as kernels
+from stationwise.averaging.solver.prior import Prior, Reading
+from stationwise.model.arrays import Floats, Integers, Singles
 
 Result = TypeVar("Result")
 
@@ -29,8 +28,8 @@ class Design:
     """(period, nodes): the weather's standard deviation."""
     area_weights: Singles
     """One for each unknown."""
-    rows: Indices
-    starts: Indices
+    rows: Integers
+    starts: Integers
     years: int
     jobs: int | None
 
@@ -45,7 +44,7 @@ class Design:
         return self.prior.factor(np.mean(self.scale**-2, axis=0) ** -0.5)
 
     @cached_property
-    def row_year(self) -> Indices:
+    def row_year(self) -> Integers:
         """The year of each of the stations' rows."""
         shift = np.repeat(self.starts - self.rows[:-1], np.diff(self.rows))
         return np.asarray(np.arange(len(shift)) + shift)
@@ -121,7 +120,7 @@ class Posterior:
 
 
 def factorise(
-    prior: Prior, entries: Singles, rows: Indices, starts: Indices, weight: Singles, out: Singles
+    prior: Prior, entries: Singles, rows: Integers, starts: Integers, weight: Singles, out: Singles
 ) -> None:
     """Set `out` to one month's incomplete factor, where `entries` are those of U."""
     out.fill(0)

@@ -1,0 +1,1 @@
+"""The break model: where station records are cut into segments with their own levels."""

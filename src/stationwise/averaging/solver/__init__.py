@@ -1,0 +1,1 @@
+"""The default method: one sparse least-squares problem for the field and the stations."""

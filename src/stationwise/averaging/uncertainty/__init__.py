@@ -1,0 +1,1 @@
+"""The 95% intervals, from an ensemble of simulated errors."""
