@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from stationwise.averaging.selection import scope
-from stationwise.geo.region import all_land, country
+from stationwise.geo.region import all_land, box, country
 from stationwise.model.errors import StationwiseError
-from tests.averaging.small_networks import PLAIN, at, rms, run, simulated
+from tests.averaging.small_networks import PLAIN, at, region, rms, run, simulated
 
 
 @pytest.fixture
@@ -98,30 +98,48 @@ def test_a_few_stations_do_not_pass_for_the_globe(records):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "message", "followed"),
     [
-        ({"baseline": (1901, 1930)}, "--baseline 1901-1930"),
-        ({"baseline": (1980, 1951)}, "ends before it starts"),
-        ({"start": 2000}, "from 1951 to 1990"),
-        ({"start": 1980, "end": 1970}, "--start 1980 is after"),
-        ({"start": 1970, "end": 1970}, "two years"),
-        ({"method": "best"}, "'best'"),
+        ({"baseline": (1901, 1930)}, "'1901-1930'.*within it", {"baseline": (1961, 1990)}),
+        ({"baseline": (1961, 1970), "start": 1980}, "widen start=", {"start": 1960}),
+        ({"baseline": (1980, 1951)}, "ends before it starts", {"baseline": (1951, 1980)}),
+        ({"start": 2000}, "start= and end= leave no years.*1951 to 1990", {"start": 1951}),
+        ({"start": 1980, "end": 1970}, "start=1980 is after end=1970", {"end": 1990}),
+        ({"start": 1970, "end": 1970}, "two years.*widen start= and end=", {"end": 1971}),
+        ({"method": "best"}, "method='best' is not robust or paper", {"method": "robust"}),
+        ({"region": country("Australia")}, "Australia.*Check region=", {"region": region()}),
     ],
 )
-def test_impossible_requests_are_refused(records, options, message):
+def test_impossible_requests_are_refused_with_advice_that_works(
+    records, options, message, followed
+):
     with pytest.raises(StationwiseError, match=message):
-        run(records, **options)
+        run(records, **PLAIN, **options)
+    assert run(records, **PLAIN, **options | followed).converged
 
 
-def test_a_region_far_from_every_station_is_refused(records):
-    with pytest.raises(StationwiseError, match="km from Australia"):
-        run(records, region=country("Australia"))
+def test_the_paper_method_refuses_listed_breaks(records):
+    listed = records.dates((0, 1970, 1))
+    with pytest.raises(StationwiseError, match="Leave out breaks=, or use method='robust'"):
+        run(records, listed, method="paper")
+    assert run(records, method="paper", **PLAIN).breaks.empty
+    assert len(run(records, listed, method="robust", **PLAIN).breaks) == 1
 
 
 def test_a_run_too_large_for_the_memory_is_refused(records, monkeypatch):
-    monkeypatch.setattr(scope, "_installed_memory", lambda: 1e6)
-    with pytest.raises(StationwiseError, match="GB of memory"):
+    monkeypatch.setattr(scope, "_installed_memory", lambda: 3e7)
+    with pytest.raises(StationwiseError, match=r"GB of memory.*region=, start= or end="):
         run(records)
+    for narrower in ({"start": 1981}, {"end": 1960}, {"region": box(20, 50, 20.2, 50.2)}):
+        assert run(records, **PLAIN, **narrower).converged
+
+
+def test_a_date_that_is_centuries_out_is_refused(records):
+    network = records.network()
+    network.month[-1] += 12 * 1000
+    with pytest.raises(StationwiseError, match="narrow them with start= and end="):
+        run(network)
+    assert run(network, end=1990, **PLAIN).converged
 
 
 def test_a_stuck_thermometer_is_left_out_and_counted(records):
@@ -138,8 +156,8 @@ def test_a_baseline_is_named_by_the_years_that_it_rests_on(records):
     result = run(records, start=1978, baseline=(1961, 1980), **PLAIN)
     assert result.baseline == (1978, 1980)
     assert result.mean(1978, 1980).value == pytest.approx(0, abs=1e-6)
-    assert any("not 1961-1980" in note and "--start" in note for note in result.notes)
-    with pytest.raises(StationwiseError, match=r"from 1985 to 1990 \(--start"):
+    assert any("not 1961-1980" in note and "from 1978" in note for note in result.notes)
+    with pytest.raises(StationwiseError, match=r"from 1985 to 1990.*start="):
         run(records, start=1985, baseline=(1961, 1980))
 
 

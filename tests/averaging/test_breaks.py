@@ -22,10 +22,12 @@ def records():
 
 def cut(values, penalty):
     """Partition one record of whole years with unit noise."""
-    misfit = np.ascontiguousarray(np.reshape(values, (-1, 12)).T, np.float32)
+    loo_residual = np.ascontiguousarray(np.reshape(values, (-1, 12)).T, np.float32)
     whole, cuts, one = np.array([0, len(values)]), np.empty(len(values), np.int64), np.ones(1)
     suspects = whole[1:]
-    found = partition(misfit, np.ones_like(misfit), whole, one, one, suspects, penalty, 4.0, cuts)
+    found = partition(
+        loo_residual, np.ones_like(loo_residual), whole, one, one, suspects, penalty, 4.0, cuts
+    )
     return sorted(cuts[:found])
 
 

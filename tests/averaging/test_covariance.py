@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from stationwise.averaging.covariance import DEFAULT_NUGGET, Correlation, chord_km, fit_covariance
+from stationwise.averaging.covariance import DEFAULT_NUGGET, Correlation, fit_covariance
 from stationwise.averaging.panel import build_panel
-from stationwise.geo.geography import unit_vectors
+from stationwise.geo.geography import chord_km, unit_vectors
 from tests.averaging.small_networks import FIRST_YEAR, LAST_YEAR, at, simulated
 
 TRUE = Correlation(rough_share=0.5, rough_km=400, smooth_km=700)

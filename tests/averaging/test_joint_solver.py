@@ -5,11 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from stationwise.averaging.covariance import chord_km, fit_covariance
+from stationwise.averaging.covariance import fit_covariance
 from stationwise.averaging.iteration import TOLERANCE
 from stationwise.averaging.panel import Segments, build_panel
 from stationwise.averaging.solver import mesh
 from stationwise.averaging.solver.mesh_solver import MeshSolver
+from stationwise.geo.geography import chord_km
 from tests.averaging.small_networks import FIRST_YEAR, LAST_YEAR, PLAIN, region, rms, run, simulated
 
 
@@ -18,11 +19,13 @@ def problem(count, cuts_per_station=0):
     panel = build_panel(network, np.arange(count), FIRST_YEAR, LAST_YEAR)
     random = np.random.default_rng(0)
     cuts = random.integers(12 * panel.rows[1], 12 * panel.rows[-1], count * cuts_per_station)
-    trust = (panel.present * random.uniform(0.3, 1.7, panel.present.shape)).astype(np.float32)
-    return panel, fit_covariance(panel), trust, Segments.of(panel.rows, cuts)
+    relative_weight = (panel.present * random.uniform(0.3, 1.7, panel.present.shape)).astype(
+        np.float32
+    )
+    return panel, fit_covariance(panel), relative_weight, Segments.of(panel.rows, cuts)
 
 
-def exact(panel, covariance, trust, segments):
+def exact(panel, covariance, relative_weight, segments):
     """Generalised least squares for the levels, then ordinary kriging of each month."""
     points, land = panel.points, region()
     among = covariance.correlation(chord_km(points[:, None], points))
@@ -33,7 +36,7 @@ def exact(panel, covariance, trust, segments):
     for m, year in np.ndindex(12, panel.years):
         rows = np.flatnonzero(panel.present[m] & (panel.row_year == year))
         i = panel.row_station[rows]
-        noise = np.diag(covariance.noise[i, m] / trust[m, rows])
+        noise = np.diag(covariance.noise[i, m] / relative_weight[m, rows])
         inverse = np.linalg.inv(np.outer(scale[i, m], scale[i, m]) * among[np.ix_(i, i)] + noise)
         to_mean = inverse.sum(axis=0) / inverse.sum()
         contrast = inverse - np.outer(inverse.sum(axis=0), to_mean)
@@ -56,24 +59,24 @@ def centred(mean):
 
 @pytest.mark.parametrize(("count", "cuts"), [(5, 0), (40, 0), (40, 2)])
 def test_the_area_mean_matches_the_exact_solution(count, cuts):
-    panel, covariance, trust, segments = problem(count, cuts)
-    fit = MeshSolver(panel, covariance, region()).solve(trust, segments, TOLERANCE)
-    error = centred(fit.mean - exact(panel, covariance, trust, segments).mean)
+    panel, covariance, relative_weight, segments = problem(count, cuts)
+    fit = MeshSolver(panel, covariance, region()).solve(relative_weight, segments, TOLERANCE)
+    error = centred(fit.mean - exact(panel, covariance, relative_weight, segments).mean)
     assert np.abs(error).max() < 0.005
 
 
 def test_a_mesh_with_fewer_nodes_than_stations_stays_close(monkeypatch):
     monkeypatch.setattr(mesh, "MOST_NODES", (80, 80))
-    panel, covariance, trust, segments = problem(120)
-    fit = MeshSolver(panel, covariance, region()).solve(trust, segments, TOLERANCE)
-    assert rms(centred(fit.mean - exact(panel, covariance, trust, segments).mean)) < 0.02
+    panel, covariance, relative_weight, segments = problem(120)
+    fit = MeshSolver(panel, covariance, region()).solve(relative_weight, segments, TOLERANCE)
+    assert rms(centred(fit.mean - exact(panel, covariance, relative_weight, segments).mean)) < 0.02
 
 
 def test_the_weather_has_no_time_mean_anywhere():
     """Eq. 2, which the exact minimum meets by itself: the prior's pull sums to zero over time."""
-    panel, covariance, trust, segments = problem(30, 1)
+    panel, covariance, relative_weight, segments = problem(30, 1)
     solver = MeshSolver(panel, covariance, region())
-    fit = solver.solve(trust, segments, TOLERANCE)
+    fit = solver.solve(relative_weight, segments, TOLERANCE)
     weather = solver.field[:, 1:] - fit.mean[:, None]
     assert weather.std() > 0.3
     assert np.abs(weather.mean(axis=2)).max() < 1e-4
@@ -85,34 +88,38 @@ def test_the_weather_has_no_time_mean_anywhere():
         solver.field[:, 1 + solver.mesh.station_nodes[rows], panel.row_year[:, None]],
         solver.mesh.station_weights[rows],
     )
-    cell = 12 * np.arange(len(rows)) + np.arange(12)[:, None]
-    offset = fit.offset[np.searchsorted(segments.bounds, cell, side="right") - 1]
+    at = 12 * np.arange(len(rows)) + np.arange(12)[:, None]
+    offset = fit.offset[np.searchsorted(segments.bounds, at, side="right") - 1]
     residual = panel.values - panel.by_row(fit.season) - offset - at_stations
     for m in range(12):
         gradient = np.zeros_like(solver.field[m])
-        solver.posterior.pull(m, solver.field[m], -residual[m].astype(np.float32), gradient)
+        solver.posterior.gradient(m, solver.field[m], -residual[m].astype(np.float32), gradient)
         assert np.abs(gradient).max() < 0.01 * np.abs(residual * solver.posterior.weight).max()
 
 
-def test_misfits_match_really_deleting_the_station():
-    panel, covariance, trust, segments = problem(15)
+def test_residuals_match_really_deleting_the_station():
+    panel, covariance, relative_weight, segments = problem(15)
     solver = MeshSolver(panel, covariance, region())
-    fit = solver.solve(trust, segments, TOLERANCE)
+    fit = solver.solve(relative_weight, segments, TOLERANCE)
     ours, deleted = [], []
     for station in range(1, len(panel)):
         own = panel.row_station == station
         # With next to no weight the station does not touch the field, but still gets its levels.
-        without = solver.solve(trust * np.where(own, 1e-6, 1).astype("f4"), segments, TOLERANCE)
-        ours.append(fit.misfit[panel.present & own])
-        deleted.append(without.misfit[panel.present & own])
+        without = solver.solve(
+            relative_weight * np.where(own, 1e-6, 1).astype("f4"), segments, TOLERANCE
+        )
+        ours.append(fit.loo_residual[panel.present & own])
+        deleted.append(without.loo_residual[panel.present & own])
     ours, deleted = np.concatenate(ours), np.concatenate(deleted)
     assert rms(ours - deleted) < 0.1 * rms(deleted)
 
 
-def test_misfits_are_standardised():
+def test_residuals_are_standardised():
     panel, covariance, _, segments = problem(60)
     fit = MeshSolver(panel, covariance, region()).solve(panel.present.astype("f4"), segments, 1e-3)
-    assert rms((fit.misfit * np.sqrt(fit.precision))[panel.present]) == pytest.approx(1, abs=0.15)
+    assert rms((fit.loo_residual * np.sqrt(fit.precision))[panel.present]) == pytest.approx(
+        1, abs=0.15
+    )
 
 
 def test_planted_baselines_are_recovered_from_records_that_barely_overlap():

@@ -7,10 +7,11 @@ import pytest
 
 from stationwise.averaging import paper
 from stationwise.averaging.average import average_network
-from stationwise.averaging.covariance import chord_km, fit_covariance
+from stationwise.averaging.covariance import fit_covariance
 from stationwise.averaging.panel import Segments, build_panel
 from stationwise.averaging.settings import Settings
-from stationwise.geo.region import country
+from stationwise.geo.geography import chord_km
+from stationwise.geo.region import box, country
 from stationwise.model.errors import StationwiseError
 from stationwise.simulate.worlds import World, invented_layout
 
@@ -23,14 +24,18 @@ class Case:
         layout = invented_layout(25, region=self.region, start=YEARS[0], end=YEARS[1])
         if twin:
             layout.stations.loc[1, ["latitude", "longitude"]] = layout.stations.iloc[0, 1:3]
-        network = World(0, *YEARS).observe(layout).network
+        self.network = network = World(0, *YEARS).observe(layout).network
         self.panel = panel = build_panel(network, np.arange(25), *YEARS)
         self.covariance = fit_covariance(panel)
         random = np.random.default_rng(0)
-        trust = np.where(random.random(panel.present.shape) < 0.05, 0.3, 1) * panel.present
-        self.trust = (trust * random.uniform(0.5, 2, 25)[panel.row_station]).astype(np.float32)
+        relative_weight = (
+            np.where(random.random(panel.present.shape) < 0.05, 0.3, 1) * panel.present
+        )
+        self.relative_weight = (
+            relative_weight * random.uniform(0.5, 2, 25)[panel.row_station]
+        ).astype(np.float32)
         self.solver = paper.PaperSolver(panel, self.covariance, self.region)
-        self.fit = self.solver.solve(self.trust, Segments.of(panel.rows), 0)
+        self.fit = self.solver.solve(self.relative_weight, Segments.of(panel.rows), 0)
 
     def between(self, first, second):
         return self.covariance.correlation(chord_km(first[:, None], second))
@@ -43,7 +48,7 @@ class Case:
         return (
             rows,
             stations,
-            self.between(points, points) + np.diag(noise / self.trust[month, rows]),
+            self.between(points, points) + np.diag(noise / self.relative_weight[month, rows]),
         )
 
     def kriging_weights(self, month, year):
@@ -83,7 +88,7 @@ def test_the_field_and_its_coverage_are_those_of_plain_kriging(case):
         assert surface.coverage[MONTH, :, year] == pytest.approx(explained, abs=1e-5)
 
 
-def test_a_misfit_is_what_deleting_the_station_leaves(case):
+def test_a_residual_is_what_deleting_the_station_leaves(case):
     systems = (case.system(MONTH, year) for year in range(case.panel.years))
     # A large constant in the covariance leaves the mean free.
     months = [(rows, stations, among + 1e5) for rows, stations, among in systems]
@@ -96,7 +101,7 @@ def test_a_misfit_is_what_deleting_the_station_leaves(case):
     for i, row in enumerate(rows):
         rest = np.arange(len(rows)) != i
         expected = among[i, rest] @ np.linalg.solve(among[rest][:, rest], anomaly[rest])
-        assert case.fit.misfit[MONTH, row] == pytest.approx(anomaly[i] - expected, abs=1e-3)
+        assert case.fit.loo_residual[MONTH, row] == pytest.approx(anomaly[i] - expected, abs=1e-3)
 
 
 def test_short_records_in_a_dense_network_keep_sound_weights_and_levels():
@@ -114,7 +119,7 @@ def test_stations_at_one_spot_get_their_own_levels():
     shifted = case.panel.values + 5 * case.panel.present * (case.panel.row_station == 1)
     panel = replace(case.panel, values=shifted)
     solver = paper.PaperSolver(panel, case.covariance, case.region)
-    fit = solver.solve(case.trust, Segments.of(panel.rows), 0)
+    fit = solver.solve(case.relative_weight, Segments.of(panel.rows), 0)
     moved = fit.season - case.fit.season
     assert moved[1] - moved[0] == pytest.approx(np.full(12, 5), abs=0.02)
     assert np.ptp(fit.mean - case.fit.mean, axis=1).max() < 1e-3
@@ -122,5 +127,10 @@ def test_stations_at_one_spot_get_their_own_levels():
 
 def test_a_network_that_is_too_large_is_refused(case, monkeypatch):
     monkeypatch.setattr(paper, "MOST_STATIONS", 24)
-    with pytest.raises(StationwiseError, match="up to 24 stations, and this run has 25"):
-        paper.PaperSolver(case.panel, case.covariance, case.region)
+    with pytest.raises(StationwiseError, match=r"up to 24 stations.*has 25\. Use method='robust'"):
+        average_network(case.network, Settings(method="paper", region=case.region))
+    for followed in (
+        Settings(method="robust", region=case.region, breaks=False, uncertainty=False),
+        Settings(method="paper", region=box(145, -43, 148, -41), weights=False, uncertainty=False),
+    ):
+        assert average_network(case.network, followed).converged

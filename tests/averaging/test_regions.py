@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from stationwise.api.region import make_region
 from stationwise.geo import geography
 from stationwise.geo.region import all_land, box, country, default_region, from_geojson
 from stationwise.model.errors import StationwiseError
@@ -42,6 +43,22 @@ def test_countries_answer_to_their_usual_names(typed, name):
 def test_a_misspelt_country_gets_near_matches():
     with pytest.raises(StationwiseError, match=r"'Germny'.*Did you mean Germany"):
         country("Germny")
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice", "followed"),
+    [
+        ("Germny", "region= takes land, a country's name or ISO code", "DEU"),
+        ("5,47,15", "such as -10,35,30,60", "-10,35,30,60"),
+        ("5,55,15,47", "such as 5,47,15,55", "5,47,15,55"),
+        ("-35,135,-30,140", "west,south,east,north", "135,-35,140,-30"),
+        ("-30,20,-25,25", "holds no land. Its order is W,S,E,N", "20,-30,25,-25"),
+    ],
+)
+def test_the_advice_on_a_bad_region_works(typed, advice, followed):
+    with pytest.raises(StationwiseError, match=advice):
+        make_region(typed)
+    assert make_region(followed).area_km2 > 1e5
 
 
 def test_an_inland_box_has_the_area_of_its_piece_of_the_sphere():
@@ -110,6 +127,6 @@ def test_only_a_network_that_spans_the_globe_defaults_to_all_land():
 
 
 def test_map_lines_are_separated_by_gaps():
-    for lines in (geography.coastlines(), geography.borders()):
+    for lines in (geography.map_lines("coast"), geography.map_lines("border")):
         assert np.isnan(lines).any()
         assert np.nanmax(np.abs(np.diff(lines[:, 1]))) < 20

@@ -54,7 +54,7 @@ def test_a_copy_does_not_count_twice(records, decimals):
     assert rms(once.monthly["anomaly"] - twice.monthly["anomaly"]) < 0.01
 
 
-def test_copies_do_not_vouch_for_each_other(records):
+def test_copies_do_not_hide_each_others_errors(records):
     records.values[4] += np.random.default_rng(0).normal(0, 2, records.values.shape[1])
     records.values[4, at(1970) :] += 2.5
     alone, copied = run(records), run(with_copy(records, 4))
@@ -68,12 +68,12 @@ def test_copies_do_not_vouch_for_each_other(records):
 def test_the_history_shows_the_weights_settling(records):
     history = run(records, breaks=False).history
     assert list(history["iteration"]) == list(range(1, len(history) + 1))
-    assert history["weight_change"].iloc[-1] < iteration.SETTLED_WEIGHTS
+    assert history["weight_change"].iloc[-1] < iteration.CONVERGED_WEIGHTS
     assert (history["weather_variance"] > 0).all()
 
 
 def test_a_run_that_does_not_settle_says_so(records, monkeypatch):
-    monkeypatch.setattr(iteration, "MOST_PASSES", 2)
+    monkeypatch.setattr(iteration, "MOST_ITERATIONS", 2)
     result = run(records)
     assert not result.converged
-    assert any("not settled" in note for note in result.notes)
+    assert any("not converged" in note for note in result.notes)

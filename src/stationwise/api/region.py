@@ -47,7 +47,7 @@ def _box(edges: Any, given: object) -> Region:
         west, south, east, north = map(float, edges)
     except (TypeError, ValueError):
         raise StationwiseError(
-            f"--region {given!r} is not a box of four numbers, W,S,E,N, such as -10,35,30,60. "
+            f"`--region {given!r}` is not a box of four numbers, W,S,E,N, such as -10,35,30,60. "
             "It may also be land, a country, or a .geojson file."
         ) from None
     return box(west, south, east, north)
@@ -57,10 +57,10 @@ def _read_geojson(path: Path) -> Region:
     try:
         return from_geojson(json.loads(path.read_bytes()), path.name)
     except OSError as error:
-        raise InputError(f"Cannot be opened as --region: {error.strerror}.", str(path)) from error
+        raise InputError(f"Cannot be opened as `--region`: {error.strerror}.", str(path)) from error
     except StationwiseError as error:
-        raise InputError(str(error), str(path)) from error
+        raise InputError(error.message, str(path)) from error
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"--region takes GeoJSON, but this is not JSON ({error}).", str(path)
+            f"`--region` takes GeoJSON, but this is not JSON ({error}).", str(path)
         ) from error

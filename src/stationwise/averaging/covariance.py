@@ -1,48 +1,53 @@
-"""How the weather at two places goes together, fitted from the stations.
+"""The spatial covariance of the weather, fitted from the stations.
 
 The fit uses each value's change from the same month of the year before. That needs no baselines,
 and a break or a trend hardly touches it.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from stationwise._runtime import thread_map, vector_kernel
 from stationwise.averaging.panel import Panel
-from stationwise.geo.geography import EARTH_RADIUS_KM
+from stationwise.geo.geography import EARTH_RADIUS_KM, chord_km
 from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 DEFAULT_RANGE_KM = 1300.0
 DEFAULT_NUGGET = 0.1
 """With the range, what a network too small to fit gets: round figures for the world's land."""
 DEFAULT_VARIANCE = 1.0
+"""Square degrees, for a station with no two consecutive years to measure it on."""
 LEAST_VARIANCE = 1e-4
+"""Square degrees. A constant record would otherwise get an infinite weight."""
 NUGGETS = (0.004, 0.8)
-"""The least and the greatest share of a station's variance that is noise."""
+"""Limits on the share of a station's variance that is noise, to keep the weights finite."""
 LEAST_ROUGH_SHARE = 0.15
 """Without a rough part, near nodes predict each other so well that the solve is ill-posed."""
 RANGES_KM = np.geomspace(100, 4000, 25)
+"""The ranges that the fit tries, from local to continental, about 17% apart."""
 BIN_EDGES_KM = np.array(
     [0, 25, 50, 100, 150, 225, 300, 400, 550, 700, 900, 1100, 1400, 1700, 2000, 2500, 3000, 4000]
 )
+"""Bins of distance between stations: narrow where the correlation changes fastest."""
 ANCHORS = 1200
+"""Stations whose pairs are sampled in a large network, which bounds the fit's cost."""
 PARTNER_RANKS = np.unique(np.geomspace(1, 1000, 28).astype(int))
 """An anchor is paired with its first, second, ... nearest stations, ever more thinly."""
 LEAST_COMMON_MONTHS = 36
+"""A correlation from fewer months has a standard error of over 0.17."""
 ENOUGH_PAIRS = 30
 """A bin with this many pairs has half the weight of a full one."""
 DEFAULTS_WEIGHT = 0.002
-"""The pull towards the default curve, as a share of a full bin's weight."""
+"""The weight of the default curve, as a share of a full bin's: it decides only without data."""
 VARIANCE_NEIGHBOURS = 8
+"""The weather's variance is averaged over this many stations, to dilute one's own noise."""
 SPIKE_SIGMAS = 3.0
+"""Larger changes are ignored: a normal variable has only 0.3% of them."""
 SIGMA_PER_MEAN_SIZE = 1.2533
-"""The standard deviation of a normal variable, over the mean of its absolute value."""
+"""sqrt(pi / 2): a normal variable's standard deviation over its mean absolute value."""
 
 
 @dataclass(frozen=True)
@@ -53,17 +58,17 @@ class Correlation:
     rough_km: float = DEFAULT_RANGE_KM
     smooth_km: float = DEFAULT_RANGE_KM
 
-    def __call__(self, distance_km: NDArray[Any]) -> Floats:
+    def __call__(self, distance_km: Floats) -> Floats:
         """The correlation of the weather, without the stations' noise."""
         rough, smooth = _rough(distance_km, self.rough_km), _smooth(distance_km, self.smooth_km)
         return self.rough_share * rough + (1 - self.rough_share) * smooth
 
 
-def _rough(distance_km: NDArray[Any], range_km: float) -> Floats:
+def _rough(distance_km: Floats, range_km: float) -> Floats:
     return np.asarray(np.exp(-distance_km / range_km))
 
 
-def _smooth(distance_km: NDArray[Any], range_km: float) -> Floats:
+def _smooth(distance_km: Floats, range_km: float) -> Floats:
     scaled = np.sqrt(3) * distance_km / range_km
     return np.asarray((1 + scaled) * np.exp(-scaled))
 
@@ -76,7 +81,7 @@ class Covariance:
     nugget: float
     """The typical share of a station's variance that is noise."""
     noise: Floats
-    """(stations, 12): the variance of a trusted station's own noise."""
+    """(stations, 12): the variance of a typical station's own noise."""
     sites: Floats
     """The stations whose records are long enough to show a variance, as unit vectors."""
     log_variance: Floats
@@ -100,12 +105,8 @@ def fit_covariance(panel: Panel, jobs: int | None = None) -> Covariance:
     variance = np.exp(_smoothed(panel.points[sites], log_variance, evidence, panel.points))
 
     first, second = _pairs(panel.points, sites)
-    sums = np.zeros((12, len(first), 4))
-    thread_map(
-        lambda m: _pair_sums(changes[m], seen[m], panel.rows, panel.starts, first, second, sums[m]),
-        range(12),
-        jobs,
-    )
+    overlap, sums = panel.overlap(first, second), np.zeros((12, len(first), 4))
+    thread_map(lambda m: _pair_sums(changes[m], seen[m], overlap, sums[m]), range(12), jobs)
     common, product, squares, other_squares = sums.sum(axis=0).T
     pairs = pd.DataFrame(
         {
@@ -126,27 +127,13 @@ def fit_covariance(panel: Panel, jobs: int | None = None) -> Covariance:
     )
 
 
-def chord_km(first: Floats, second: Floats) -> Floats:
-    """The straight distance between unit vectors, which broadcast against each other."""
-    apart = first - second
-    return np.asarray(EARTH_RADIUS_KM * np.sqrt(np.einsum("...i,...i", apart, apart)))
-
-
 def _standard_changes(panel: Panel) -> tuple[Singles, Singles, Floats, Floats]:
     """Changes since the year before in units of their spread, where they exist, and that spread."""
     changes, seen = np.zeros((2, *panel.values.shape), np.float32)
     variance, counts = np.zeros((2, 12, len(panel)))
-    for m in range(12):
-        _standardise(
-            panel.values[m],
-            panel.present[m],
-            panel.rows,
-            changes[m],
-            seen[m],
-            variance[m],
-            counts[m],
-        )
-    # A calendar month borrows from the two beside it, and a little from the whole year.
+    for m, (values, present) in enumerate(zip(panel.values, panel.present, strict=True)):
+        _standardise(values, present, panel.rows, changes[m], seen[m], variance[m], counts[m])
+    # Each calendar month is pooled with the two beside it, and slightly with the whole year.
     total, weight = (
         x + 0.5 * (np.roll(x, 1, 0) + np.roll(x, -1, 0)) + 0.1 * x.mean(axis=0)
         for x in (variance * counts, counts)
@@ -171,13 +158,13 @@ def _smoothed(sites: Floats, values: Floats, evidence: Floats, points: Floats) -
 def _pairs(points: Floats, sites: Integers) -> tuple[Integers, Integers]:
     """Pairs at all distances, whose first stations are spread evenly over the area."""
     if len(sites) ** 2 < ANCHORS * len(PARTNER_RANKS):
-        first, second = np.array(list(combinations(sites, 2)), np.int64).reshape(-1, 2).T
-        return first.copy(), second.copy()
+        first, second = np.triu_indices(len(sites), 1)
+        return sites[first], sites[second]
     tree = KDTree(points[sites])
-    room = tree.query(points[sites], k=[6])[0][:, 0] ** 2 + 1e-12
-    room = np.cumsum(np.minimum(room, np.quantile(room, 0.9)))
+    area = tree.query(points[sites], k=[6])[0][:, 0] ** 2 + 1e-12
+    area = np.cumsum(np.minimum(area, np.quantile(area, 0.9)))
     anchors = sites[
-        np.unique(np.searchsorted(room, (np.arange(ANCHORS) + 0.5) / ANCHORS * room[-1]))
+        np.unique(np.searchsorted(area, (np.arange(ANCHORS) + 0.5) / ANCHORS * area[-1]))
     ]
     found = []
     for partners in (sites, anchors):
@@ -272,20 +259,8 @@ def _standardise(
 
 
 @vector_kernel
-def _pair_sums(
-    changes: Singles,
-    seen: Singles,
-    rows: Integers,
-    starts: Integers,
-    first: Integers,
-    second: Integers,
-    sums: Floats,
-) -> None:
-    for pair in range(len(first)):
-        i, j = first[pair], second[pair]
-        start = max(starts[i], starts[j])
-        a, b = rows[i] + start - starts[i], rows[j] + start - starts[j]
-        years = min(rows[i + 1] - a, rows[j + 1] - b)
+def _pair_sums(changes: Singles, seen: Singles, overlap: Integers, sums: Floats) -> None:
+    for pair, (a, b, years) in enumerate(overlap):
         count = apart = common = product = squares = other_squares = np.float32(0)
         for k in range(years):
             both = seen[a + k] * seen[b + k]

@@ -1,16 +1,20 @@
 """The temperature field on a latitude-longitude grid."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from stationwise.averaging.cf import ATTRIBUTES, EPOCH, monthly_dataset
 from stationwise.averaging.climate import Climate
+from stationwise.averaging.fit import Surface
+from stationwise.averaging.panel import Panel
 from stationwise.geo.geography import cell_area_km2, cell_of
 from stationwise.geo.region import Region
 from stationwise.model.arrays import Floats, Integers, Singles
+from stationwise.model.months import UNIX_EPOCH, month_number
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -18,9 +22,11 @@ if TYPE_CHECKING:
 MOST_CELLS = 180 * 90
 """The globe at 2 degrees, which is about the spacing of the mesh that the field comes from."""
 ANOMALY_STEP = np.float32(1 / 256)
+"""Degrees. Well below any anomaly's error, and 16 bits still reach 128 degrees."""
 COVERAGE_STEP = np.float32(1 / 128)
+"""Under 1%, and a power of two, so that unpacking is exact."""
 MISSING = np.iinfo(np.int16).min
-TIME_UNITS = "days since 1850-01-01"
+_ON_CELLS = ("anomaly", "coverage", "climatology", "land_fraction")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,72 +48,52 @@ class Field:
     """By calendar month and stored cell."""
     land_fraction: Singles
 
-    def to_dataset(self) -> "xr.Dataset":
-        """The field for xarray, with physical values and dates."""
-        import xarray as xr
+    def centres(self) -> tuple[Floats, Floats]:
+        """The latitude and longitude of each stored cell."""
+        row, column = np.divmod(self.cells, len(self.longitude))
+        return self.latitude[row], self.longitude[column]
 
-        return xr.decode_cf(xr.Dataset(self.cf_variables()).set_coords("month")).load()
-
-    def cf_variables(self) -> dict[str, tuple[tuple[str, ...], NDArray[Any], dict[str, Any]]]:
-        """Dimensions, stored values and attributes of each variable, by the CF conventions."""
-        months = self.first_month - 12 * 1850 + np.arange(len(self.anomaly) + 1)
-        starts = (np.datetime64("1850-01") + months).astype("datetime64[D]")
-        days = (starts - np.datetime64("1850-01-01")).astype(np.float64)
-        time_bounds = np.column_stack([days[:-1], days[1:]])
-        edges, maps = np.array([-0.5, 0.5]) * self.step, ("latitude", "longitude")
-
-        fraction = self._on_grid(self.land_fraction, 0)
-        land_area = 1e6 * fraction * cell_area_km2(self.latitude, self.step)[:, None]
-        # With this, CDO's fldmean gives the series. Whole cells would give islands too much weight.
-        measure = {"cell_measures": "area: land_area"}
-
-        def axis(name: str, letter: str, units: str) -> dict[str, Any]:
-            return {"standard_name": name, "axis": letter, "units": units, "bounds": f"{name}_bnds"}
-
-        def variable(dimensions: tuple[str, ...], values: NDArray[Any], **attributes: Any) -> Any:
+    def encoded(self) -> "xr.Dataset":
+        """The field as a NetCDF file holds it by the CF conventions: packed, with time in days."""
+        maps, edges = ("latitude", "longitude"), np.array([-0.5, 0.5]) * self.step
+        dataset = monthly_dataset(self.first_month, len(self.anomaly))
+        dataset["month"] = np.arange(1, 13, dtype="i4")
+        for name in maps:
+            dataset[name] = getattr(self, name)
+            dataset[f"{name}_bnds"] = (name, "bnds"), getattr(self, name)[:, None] + edges
+            dataset[name].attrs.update(standard_name=name, bounds=f"{name}_bnds")
+        for name, axis in (("anomaly", "time"), ("coverage", "time"), ("climatology", "month")):
+            values = getattr(self, name)
             missing = values.dtype.type(MISSING if values.dtype.kind == "i" else np.nan)
-            grid = self._on_grid(values, missing)
-            return (*dimensions, *maps), grid, {**attributes, **measure, "_FillValue": missing}
+            # With this, CDO's fldmean gives the series. Whole cells would overweight islands.
+            attributes = {"cell_measures": "area: land_area", "_FillValue": missing}
+            dataset[name] = (axis, *maps), self._on_grid(values, missing), attributes
+        fraction = self._on_grid(self.land_fraction, 0)
+        dataset["land_fraction"] = maps, fraction
+        dataset["land_area"] = (
+            maps,
+            1e6 * fraction * cell_area_km2(self.latitude, self.step)[:, None],
+        )
+        for key, variable in dataset.variables.items():
+            variable.attrs.update(ATTRIBUTES.get(str(key), {}))
+        dataset["anomaly"].attrs["scale_factor"] = ANOMALY_STEP
+        dataset["coverage"].attrs["scale_factor"] = COVERAGE_STEP
+        return dataset
 
-        calendar = {**axis("time", "T", TIME_UNITS), "calendar": "proleptic_gregorian"}
-        return {
-            "time": (("time",), time_bounds.mean(axis=1), calendar),
-            "latitude": (("latitude",), self.latitude, axis("latitude", "Y", "degrees_north")),
-            "longitude": (("longitude",), self.longitude, axis("longitude", "X", "degrees_east")),
-            "month": (("month",), np.arange(1, 13, dtype="i4"), {"long_name": "calendar month"}),
-            "time_bnds": (("time", "bnds"), time_bounds, {}),
-            "latitude_bnds": (("latitude", "bnds"), self.latitude[:, None] + edges, {}),
-            "longitude_bnds": (("longitude", "bnds"), self.longitude[:, None] + edges, {}),
-            "anomaly": variable(
-                ("time",),
-                self.anomaly,
-                standard_name="air_temperature_anomaly",
-                long_name="temperature less the climatology",
-                units="K",
-                cell_methods="time: mean",
-                scale_factor=ANOMALY_STEP,
-            ),
-            "coverage": variable(
-                ("time",),
-                self.coverage,
-                long_name="share of the weather's variance that the stations explain",
-                units="1",
-                scale_factor=COVERAGE_STEP,
-            ),
-            "climatology": variable(
-                ("month",),
-                self.climatology,
-                standard_name="air_temperature",
-                long_name="mean temperature of the baseline period",
-                units="degC",
-            ),
-            "land_fraction": (
-                maps,
-                fraction,
-                {"long_name": "share of the cell that is land in the region", "units": "1"},
-            ),
-            "land_area": (maps, land_area, {"long_name": "area of that land", "units": "m2"}),
-        }
+    @classmethod
+    def from_encoded(cls, dataset: "xr.Dataset") -> Self:
+        """The inverse of `encoded`."""
+        cells = np.flatnonzero(dataset["land_fraction"])
+        start = EPOCH + np.timedelta64(int(dataset["time_bnds"][0, 0]), "D")
+        grids = {name: dataset[name].to_numpy() for name in _ON_CELLS}
+        return cls(
+            step=float(np.ptp(dataset["latitude_bnds"][0].to_numpy())),
+            latitude=dataset["latitude"].to_numpy(),
+            longitude=dataset["longitude"].to_numpy(),
+            cells=cells,
+            first_month=UNIX_EPOCH + int(start.astype("datetime64[M]").astype(int)),
+            **{name: x.reshape(*x.shape[:-2], -1).take(cells, -1) for name, x in grids.items()},
+        )
 
     def _on_grid(self, values: NDArray[Any], outside: Any) -> NDArray[Any]:
         shape = len(self.latitude), len(self.longitude)
@@ -118,28 +104,31 @@ class Field:
 
 
 def build_field(
-    region: Region,
-    climate: Climate,
-    first_month: int,
-    to_points: csr_array | NDArray[Any],
-    anomaly: Singles,
-    coverage: Singles,
+    region: Region, panel: Panel, surface: Surface, climate: Climate, baseline: Floats
 ) -> Field:
-    """Average onto the grid values by node and month, which `to_points` takes to the region."""
+    """Average the anomalies from the `baseline` weights, and the coverage, onto the grid."""
     step, latitude, longitude, cell = grid_around(region)
     cells, stored = np.unique(cell, return_inverse=True)
     area = np.bincount(stored, region.area)
     to_cells = csr_array((region.area / area[stored], (stored, np.arange(len(stored)))))
-    from_nodes = (to_cells @ to_points).astype(np.float32)
+    from_nodes = (to_cells @ surface.to_points).astype(np.float32)
+    solved = (panel.reporting > 0).T.ravel()
+    first, last = np.flatnonzero(solved)[[0, -1]]
+
+    def on_cells(array: Singles) -> Singles:
+        by_month = array.transpose(1, 2, 0).reshape(array.shape[1], -1)
+        return np.where(solved, from_nodes @ by_month, np.float32(np.nan))[:, first : last + 1]
+
+    anomaly = surface.field - surface.field @ baseline[..., None].astype(np.float32)
     fraction = area / cell_area_km2(latitude[cells // len(longitude)], step)
     return Field(
         step,
         latitude,
         longitude,
         cells,
-        first_month,
-        _packed(from_nodes @ anomaly, ANOMALY_STEP),
-        _packed(np.clip(from_nodes @ coverage, 0, 1), COVERAGE_STEP),
+        month_number(panel.first_year) + int(first),
+        _packed(on_cells(anomaly), ANOMALY_STEP),
+        _packed(np.clip(on_cells(surface.coverage), 0, 1), COVERAGE_STEP),
         (to_cells @ climate.at_points).T.astype(np.float32),
         np.minimum(fraction, 1).astype(np.float32),
     )

@@ -1,4 +1,4 @@
-"""One solution for given weights and breaks: where the two methods meet."""
+"""What either method gives for one set of weights and breaks."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -25,17 +25,17 @@ class Fit:
     weather_variance: Floats
     """(12, years): F(t) of Eq. 4, divided by the area."""
     season: Floats
-    """(stations, 12)."""
+    """(stations, 12): each station's seasonal cycle."""
     offset: Floats
-    """One for each segment."""
-    misfit: Singles
-    """(12, rows): each value less its levels and less what the other stations predict."""
+    """The level of each segment between breaks."""
+    loo_residual: Singles
+    """(12, rows): the leave-one-out residual, a value less what the other stations predict."""
     precision: Singles
-    """(12, rows): one over the misfit's expected variance; zero where there is no misfit."""
+    """(12, rows): one over the residual's expected variance; zero where there is no residual."""
     settled: bool = True
     """Whether an iterative solve reached its tolerance."""
-    earlier_trust: Singles | None = None
-    """The trust that `precision` was worked out for, if that was an earlier fit's."""
+    earlier_weight: Singles | None = None
+    """The relative weights that `precision` was worked out for, if they were an earlier fit's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +57,13 @@ class Surface:
 class Solver(Protocol):
     """A method, set up for one panel, covariance and region."""
 
-    def solve(self, trust: Singles, segments: Segments, tolerance: float) -> Fit:
-        """Fit with `trust` times each value's usual weight, to `tolerance` degrees in Tavg.
+    noise: Floats
+    """(stations, 12): the error variance of a value of typical weight."""
 
-        `trust` has the panel's shape, and is zero where there is no value.
+    def solve(self, relative_weight: Singles, segments: Segments, tolerance: float) -> Fit:
+        """Fit with each value's inverse noise times `relative_weight`, to `tolerance` in Tavg.
+
+        `relative_weight` has the panel's shape, and is zero where there is no value.
         """
 
     def surface(self, baseline: Floats) -> Surface:

@@ -2,7 +2,7 @@
 
 A *row* is one year of one station, and a station's rows follow each other from its first year to
 its last. Arrays over the values have the shape (12, rows), so that the years of one calendar
-month are contiguous. A *cell*, `12 * row + month`, numbers the same places in time order.
+month are contiguous. A *station-month*, `12 * row + month`, numbers the same values in time order.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from stationwise._runtime import kernel
 from stationwise.geo.geography import unit_vectors
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
+from stationwise.model.months import month_number
 from stationwise.model.network import Network
 
 
@@ -74,9 +75,16 @@ class Panel:
         """Repeat a (stations, 12) array for each of the stations' years."""
         return np.repeat(per_station.T.astype(np.float32, order="C"), np.diff(self.rows), axis=1)
 
-    def month_of(self, cells: Integers) -> Integers:
-        """The months of cells, counted from January of `first_year`."""
-        return np.asarray(12 * self.row_year[cells // 12] + cells % 12)
+    def overlap(self, first: Integers, second: Integers) -> Integers:
+        """(pairs, 3): both stations' rows in their first common year, and the years in common."""
+        start = np.maximum(self.starts[first], self.starts[second])
+        a, b = (self.rows[station] + start - self.starts[station] for station in (first, second))
+        years = np.minimum(self.rows[first + 1] - a, self.rows[second + 1] - b)
+        return np.column_stack([a, b, np.maximum(years, 0)])
+
+    def month_of(self, station_months: Integers) -> Integers:
+        """The months of station-months, counted from January of `first_year`."""
+        return np.asarray(12 * self.row_year[station_months // 12] + station_months % 12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +92,13 @@ class Segments:
     """The stretches of the records that each have their own offset."""
 
     bounds: Integers
-    """Segment `s` holds the cells `bounds[s]:bounds[s + 1]`."""
+    """Segment `s` holds the station-months `bounds[s]:bounds[s + 1]`."""
     first: Integers
     """Station `i` owns the segments `first[i]:first[i + 1]`."""
 
     @classmethod
     def of(cls, rows: Integers, cuts: Integers | None = None, period: int = 12) -> Self:
-        """Whole records, or records that start anew at the cells `cuts`."""
+        """Whole records, or records that start anew at the station-months `cuts`."""
         bounds = period * rows if cuts is None else np.sort(np.append(period * rows, cuts))
         bounds = bounds[np.diff(bounds, prepend=-1) > 0]
         return cls(bounds, np.searchsorted(bounds, period * rows))
@@ -101,6 +109,11 @@ class Segments:
     def rows(self, month: int, period: int = 12) -> Integers:
         """The bounds within one calendar month: segment `s` has its rows from `rows[s]` on."""
         return (self.bounds - month + period - 1) // period
+
+    @property
+    def latest(self) -> Integers:
+        """Each station's last segment."""
+        return self.first[1:] - 1
 
     @property
     def station(self) -> Integers:
@@ -125,19 +138,11 @@ def build_panel(network: Network, chosen: Integers, first_year: int, last_year: 
     return Panel(stations, first_year, years, rows, starts - first_year, present, values, means)
 
 
-def values_between(
-    network: Network, chosen: Integers, first_year: int, last_year: int
-) -> tuple[Integers, Integers]:
-    """Where each chosen station's values of some years start and stop, by one joint bisection."""
-    offsets, month, found = network.offsets, network.month, []
-    for target in (12 * first_year, 12 * last_year + 12):
-        low, high = offsets[chosen], offsets[chosen + 1]
-        while (undecided := low < high).any():
-            middle = (low + high) // 2
-            early = undecided & (month[np.minimum(middle, len(month) - 1)] < target)
-            low, high = np.where(early, middle + 1, low), np.where(early, high, middle)
-        found.append(low)
-    return found[0], found[1]
+def values_between(network: Network, chosen: Integers, first: int, last: int) -> Integers:
+    """(2, stations): where each chosen station's values of some years start and stop."""
+    ends = np.array([month_number(first), month_number(last + 1)], network.month.dtype)
+    spans = zip(network.offsets[chosen], network.offsets[chosen + 1], strict=True)
+    return np.transpose([low + network.month[low:high].searchsorted(ends) for low, high in spans])
 
 
 @kernel
@@ -151,10 +156,8 @@ def _lay_out(
     values: Singles,
     means: Floats,
 ) -> None:
-    count = np.empty(12)
     for i in range(len(low)):
-        for m in range(12):
-            count[m] = 0
+        count = np.zeros(12)
         for v in range(low[i], high[i]):
             m = month[v] % 12
             count[m] += 1

@@ -1,4 +1,4 @@
-"""The appendix to the letter: Tavg(t) and the stations' levels minimise F itself.
+"""The appendix's method, taken literally: Tavg(t) and the stations' levels minimise F itself.
 
 With r the stations' values less Tavg(t) and their levels C(x_i) + b_i, the weather is the kriged
 W(x) = k(x)' K^-1 r. So Eq. 4 is F(t) = r' G r, where G = K^-1 M K^-1 and M is the area mean of
@@ -15,13 +15,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
 
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.field import grid_around
 from stationwise.averaging.fit import Fit, Surface
 from stationwise.averaging.panel import Panel, Segments
-from stationwise.geo.geography import EARTH_RADIUS_KM
+from stationwise.geo.geography import chords_between_km
 from stationwise.geo.region import Region
 from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.errors import StationwiseError
@@ -32,7 +31,8 @@ RIDGE = 1e-9
 """F cannot see a constant that moves between Tavg and all the levels, nor one that moves between
 stations at one spot. A ridge of this share of the normal matrix's diagonal pins both."""
 MOST_CHANGED = 0.25
-"""The share of an epoch's stations that one of its years may lack or trust less."""
+"""The share of an epoch's stations that one of its years may lack or give less weight. Beyond it, a
+fresh inversion costs little more than the correction."""
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,11 @@ class PaperSolver:
     def __init__(self, panel: Panel, covariance: Covariance, region: Region) -> None:
         if len(panel) > MOST_STATIONS:
             raise StationwiseError(
-                f"--method paper takes up to {MOST_STATIONS:,} stations, and this run has "
-                f"{len(panel):,}. Use the default method, fewer stations, or a smaller --region."
+                f"`--method paper` takes up to {MOST_STATIONS:,} stations, and this run has "
+                f"{len(panel):,}. Use `--method robust`, fewer stations, or a smaller `--region`."
             )
         self._panel, self._variance = panel, covariance.scale(panel.points) ** 2
+        self.noise = covariance.noise
         self._station_noise = covariance.noise / self._variance
         # The integral over the land is a sum over the cells of the gridded field.
         cell = np.unique(grid_around(region)[3], return_inverse=True)[1]
@@ -119,7 +120,7 @@ class PaperSolver:
 
         self._node_variance = covariance.scale(self.nodes) ** 2
         self._among, self._towards = (
-            covariance.correlation(EARTH_RADIUS_KM * cdist(panel.points, points))
+            covariance.correlation(chords_between_km(panel.points, points))
             for points in (panel.points, self.nodes)
         )
         self._products = (self._towards * self.area) @ self._towards.T
@@ -128,12 +129,12 @@ class PaperSolver:
         self._kriged = np.zeros_like(self._noise)
         self._mean = np.zeros((12, panel.years))
 
-    def solve(self, trust: Singles, segments: Segments, tolerance: float) -> Fit:
-        """Minimise the sum of F(t). The records are whole and the solution is exact."""
+    def solve(self, relative_weight: Singles, segments: Segments, tolerance: float) -> Fit:
+        """Minimise the sum of F(t) of Eq. 4. The records are whole and the solution is exact."""
         panel = self._panel
         place = panel.row_station, panel.row_year
         values, weight = np.zeros((2, *self._noise.shape))
-        values[:, *place], weight[:, *place] = panel.values, trust
+        values[:, *place], weight[:, *place] = panel.values, relative_weight
         with np.errstate(divide="ignore"):
             self._noise = self._station_noise.T[..., None] / weight
 
@@ -148,18 +149,18 @@ class PaperSolver:
         values -= cycles[..., None]
         self._mean = np.einsum("miy,miy->my", shares, values - levels[:, None])
 
-        misfit, precision = np.zeros((2, *trust.shape), np.float32)
+        loo_residual, precision = np.zeros((2, *relative_weight.shape), np.float32)
         variance = np.zeros_like(self._mean)
         for month in range(12):
             left_out, inverse_variance = self._krige(month, values[month], levels)
-            misfit[month], precision[month] = left_out[place], inverse_variance[place]
+            loo_residual[month], precision[month] = left_out[place], inverse_variance[place]
             kriged = self._kriged[month]
             variance[month] = np.einsum("iy,iy->y", kriged, self._products @ kriged)
         season = (cycles + levels).T
-        return Fit(self._mean, variance, season, np.zeros(len(segments)), misfit, precision)
+        return Fit(self._mean, variance, season, np.zeros(len(segments)), loo_residual, precision)
 
     def surface(self, baseline: Floats) -> Surface:
-        """Eq. 3: Tavg(t) plus the kriged weather."""
+        """Eq. 3: the field is Tavg(t) plus the kriged weather."""
         field, coverage = np.zeros((2, 12, len(self.nodes), self._panel.years), np.float32)
         explained, normals = np.zeros_like(self._mean), np.zeros((len(self._panel), 12))
         for month in range(12):
@@ -205,12 +206,12 @@ class PaperSolver:
         return of_cycle, of_f
 
     def _krige(self, month: int, anomalies: Floats, levels: Floats) -> tuple[Floats, Floats]:
-        """Keep K^-1 r. Return each value's misfit to the other stations, and its precision.
+        """Keep K^-1 r. Return the leave-one-out residuals and their precisions.
 
-        Misfits leave out `levels`. F hardly sees the level of a station that has close neighbours
+        These residuals ignore `levels`. F hardly sees the level of a station that has close neighbours
         or little weight, so an error in it would cost the station weight, and then grow.
         """
-        misfit, precision = np.zeros((2, *anomalies.shape))
+        loo_residual, precision = np.zeros((2, *anomalies.shape))
         self._kriged[month] = 0
         for epoch in self._epochs(month):
             for year in epoch:
@@ -224,9 +225,11 @@ class PaperSolver:
                 # The mean is estimated afresh without the station, as in ordinary kriging.
                 variance = 1 / (year.diagonal() - of_ones**2 / of_ones.sum())[seen]
                 at = epoch.stations[seen], year.index
-                misfit[at] = (kriged - of_ones * kriged.sum() / of_ones.sum())[seen] * variance
+                loo_residual[at] = (kriged - of_ones * kriged.sum() / of_ones.sum())[
+                    seen
+                ] * variance
                 precision[at] = 1 / (variance - noise[seen] + self._station_noise[at[0], month])
-        return misfit, precision / self._variance[:, [month]]
+        return loo_residual, precision / self._variance[:, [month]]
 
 
 def _solved(normal: Floats, right: Floats) -> Floats:

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, Estimate
-from stationwise.model.arrays import Floats, Mask
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.months import month_number
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -41,8 +42,9 @@ class Average:
     adjusted: pd.DataFrame
     """station, year, month, observed, adjusted (to the latest segment), expected, weight."""
     history: pd.DataFrame
-    """One row for each pass: iteration, breaks, outliers, typical_misfit, weight_change,
-    series_change (both RMS, since the pass before), weather_variance (the mean of F(t))."""
+    """One row for each iteration: iteration, breaks, outliers, typical_misfit (the robust spread
+    of the standardised leave-one-out residuals), weight_change and series_change (both RMS, since
+    the iteration before), weather_variance (the mean of F(t))."""
     converged: bool
     correlation: pd.DataFrame
     """distance_km, pairs, empirical, fitted: how the stations' weather correlates."""
@@ -62,16 +64,51 @@ class Average:
     @cached_property
     def field(self) -> "xr.Dataset":
         """The anomaly, climatology and coverage on a latitude-longitude grid."""
+        import xarray as xr
+
         if self.gridded is None:
-            raise StationwiseError("This average was made without its field (--no-field).")
-        return self.gridded.to_dataset()
+            raise StationwiseError("This average has no field. Make it without `--no-field`.")
+        return xr.decode_cf(self.gridded.encoded().assign_attrs(self.cf_attributes())).load()
+
+    def cf_attributes(self) -> dict[str, str]:
+        """The global attributes of this average's Datasets and NetCDF file."""
+        return {
+            "Conventions": "CF-1.8",
+            "title": f"{self.element} of {self.region}",
+            "source": f"stationwise average, {self.settings['method']} method",
+            "baseline": "{}-{}".format(*self.baseline),
+            "comment": " ".join(self.notes),
+        }
 
     def mean(self, first: int, last: int) -> Estimate:
-        """The mean anomaly of the years `first` to `last`, over the months that the series has."""
+        """The mean anomaly of a period, over the months that the series has.
+
+        Parameters
+        ----------
+        first, last : int
+            The period's first and last year.
+
+        Returns
+        -------
+        Estimate
+            Degrees Celsius from the baseline, with the 95% interval.
+        """
         return self._estimate(self._mean_weights(first, last))
 
     def difference(self, period: tuple[int, int], reference: tuple[int, int]) -> Estimate:
-        """The mean of the years of `period`, less that of `reference`."""
+        """How much warmer one period was than another.
+
+        Parameters
+        ----------
+        period, reference : tuple of int
+            The first and last year of each, such as (2000, 2009).
+
+        Returns
+        -------
+        Estimate
+            The mean of `period` less that of `reference`, in degrees Celsius. Its 95% interval
+            allows for the errors that the two periods share.
+        """
         for years in (period, reference):
             if np.shape(years) != (2,):
                 raise StationwiseError(
@@ -80,17 +117,24 @@ class Average:
         return self._estimate(self._mean_weights(*period) - self._mean_weights(*reference))
 
     def trend(self, first: int, last: int) -> Estimate:
-        """The least-squares slope of the months of `first` to `last`, in degrees per decade.
+        """The least-squares trend of a period's monthly anomalies.
 
-        The interval says how well the region's own trend is measured. It does not say whether
-        that trend stands out from natural variability.
+        Parameters
+        ----------
+        first, last : int
+            The period's first and last year.
+
+        Returns
+        -------
+        Estimate
+            Degrees Celsius per decade. The 95% interval says how well the region's own trend is
+            measured. It does not say whether that trend stands out from natural variability.
         """
         within = self._months_of(first, last)
         if self.monthly["year"][within].nunique() < 2:
             raise StationwiseError(f"A trend needs two years or more; {first}-{last} has one.")
-        decades = (self.monthly["year"] + self.monthly["month"] / 12).to_numpy() / 10
-        centred = np.where(within, decades - decades[within].mean(), 0)
-        return self._estimate(centred / (centred @ centred))
+        months = month_number(self.monthly["year"], self.monthly["month"]).to_numpy()
+        return self._estimate(trend_weights(months, within))
 
     def _months_of(self, first: int, last: int) -> Mask:
         for year in (first, last):
@@ -115,3 +159,9 @@ class Average:
     def _estimate(self, weights: Floats) -> Estimate:
         value = float(weights @ self.monthly["anomaly"].to_numpy())
         return Estimate(value) if self.errors is None else self.errors.estimate(value, weights)
+
+
+def trend_weights(months: Integers, used: Mask) -> Floats:
+    """The weights that give a series' least-squares slope per decade over its `used` months."""
+    decades = np.where(used, months - months[used].mean(), 0) / 120
+    return np.asarray(decades / (decades @ decades))

@@ -7,7 +7,9 @@ from stationwise.model.errors import StationwiseError
 
 METHODS = ("robust", "paper")
 DEFAULT_BASELINE = (1951, 1980)
+"""The period that Berkeley Earth's published anomalies refer to."""
 DEFAULT_START = 1850
+"""Earlier stations are too few for most regions, and each year costs time and memory."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +34,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
-            raise StationwiseError(f"--method {self.method!r} is not one of {', '.join(METHODS)}.")
+            raise StationwiseError(f"`--method {self.method!r}` is not {' or '.join(METHODS)}.")
         if self.start is not None and self.end is not None and self.start > self.end:
-            raise StationwiseError(f"--start {self.start} is after --end {self.end}.")
+            raise StationwiseError(f"`--start {self.start}` is after `--end {self.end}`.")
         if self.baseline and self.baseline[0] > self.baseline[1]:
             first, last = self.baseline
-            raise StationwiseError(f"--baseline {first}-{last} ends before it starts.")
+            raise StationwiseError(f"`--baseline {first}-{last}` ends before it starts.")

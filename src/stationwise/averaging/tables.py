@@ -5,27 +5,28 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel, thread_map
-from stationwise.averaging.breaks.cuts import cells
-from stationwise.averaging.iteration import Outcome
+from stationwise.averaging.breaks.cuts import station_months
+from stationwise.averaging.climate import Climate
+from stationwise.averaging.fit import Fit, Surface
+from stationwise.averaging.iteration import Solution
 from stationwise.averaging.panel import Panel
-from stationwise.averaging.selection.duplicates import Duplicates
+from stationwise.averaging.selection.scope import Scope
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, half_widths
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
+from stationwise.model.months import year_and_month
 from stationwise.model.network import Network
 
 NO_WIDTHS = dict.fromkeys(("uncertainty", "statistical", "spatial"), np.nan)
 STATIONS_AT_ONCE = 2000
+"""One thread's share of the work at a time. It does not affect the result."""
 
 
 def monthly_table(
-    panel: Panel,
-    anomaly: Floats,
-    normal: Floats,
-    coverage: Floats,
-    weather_variance: Floats,
-    errors: ErrorEnsemble | None,
+    scope: Scope, fit: Fit, surface: Surface, climate: Climate, errors: ErrorEnsemble | None
 ) -> pd.DataFrame:
-    """One row for each month that has stations, from (12, years) arrays."""
+    """One row for each month that has stations."""
+    panel = scope.panel
+    anomaly = fit.mean - np.sum(fit.mean * scope.baseline_weights, axis=1, keepdims=True)
     year, month = np.nonzero(panel.reporting.T)
     widths = half_widths(errors.statistical, errors.spatial) if errors else NO_WIDTHS
     return pd.DataFrame(
@@ -34,12 +35,12 @@ def monthly_table(
             "month": month + 1,
             "anomaly": anomaly[month, year],
             "uncertainty": widths["uncertainty"],
-            "temperature": anomaly[month, year] + normal[month],
-            "coverage": coverage[month, year],
+            "temperature": anomaly[month, year] + climate.normal[month],
+            "coverage": surface.explained[month, year],
             "stations": panel.reporting[month, year],
             "statistical": widths["statistical"],
             "spatial": widths["spatial"],
-            "weather_variance": weather_variance[month, year],
+            "weather_variance": fit.weather_variance[month, year],
         }
     )
 
@@ -59,46 +60,45 @@ def annual_table(monthly: pd.DataFrame, errors: ErrorEnsemble | None) -> pd.Data
     return means.assign(**widths)[columns]
 
 
-def station_table(
-    network: Network, panel: Panel, outcome: Outcome, baselines: Floats, duplicates: Duplicates
-) -> pd.DataFrame:
+def station_table(scope: Scope, solution: Solution, climate: Climate) -> pd.DataFrame:
     """The stations that were used. `duplicated` counts values that another station holds too."""
-    table = network.stations.iloc[panel.stations.index].set_axis(panel.stations.index)
+    panel = scope.panel
+    table = scope.network.stations.iloc[panel.stations.index].set_axis(panel.stations.index)
     found = table[["station", "latitude", "longitude", "elevation"]].assign(
         n=panel.counts.sum(axis=1),
-        baseline=baselines,
-        weight=outcome.weights.station,
-        breaks=np.diff(outcome.segments.first) - 1,
+        baseline=climate.baselines,
+        weight=solution.weights.station,
+        breaks=np.diff(solution.segments.first) - 1,
         name=table.get("name", ""),
-        duplicated=np.bincount(panel.row_station[duplicates.row], minlength=len(panel)),
+        duplicated=np.bincount(panel.row_station[scope.duplicates.row], minlength=len(panel)),
     )
     return found.sort_index().reset_index(drop=True)
 
 
-def break_table(panel: Panel, outcome: Outcome) -> pd.DataFrame:
+def break_table(panel: Panel, solution: Solution) -> pd.DataFrame:
     """Each break, with the new level less the old."""
-    cuts = cells(outcome.breaks)
-    year, month = np.divmod(panel.month_of(cuts), 12)
+    cuts = station_months(solution.breaks)
+    year, month = year_and_month(panel.month_of(cuts))
     table = panel.stations.iloc[panel.row_station[cuts // 12]][["station"]].assign(
         year=panel.first_year + year,
-        month=month + 1,
-        size=outcome.break_sizes,
-        cause=pd.array(outcome.breaks.to_numpy(), "str"),
+        month=month,
+        size=solution.break_sizes,
+        cause=pd.array(solution.breaks.to_numpy(), "str"),
     )
     return table.sort_index(kind="stable").reset_index(drop=True)
 
 
 def adjusted_table(
-    network: Network, panel: Panel, outcome: Outcome, jobs: int | None
+    network: Network, panel: Panel, solution: Solution, jobs: int | None
 ) -> pd.DataFrame:
     """Every value, moved to the level of its station's latest segment."""
-    fit, segments = outcome.fit, outcome.segments
+    fit, segments = solution.fit, solution.segments
     order = np.argsort(panel.stations.index.to_numpy())
     source, counts = panel.stations.index.to_numpy(np.int64)[order], panel.counts.sum(axis=1)[order]
     places = np.concatenate([[0], np.cumsum(counts)])
     year, month = np.empty(places[-1], np.int16), np.empty(places[-1], np.int8)
     numbers = np.empty((4, places[-1]), np.float32)
-    shift = fit.offset[segments.first[1:] - 1][segments.station] - fit.offset
+    shift = fit.offset[segments.latest][segments.station] - fit.offset
 
     def fill(start: int) -> None:
         part = slice(start, start + STATIONS_AT_ONCE)
@@ -112,16 +112,16 @@ def adjusted_table(
             segments.bounds,
             shift,
             panel.present,
-            fit.misfit,
+            fit.loo_residual,
             fit.precision,
-            outcome.weights.trust,
+            solution.weights.relative,
             year,
             month,
             numbers,
         )
 
     thread_map(fill, range(0, len(panel), STATIONS_AT_ONCE), jobs)
-    numbers[3] *= np.float32(outcome.weights.typical)
+    numbers[3] *= np.float32(solution.weights.typical)
     names = pd.Categorical.from_codes(np.arange(len(panel)), panel.stations["station"].iloc[order])
     columns = dict(zip(("observed", "adjusted", "expected", "weight"), numbers, strict=True))
     return pd.DataFrame(
@@ -135,14 +135,14 @@ def _list_values(
     values: Singles,
     sources: Integers,
     places: Integers,
-    cell_of_month_zero: Integers,
+    month_zero: Integers,
     first_segment: Integers,
     bounds: Integers,
     shift: Floats,
     present: Mask,
-    misfit: Singles,
+    loo_residual: Singles,
     precision: Singles,
-    trust: Singles,
+    relative_weight: Singles,
     year: NDArray[np.int16],
     month: NDArray[np.int8],
     numbers: Singles,
@@ -150,15 +150,17 @@ def _list_values(
     for i in range(len(sources)):
         source, place, segment = sources[i], places[i], first_segment[i]
         while place < places[i + 1]:
-            cell = cell_of_month_zero[i] + months[source]
-            row, m = cell // 12, cell % 12
-            if cell >= bounds[first_segment[i]] and present[m, row]:
-                while bounds[segment + 1] <= cell:
+            at = month_zero[i] + months[source]
+            row, m = at // 12, at % 12
+            if at >= bounds[first_segment[i]] and present[m, row]:
+                while bounds[segment + 1] <= at:
                     segment += 1
                 adjusted = values[source] + shift[segment]
                 year[place], month[place] = months[source] // 12, m + 1
                 numbers[0, place], numbers[1, place] = values[source], adjusted
-                numbers[2, place] = adjusted - misfit[m, row] if precision[m, row] > 0 else np.nan
-                numbers[3, place] = trust[m, row]
+                numbers[2, place] = (
+                    adjusted - loo_residual[m, row] if precision[m, row] > 0 else np.nan
+                )
+                numbers[3, place] = relative_weight[m, row]
                 place += 1
             source += 1

@@ -1,4 +1,4 @@
-"""Robust weights (the appendix's item 4), from each value's misfit to the other stations."""
+"""Robust weights (the appendix's item 4), from the leave-one-out residuals."""
 
 from dataclasses import dataclass
 
@@ -10,24 +10,28 @@ from stationwise.averaging.panel import Panel
 from stationwise.model.arrays import Floats, Singles
 
 OUTLIER_SIGMAS = 2.5
+"""Huber's threshold: about 1% of normal residuals lie beyond it, and lose weight."""
 CLIP_SIGMAS = 5.0
 """This makes the worst station's weight 1/26 of a perfect one's, as in the appendix."""
 TYPICAL_WEIGHT = 0.5
+"""The weight of a station whose mean squared residual is sigma squared."""
 MEDIAN_OF_HALF_NORMAL = 0.6745
-LEAST_TYPICAL_MISFIT = 0.05
-"""Below this, misfits are the solver's rounding and say nothing about the stations."""
+"""The median absolute value of a standard normal variable."""
+LEAST_RESIDUAL_SCALE = 0.05
+"""Below this, residuals are the solver's rounding and say nothing about the stations."""
 SAMPLED_ROWS = 20_000
+"""Station-years that a median or mean is estimated from: enough for an error under 1%."""
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """How far each station and each value is trusted."""
+    """The weight of each station and of each value."""
 
     station: Floats
     """From 1/26 to 1."""
     typical: float
-    """The weight of a station with typical misfits."""
-    trust: Singles
+    """The weight of a station with typical residuals."""
+    relative: Singles
     """(12, rows): the factor on each value's usual weight, which is 1 for a typical one."""
     outliers: int
     """The number of values that have less weight than their station."""
@@ -38,32 +42,35 @@ def equal_weights(panel: Panel) -> Weights:
     return Weights(np.ones(len(panel)), 1.0, panel.present.astype(np.float32), 0)
 
 
-def typical_misfit(fit: Fit) -> float:
-    """Sigma: the robust spread of the standardised misfits, which is 1 if the model is right."""
-    every = max(1, fit.misfit.shape[1] // SAMPLED_ROWS)
-    misfit, precision = fit.misfit[:, ::every], fit.precision[:, ::every]
-    sizes = (np.abs(misfit) * np.sqrt(precision))[precision > 0]
+def residual_scale(fit: Fit) -> float:
+    """Sigma: the robust spread of the standardised residuals, which is 1 if the model is right."""
+    every = max(1, fit.loo_residual.shape[1] // SAMPLED_ROWS)
+    loo_residual, precision = fit.loo_residual[:, ::every], fit.precision[:, ::every]
+    sizes = (np.abs(loo_residual) * np.sqrt(precision))[precision > 0]
     typical = float(np.median(sizes)) / MEDIAN_OF_HALF_NORMAL if len(sizes) else 1.0
-    return max(typical, LEAST_TYPICAL_MISFIT)
+    return max(typical, LEAST_RESIDUAL_SCALE)
 
 
 def robust_weights(panel: Panel, fit: Fit, sigma: float, jobs: int | None = None) -> Weights:
-    """A value beyond 2.5 sigma gets 2.5 sigma / |e|, and a station 1 / (1 + mean e^2 / sigma^2)."""
-    trust = np.empty_like(fit.misfit)
+    """The appendix's item 4: weigh values and stations by their standardised residuals e.
+
+    A value beyond 2.5 sigma gets 2.5 sigma / |e|, and a station 1 / (1 + mean e^2 / sigma^2).
+    """
+    relative = np.empty_like(fit.loo_residual)
 
     def weigh_values(month: int) -> tuple[Floats, Floats, int]:
-        squares = fit.misfit[month] ** 2 * fit.precision[month] / np.float32(sigma**2)
+        squares = fit.loo_residual[month] ** 2 * fit.precision[month] / np.float32(sigma**2)
         excess = np.sqrt(np.maximum(squares / np.float32(OUTLIER_SIGMAS**2), 1))
-        np.divide(panel.present[month], excess, out=trust[month])
+        np.divide(panel.present[month], excess, out=relative[month])
         total = np.add.reduceat(np.minimum(squares, CLIP_SIGMAS**2), panel.rows[:-1])
         judged = np.add.reduceat(fit.precision[month] > 0, panel.rows[:-1], dtype=np.int32)
         return total, judged, int(np.count_nonzero(excess > 1))
 
     total, judged, outliers = map(sum, zip(*thread_map(weigh_values, range(12), jobs), strict=True))
-    # Each calendar month's level absorbs one value, whose place a typical misfit takes.
+    # Fitting each calendar month's level uses up one residual. A typical one stands in for it.
     absorbed = np.count_nonzero(panel.counts, axis=1)
     station = 1 / (
         1 + np.minimum((total + absorbed) / np.maximum(judged, absorbed), CLIP_SIGMAS**2)
     )
-    trust *= np.repeat((station / TYPICAL_WEIGHT).astype(np.float32), np.diff(panel.rows))
-    return Weights(station, TYPICAL_WEIGHT, trust, int(outliers))
+    relative *= np.repeat((station / TYPICAL_WEIGHT).astype(np.float32), np.diff(panel.rows))
+    return Weights(station, TYPICAL_WEIGHT, relative, int(outliers))

@@ -3,9 +3,10 @@
 `scripts/build_land_table.py` builds the table from Natural Earth and ETOPO5.
 """
 
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from stationwise.model.arrays import Floats, Integers
 
 EARTH_RADIUS_KM = 6371.0
+"""The mean radius."""
 KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 TABLE_STEP = 0.25
 """Degrees between the cells of the land table, whose first cell touches 90 S and 180 W."""
@@ -22,10 +24,33 @@ VERTEX_STEP = 1e-4
 """Outlines are stored as whole multiples of this many degrees, about 11 m."""
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Cells:
+    """A shape cut along a latitude-longitude grid: the centroid and area of each cell's part."""
+
+    step: float
+    """The grid's step in degrees."""
+    latitude: Floats
+    longitude: Floats
+    area: Floats
+    """Square kilometres."""
+
+
 def unit_vectors(latitude: ArrayLike, longitude: ArrayLike) -> Floats:
     """Positions in degrees as points on the unit sphere, one per row."""
     phi, lam = (np.radians(np.asarray(angle, np.float64)) for angle in (latitude, longitude))
     return np.stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)], axis=-1)
+
+
+def chord_km(first: Floats, second: Floats) -> Floats:
+    """The straight distance between unit vectors, which broadcast against each other."""
+    apart = first - second
+    return np.asarray(EARTH_RADIUS_KM * np.sqrt(np.einsum("...i,...i", apart, apart)))
+
+
+def chords_between_km(first: Floats, second: Floats) -> Floats:
+    """`chord_km` for every pair from two stacks of points, to about 0.1 m, by one product."""
+    return np.asarray(EARTH_RADIUS_KM * np.sqrt(2 - 2 * np.minimum(first @ second.mT, 1)))
 
 
 def nearest_km(points: Floats, targets: Floats) -> Floats:
@@ -79,15 +104,6 @@ def elevation_at(latitude: ArrayLike, longitude: ArrayLike, step: float = TABLE_
     return np.asarray(total / np.maximum(land.sum(axis=(-2, -1)), 1))
 
 
-def coastlines() -> Floats:
-    """Longitude and latitude along the coasts, for maps. A row of NaN separates two lines."""
-    return _lines("coast")
-
-
-def borders() -> Floats:
-    """Like `coastlines`, for the land borders between countries."""
-    return _lines("border")
-
-
-def _lines(name: str) -> Floats:
-    return np.insert(stored_vertices(f"{name}_vertices"), stored(f"{name}_starts"), np.nan, axis=0)
+def map_lines(kind: Literal["coast", "border"]) -> Floats:
+    """Longitude and latitude along coasts or land borders. A row of NaN separates two lines."""
+    return np.insert(stored_vertices(f"{kind}_vertices"), stored(f"{kind}_starts"), np.nan, axis=0)

@@ -1,11 +1,9 @@
 """Polygons in longitude and latitude: countries, users' shapes, and the land cells they cover."""
 
-import difflib
 import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -13,28 +11,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from stationwise.geo.geography import cell_area_km2, stored, stored_vertices
+from stationwise.geo.geography import Cells, cell_area_km2, stored, stored_vertices
 from stationwise.model.arrays import Floats, Mask
+from stationwise.model.checks import near_matches
 from stationwise.model.errors import StationwiseError
 
 Polygons = NDArray[np.object_]
 
 _WHOLE_WORLD_STEP = 512.0
 """The smallest power of two, in degrees, for which one cell holds the globe."""
-
-
-@dataclass(frozen=True)
-class Cells:
-    """The part of each grid cell that lies in some polygons: its centroid and its area."""
-
-    step: float
-    latitude: Floats
-    longitude: Floats
-    area: Floats
-
-    def where(self, keep: Mask) -> "Cells":
-        """Some of the cells."""
-        return Cells(self.step, self.latitude[keep], self.longitude[keep], self.area[keep])
 
 
 @cache
@@ -59,13 +44,13 @@ def find_country(name: str) -> tuple[str, Polygons]:
     by_key = {key: country for country in countries for key in country["keys"]}
     if country := by_key.get(name_key(name)):
         return country["name"], land_polygons()[country["polygons"]]
-    keys = difflib.get_close_matches(name_key(name), by_key, cutoff=0.7)
+    keys = near_matches(name_key(name), by_key, 3, 0.7)
     keys += [key for key in by_key if len(name) > 3 and name_key(name) in key]
     near = list(dict.fromkeys(by_key[key]["name"] for key in keys))[:4]
     raise StationwiseError(
         f"No country is called {name!r}. "
         + (f"Did you mean {' or '.join(near)}? " if near else "")
-        + "--region takes land, a country's name or ISO code, W,S,E,N, or a GeoJSON file."
+        + "`--region` takes land, a country's name or ISO code, W,S,E,N, or a GeoJSON file."
     )
 
 

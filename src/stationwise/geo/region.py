@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from stationwise.geo.geography import (
     EARTH_RADIUS_KM,
     KM_PER_DEGREE,
     TABLE_STEP,
+    Cells,
     cell_area_km2,
     elevation_at,
     land_fraction,
@@ -21,13 +22,11 @@ from stationwise.geo.geography import (
 from stationwise.model.arrays import Floats, Mask
 from stationwise.model.errors import StationwiseError
 
-if TYPE_CHECKING:
-    from stationwise.geo.outlines import Cells
-
 ALL_LAND = "all land"
 COARSEST_STEP = 1.0
 """Degrees: a tenth of the distance over which monthly weather is correlated."""
 FINEST_STEP = 1 / 64
+"""Degrees, or under 2 km: about the accuracy of the bundled outlines."""
 ENOUGH_CELLS = 1000
 """A region's grid is halved until it has this many cells, or reaches the finest step."""
 ISLET_KM2 = 500.0
@@ -39,18 +38,10 @@ SURROUNDINGS_KM = (100, 500)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Region:
+class Region(Cells):
     """Land, cut along a latitude-longitude grid. Each point is the centroid of one cell's part."""
 
     name: str
-    step: float
-    """The grid's step in degrees: 1 for all land, and finer for smaller regions."""
-    latitude: Floats
-    longitude: Floats
-    area: Floats
-    """Square kilometres of the region in each point's cell."""
-    elevation: Floats
-    """The mean elevation of each cell's land, in metres."""
 
     def __repr__(self) -> str:
         return f"<Region {self.name}: {self.area_km2:,.0f} km2>"
@@ -59,6 +50,11 @@ class Region:
     def points(self) -> Floats:
         """The points as unit vectors."""
         return unit_vectors(self.latitude, self.longitude)
+
+    @cached_property
+    def elevation(self) -> Floats:
+        """The mean elevation of each cell's land, in metres."""
+        return elevation_at(self.latitude, self.longitude, self.step)
 
     @property
     def weight(self) -> Floats:
@@ -70,14 +66,9 @@ class Region:
         """The region's whole area."""
         return float(self.area.sum())
 
-    @property
-    def spacing_km(self) -> float:
-        """The distance between neighbouring points along a meridian."""
-        return self.step * KM_PER_DEGREE
-
     def distance_km(self, points: Floats) -> Floats:
         """The chord distance from unit vectors to the region: zero inside, to within a cell."""
-        half_diagonal = self.spacing_km / np.sqrt(2)
+        half_diagonal = self.step * KM_PER_DEGREE / np.sqrt(2)
         return np.asarray(np.maximum(nearest_km(points, self.points) - half_diagonal, 0))
 
 
@@ -92,7 +83,7 @@ def all_land() -> Region:
     cell = row // block * fraction.shape[1] + column // block
     total, north, east = (np.bincount(cell, area * x) for x in (1, latitude, longitude))
     north, east, total = north[total > 0], east[total > 0], total[total > 0]
-    return _region(ALL_LAND, COARSEST_STEP, north / total, east / total, total)
+    return Region(COARSEST_STEP, north / total, east / total, total, ALL_LAND)
 
 
 def country(name: str) -> Region:
@@ -113,12 +104,12 @@ def box(west: float, south: float, east: float, north: float) -> Region:
     width = east - west if east > west else (east - west) % 360
     if not (-90 <= south < north <= 90 and max(abs(west), abs(east)) <= 360 and 0 < width <= 360):
         raise StationwiseError(
-            f"--region {edges} is not a box. Give west,south,east,north in degrees, "
+            f"`--region {edges}` is not a box. Give west,south,east,north in degrees, "
             "with south below north, such as 5,47,15,55."
         )
     land = land_within(np.array([shapely.box(west, south, west + width, north)]))
     if not len(land):
-        raise StationwiseError(f"--region {edges} holds no land. Its order is W,S,E,N.")
+        raise StationwiseError(f"`--region {edges}` holds no land. Its order is W,S,E,N.")
     return _fine_enough(f"the land in {edges} (W,S,E,N)", finer_cells(land))
 
 
@@ -171,9 +162,10 @@ def _surroundings(stations: Floats) -> Region:
         distance = nearest_km(unit_vectors(latitude, longitude), stations)
         return np.asarray(distance <= reach + step * KM_PER_DEGREE)
 
-    def trimmed(polygons: NDArray[np.object_]) -> Iterator["Cells"]:
+    def trimmed(polygons: NDArray[np.object_]) -> Iterator[Cells]:
         for cells in finer_cells(polygons, within):
-            yield cells.where(within(cells.latitude, cells.longitude, 0))
+            keep = within(cells.latitude, cells.longitude, 0)
+            yield Cells(cells.step, cells.latitude[keep], cells.longitude[keep], cells.area[keep])
 
     region = _fine_enough(f"the land within {reach} km of the stations", trimmed(land_polygons()))
     if len(region.area):
@@ -182,16 +174,10 @@ def _surroundings(stations: Floats) -> Region:
     return _fine_enough(f"the sea within {reach} km of the stations", trimmed(everywhere))
 
 
-def _fine_enough(name: str, grids: Iterator["Cells"]) -> Region:
+def _fine_enough(name: str, grids: Iterator[Cells]) -> Region:
     cells = next(
         cells
         for cells in grids
         if cells.step <= (COARSEST_STEP if len(cells.area) >= ENOUGH_CELLS else FINEST_STEP)
     )
-    return _region(name, cells.step, cells.latitude, cells.longitude, cells.area)
-
-
-def _region(
-    name: str, step: float, latitude: Floats, longitude: Floats, area: NDArray[Any]
-) -> Region:
-    return Region(name, step, latitude, longitude, area, elevation_at(latitude, longitude, step))
+    return Region(**vars(cells), name=name)

@@ -42,11 +42,17 @@ INSTRUMENT_NOISE = 0.2
 SITE_NOISE = 0.2
 """What is particular to a site, as a share of the weather's standard deviation there."""
 NOISE_CARRIED_OVER = 0.35
+"""The share of a month's noise that recurs in the next: real noise is autocorrelated."""
 SITE_OFFSET = 0.7
+"""The standard deviation of a site's own level, in degrees."""
 LAPSE_RATE = 6.0e-3
+"""Degrees per metre."""
 SPIKE_SIZES = (3.0, 12.0)
+"""The range of a gross error, in degrees."""
 BAD_STATION_NOISE = 2.0
+"""Degrees: ten times an instrument's usual noise."""
 _POINTS_AT_ONCE = 512
+"""Bounds the memory of the waves."""
 _WEATHER, _NOISE, _STEPS, _SPIKES, _BAD_STATIONS, _LAYOUT = range(6)
 
 

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from stationwise._runtime import thread_map
+from stationwise._runtime import NETCDF_LOCK, thread_map
 from stationwise.averaging.field import Field
 from stationwise.averaging.result import Average
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
@@ -22,6 +20,7 @@ STATE = "state"
 """The folder of what only `load_average` reads: exact copies of the tables, and the errors."""
 STATE_TABLES = (*CSV_TABLES, "correlation")
 FIELD_CHUNK_MONTHS = 12
+"""A year's maps are compressed together, so that one month can be read without the rest."""
 
 
 def write_average(average: Average, folder: Path, jobs: int | None = None) -> None:
@@ -80,60 +79,29 @@ def _read_errors(path: Path) -> ErrorEnsemble | None:
 
 def _write_adjusted(average: Average, folder: Path) -> None:
     # Dictionaries and statistics of the temperatures would take most of the time, to no purpose.
-    labels = ["station", "year", "month"]
-    pq.write_table(
-        pa.Table.from_pandas(average.adjusted, preserve_index=False, nthreads=1),
-        folder / "adjusted.parquet",
-        use_dictionary=labels,
-        write_statistics=["station"],
-        compression="lz4",
+    packing = {"use_dictionary": ["station", "year", "month"], "write_statistics": ["station"]}
+    average.adjusted.to_parquet(
+        folder / "adjusted.parquet", compression="lz4", index=False, **packing
     )
 
 
 def _write_field(average: Average, folder: Path) -> None:
     if average.gridded is None:
         return
-    import netCDF4
-
-    with netCDF4.Dataset(folder / "field.nc", "w") as file:
-        file.Conventions = "CF-1.8"
-        file.title = f"{average.element} of {average.region}"
-        file.source = f"stationwise average, {average.settings['method']} method"
-        file.baseline = "{}-{}".format(*average.baseline)
-        file.comment = " ".join(average.notes)
-        for name, (dimensions, values, attributes) in average.gridded.cf_variables().items():
-            for dimension, size in zip(dimensions, values.shape, strict=True):
-                if dimension not in file.dimensions:
-                    file.createDimension(dimension, size)
-            chunks = (min(FIELD_CHUNK_MONTHS, len(values)), *values.shape[1:])
-            packing = {"compression": "zlib", "complevel": 1, "chunksizes": chunks}
-            variable = file.createVariable(
-                name,
-                values.dtype,
-                dimensions,
-                fill_value=attributes.pop("_FillValue", None),
-                **(packing if values.ndim == 3 else {}),
-            )
-            variable.setncatts(attributes)
-            variable.set_auto_maskandscale(False)
-            variable[:] = values
+    dataset = average.gridded.encoded().assign_attrs(average.cf_attributes())
+    for variable in dataset.variables.values():
+        if variable.ndim == 3:
+            chunks = (min(FIELD_CHUNK_MONTHS, len(variable)), *variable.shape[1:])
+            variable.encoding = {"zlib": True, "complevel": 1, "chunksizes": chunks}
+        else:
+            variable.encoding = {"_FillValue": None}
+    with NETCDF_LOCK:
+        dataset.to_netcdf(folder / "field.nc", engine="netcdf4")
 
 
 def _read_field(path: Path) -> Field:
-    import netCDF4
+    import xarray as xr
 
-    with netCDF4.Dataset(path) as file:
-        file.set_auto_maskandscale(False)
-        cells = np.flatnonzero(file["land_fraction"][:])
-        start = netCDF4.num2date(file["time_bnds"][0, 0], file["time"].units, file["time"].calendar)
-        return Field(
-            step=float(np.ptp(file["latitude_bnds"][0])),
-            latitude=file["latitude"][:],
-            longitude=file["longitude"][:],
-            cells=cells,
-            first_month=12 * start.year + start.month - 1,
-            **{
-                name: file[name][:].reshape(*file[name].shape[:-2], -1).take(cells, axis=-1)
-                for name in ("anomaly", "coverage", "climatology", "land_fraction")
-            },
-        )
+    with NETCDF_LOCK:
+        dataset = xr.load_dataset(path, engine="netcdf4", decode_cf=False)
+    return Field.from_encoded(dataset)

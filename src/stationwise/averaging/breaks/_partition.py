@@ -1,4 +1,4 @@
-"""Optimal partitioning of one station's misfits into stretches of constant level."""
+"""Optimal partitioning of one station's residuals into stretches of constant level."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from stationwise.model.arrays import Floats, Integers, Singles
 SHORTEST = 6
 """The fewest values in a segment, and the spacing of the cuts that are tried at first."""
 SPIKE_SIGMAS = 3.0
+"""A value this far from the running median is a spike, and must not be taken for two steps."""
 
 
 @vector_kernel
@@ -22,16 +23,16 @@ def partition(
     suspect_penalty: float,
     cuts: Integers,
 ) -> int:
-    """Cut the cells `pieces[p]:pieces[p + 1]` wherever that lowers chi-squared by a penalty.
+    """Cut each stretch `pieces[p]:pieces[p + 1]` wherever that lowers chi-squared by a penalty.
 
-    `levels` are the values less what the other stations predict. `spread` and
-    `long_run_variance` belong to each piece's standardised misfits. `suspects` are sorted cells,
-    ending with a sentinel, at which a cut costs less. Fills `cuts`, and returns their number.
+    `levels` are the values less what the other stations predict. `spread` and `long_run_variance`
+    belong to each piece's standardised residuals. `suspects` are sorted station-months, ending
+    with a sentinel, at which a cut costs less. Fills `cuts`, and returns their number.
     """
     longest = 1
     for p in range(len(pieces) - 1):
         longest = max(longest, pieces[p + 1] - pieces[p] + 1)
-    cell, tried = np.empty(longest, np.int64), np.empty(longest, np.int64)
+    at, tried = np.empty(longest, np.int64), np.empty(longest, np.int64)
     back = np.empty(longest, np.int64)
     level, weight, cost = np.empty(longest), np.empty(longest), np.empty(longest)
     sums, weights, work = np.zeros(longest), np.zeros(longest), np.empty((4, longest))
@@ -41,7 +42,7 @@ def partition(
         for c in range(pieces[p], pieces[p + 1]):
             row, month = c // 12, c % 12
             if precision[month, row] > 0:
-                cell[n], weight[n], cost[n] = c, precision[month, row], penalty
+                at[n], weight[n], cost[n] = c, precision[month, row], penalty
                 level[n] = levels[month, row]
                 while suspects[suspect] <= c:
                     cost[n] = suspect_penalty
@@ -58,7 +59,7 @@ def partition(
         while j > 0:
             place = _best_cut(sums, weights, cost, tried[back[j]], tried[j], stop)
             if place > 0:
-                cuts[found], stop = cell[place], place
+                cuts[found], stop = at[place], place
                 found += 1
             j = back[j]
     return found

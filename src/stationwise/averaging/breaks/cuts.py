@@ -1,12 +1,14 @@
-"""Where records are cut before the data are asked: at listed dates and at gaps."""
+"""Breaks that are known without a search: listed dates, and gaps in a record."""
 
 import numpy as np
 import pandas as pd
 
 from stationwise.averaging.panel import Panel, Segments
 from stationwise.model.arrays import Integers, Mask
+from stationwise.model.months import month_number
 
 SUSPECT_GAP_MONTHS = 12
+"""A station that reopens after a year or more has often moved or changed instruments."""
 LONG_GAP_MONTHS = 120
 """After a gap this long a station is taken for a new one. A shorter gap only raises suspicion."""
 BRIDGE_MONTHS = 12
@@ -14,41 +16,30 @@ BRIDGE_MONTHS = 12
 
 
 class Timeline:
-    """The cells that hold values, for finding the value before or after any cell."""
+    """The unbroken runs of values, for finding the value before or after any station-month."""
 
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
-        self._months = np.zeros(panel.rows[-1], np.int16)
-        for month, present in enumerate(panel.present):
-            self._months |= present.astype(np.int16) << month
-        self._rows = np.flatnonzero(self._months)
+        edges = np.flatnonzero(np.diff(panel.present.T.ravel(), prepend=False, append=False))
+        self._starts, self._stops = edges[::2].copy(), edges[1::2].copy()
 
-    def first_from(self, cells: Integers) -> Integers:
-        """The first cell with a value, from each of `cells` on. There must be one."""
-        row, month = np.divmod(cells, 12)
-        rest = self._months[row] >> month << month
-        later = self._rows[np.minimum(np.searchsorted(self._rows, row + 1), len(self._rows) - 1)]
-        row, bits = np.where(rest, row, later), np.where(rest, rest, self._months[later])
-        return np.asarray(12 * row + np.frexp(bits & -bits)[1] - 1)
+    def first_from(self, at: Integers) -> Integers:
+        """The first station-month with a value, from each of `at` on. There must be one."""
+        return np.maximum(at, self._starts[np.searchsorted(self._stops, at, side="right")])
 
-    def last_before(self, cells: Integers) -> Integers:
-        """The last cell with a value before each of `cells`. There must be one."""
-        row, month = np.divmod(cells - 1, 12)
-        rest = self._months[row] & ((2 << month) - 1)
-        earlier = self._rows[np.searchsorted(self._rows, row) - 1]
-        row, bits = np.where(rest, row, earlier), np.where(rest, rest, self._months[earlier])
-        return np.asarray(12 * row + np.frexp(bits)[1] - 1)
+    def last_before(self, at: Integers) -> Integers:
+        """The last station-month with a value before each of `at`. There must be one."""
+        return np.minimum(at, self._stops[np.searchsorted(self._starts, at) - 1]) - 1
 
     def gaps(self) -> pd.Series:
-        """The length in months of each gap of a year or more, by the cell that ends it."""
-        station = self.panel.row_station[self._rows]
-        after = self._rows[1:][station[1:] == station[:-1]]
-        ends = self.first_from(12 * after)
-        lengths = ends - self.last_before(12 * after) - 1
-        return pd.Series(lengths, ends)[lengths >= SUSPECT_GAP_MONTHS]
+        """The length in months of each gap of a year or more, by the station-month that ends it."""
+        starts, stops, station = self._stops[:-1], self._starts[1:], self.panel.row_station
+        within_record = station[(starts - 1) // 12] == station[stops // 12]
+        lengths = pd.Series(stops - starts, stops)
+        return lengths[within_record & (lengths >= SUSPECT_GAP_MONTHS)]
 
-    def cells_of(self, dates: pd.DataFrame) -> pd.Series:
-        """The causes of breaks (station, year, month, cause), by the first cell from each date on.
+    def locate(self, dates: pd.DataFrame) -> pd.Series:
+        """The causes of breaks (station, year, month, cause), by the first value from each date on.
 
         A date without values on both sides cuts nothing, and is left out.
         """
@@ -56,11 +47,13 @@ class Timeline:
         station = pd.Index(panel.stations["station"]).get_indexer(dates["station"])
         dates, station = dates[station >= 0], station[station >= 0]
         year = dates["year"].to_numpy(np.int64) - panel.first_year - panel.starts[station]
-        cell = 12 * (panel.rows[station] + year) + dates["month"].to_numpy(np.int64) - 1
+        at = month_number(panel.rows[station] + year, dates["month"].to_numpy(np.int64))
         first = self.first_from(12 * panel.rows[station])
         last = self.last_before(12 * panel.rows[station + 1])
-        inside = (cell > first) & (cell <= last)
-        return by_cell(pd.Series(dates["cause"].to_numpy()[inside], self.first_from(cell[inside])))
+        inside = (at > first) & (at <= last)
+        return joined_causes(
+            pd.Series(dates["cause"].to_numpy()[inside], self.first_from(at[inside]))
+        )
 
     def bridged(self, segments: Segments, cuts: Integers) -> Mask:
         """Whether some one segment runs from before each cut, and its gap, to after it."""
@@ -74,12 +67,12 @@ class Timeline:
         return np.asarray(np.maximum.accumulate(reach)[before] >= after)
 
 
-def by_cell(*causes: pd.Series) -> pd.Series:
-    """Join causes that are indexed by cell into one sorted series. The first cause named wins."""
+def joined_causes(*causes: pd.Series) -> pd.Series:
+    """Join causes that are indexed by station-month, in order. The first cause named wins."""
     joined = pd.concat([part.astype(object) for part in causes])
     return joined[~joined.index.duplicated()].sort_index()
 
 
-def cells(causes: pd.Series) -> Integers:
-    """The cells of breaks."""
+def station_months(causes: pd.Series) -> Integers:
+    """The station-months of breaks."""
     return np.asarray(causes.index, np.int64)

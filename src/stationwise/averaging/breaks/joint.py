@@ -12,11 +12,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stationwise.averaging.breaks._partition import SHORTEST
-from stationwise.averaging.covariance import Covariance, chord_km
+from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.panel import Panel
+from stationwise.geo.geography import chord_km
 from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 MOST_STATIONS = 80
+"""Larger networks keep the station-by-station search: one error moves their field little."""
 MOST_VALUES = 40_000
 """The time grows with the cube of the number of values, and is a few seconds here."""
 STEP_DEVIATION = 0.9
@@ -27,15 +29,19 @@ FEWEST_MONTHS = 90
 SLOW_NOISE = 1.7
 """Neighbours drift apart more over decades than their changes from year to year suggest."""
 SUSPECT_ODDS = 0.5
+"""The prior odds of a step at a gap or an announced change: one chance in three."""
 FREE = 1e-3
 """The prior precision of a level about which nothing is assumed."""
 CONTRAST_MONTHS = 12
+"""Values compared on each side of a date. A whole year cancels seasonal errors."""
 PEAK_MONTHS = 3
 """A step is tried wherever the contrast of the months around it is the highest this near."""
 CHAINS = 2
+"""The sampler's effort, with the sweeps below, is what a few seconds allow."""
 WARM_UP_SWEEPS = 5
 KEPT_SWEEPS = 10
 FIRST_TEMPERATURE = 4.0
+"""The warm-up is annealed from here, so that a chain can leave a poor first set of steps."""
 NEGLIGIBLE = 3.0
 """A step is dropped unless it saves this much expected error, in squared degrees times months."""
 
@@ -49,23 +55,23 @@ def joint_cuts(
     panel: Panel,
     covariance: Covariance,
     anomalies: Singles,
-    trust: Singles,
+    relative_weight: Singles,
     inflation: float,
     fixed: Integers,
     suspects: Integers,
 ) -> Integers:
-    """The cells at which to cut, besides the `fixed` ones.
+    """The station-months at which to cut, besides the `fixed` ones.
 
     `anomalies` are the values less their seasonal cycles. `inflation` is how many times more the
-    misfits vary from year to year than `covariance` implies.
+    residuals vary from year to year than `covariance` implies.
     """
-    values, weight = _by_month(panel, anomalies), _by_month(panel, trust)
+    values, weight = _by_month(panel, anomalies), _by_month(panel, relative_weight)
     precision = _contrast_precision(panel, covariance, weight) / (SLOW_NOISE * inflation)
     pull = np.einsum("tij,tj->ti", precision, values)
 
     odds = np.where(_peaks(pull, np.einsum("tii->ti", precision), weight > 0), np.nan, 0)
-    for cells, value in ((suspects, SUSPECT_ODDS), (fixed, np.inf)):
-        odds[panel.month_of(cells), panel.row_station[cells // 12]] = value
+    for station_months, value in ((suspects, SUSPECT_ODDS), (fixed, np.inf)):
+        odds[panel.month_of(station_months), panel.row_station[station_months // 12]] = value
     odds[0] = np.inf
     month, station = np.nonzero(odds)
     steps = _Steps(
@@ -247,11 +253,11 @@ def _by_month(panel: Panel, array: Singles) -> Floats:
     return dense.reshape(-1, len(panel))
 
 
-def _contrast_precision(panel: Panel, covariance: Covariance, trust: Floats) -> Floats:
+def _contrast_precision(panel: Panel, covariance: Covariance, relative_weight: Floats) -> Floats:
     """(months, stations, stations): the inverse covariance of each month, whose mean is free."""
     correlation = covariance.correlation(chord_km(panel.points[:, None], panel.points))
-    calendar = np.arange(len(trust)) % 12
-    root = np.sqrt(trust / covariance.noise.T[calendar])
+    calendar = np.arange(len(relative_weight)) % 12
+    root = np.sqrt(relative_weight / covariance.noise.T[calendar])
     scaled = root * covariance.scale(panel.points).T[calendar]
     inverse = np.linalg.inv(scaled[:, :, None] * correlation * scaled[:, None] + np.eye(len(panel)))
     inverse *= root[:, :, None] * root[:, None]
@@ -261,7 +267,7 @@ def _contrast_precision(panel: Panel, covariance: Covariance, trust: Floats) -> 
 
 
 def _peaks(pull: Floats, precision: Floats, present: Mask) -> Mask:
-    """Where each station's misfit differs most between the values before and after."""
+    """Where each station's residual differs most between the values before and after."""
     peaks = np.zeros_like(present)
     for station, observed in enumerate(present.T):
         months = np.flatnonzero(observed)

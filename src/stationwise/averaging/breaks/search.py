@@ -1,6 +1,5 @@
-"""Finding the steps in the stations' misfits to each other."""
+"""The search for steps in each station's leave-one-out residuals."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -8,76 +7,40 @@ import pandas as pd
 
 from stationwise._runtime import thread_map
 from stationwise.averaging.breaks._partition import SHORTEST, partition
-from stationwise.averaging.breaks.cuts import LONG_GAP_MONTHS, Timeline, by_cell, cells
+from stationwise.averaging.breaks.cuts import (
+    LONG_GAP_MONTHS,
+    Timeline,
+    joined_causes,
+    station_months,
+)
 from stationwise.averaging.breaks.joint import is_small, joint_cuts
+from stationwise.averaging.breaks.noise import ResidualNoise
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.fit import Fit
 from stationwise.averaging.panel import Panel, Segments
-from stationwise.averaging.weights import MEDIAN_OF_HALF_NORMAL
-from stationwise.model.arrays import Floats, Integers, Singles
+from stationwise.model.arrays import Integers, Singles
 
 PENALTY = 11.0
 """The fall in chi-squared that a break must bring, where breaks are as common as USUAL_MONTHS."""
 USUAL_MONTHS = 240
+"""The assumed mean time between a station's breaks: 20 years."""
 RARITY_SLOPE = 2.0
+"""Twice the log of the prior odds enters chi-squared, which sets how rarity raises the penalty."""
 MOST_FOR_RARITY = 12.0
+"""Limits that rise, so that a clear step is still found in an otherwise clean network."""
 SUSPECT_PENALTY = 6.0
 """The same at a gap or an announced change, where one date is tested instead of hundreds."""
 LEAST_STATIONS = 3
 """With two stations, the data cannot tell which of them has stepped."""
 MOMENTUM = 0.6
+"""The share of the residuals' last change that is extrapolated: see `_levels_ahead`. It is an
+empirical choice, and must be below 1 for the iteration to settle."""
 PASSES_WITH_MOMENTUM = 6
+"""The last iterations run without it, so that the final breaks fit the actual residuals."""
 SAME_BREAK_MONTHS = 12
-LAG_YEARS = 3
-"""Real misfits wander, so that years next to each other would understate their noise."""
-PRIOR_YEARS = 20
-"""How many years of a station's own misfits count as much as the network's typical figure."""
+"""A break that moves by no more than this counts as unchanged: dates are that uncertain."""
 STATIONS_AT_ONCE = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class MisfitNoise:
-    """How large each station's standardised misfits are, apart from steps."""
-
-    spread: Floats
-    """The standard deviation from month to month."""
-    long_run_variance: Floats
-    """The variance of a long mean, times its number of months."""
-    persistence: float
-    """The network's typical ratio of the long-run variance to the squared spread."""
-
-
-def misfit_noise(panel: Panel, fit: Fit, sigma: float) -> MisfitNoise:
-    """Measure the noise on changes between months and between years, which few steps touch."""
-    total, count = np.zeros((2, panel.rows[-1]), np.float32)
-    change, changes = np.zeros((2, panel.rows[-1]), np.float32)
-    previous = judged_before = np.zeros(1, np.float32)
-    for misfit, precision in zip(fit.misfit, fit.precision, strict=True):
-        standard = np.clip(misfit * np.sqrt(precision), -8 * sigma, 8 * sigma)
-        judged = (precision > 0).astype(np.float32)
-        both = judged * judged_before
-        change += np.abs(standard - previous) * both
-        changes += both
-        total += standard
-        count += judged
-        previous, judged_before = standard, judged
-
-    def by_station(values: Floats) -> Floats:
-        return np.add.reduceat(values, panel.rows[:-1], dtype=np.float64)
-
-    spread = (by_station(change) * np.sqrt(np.pi) / 2 + 12 * sigma) / (by_station(changes) + 12)
-    later = np.minimum(np.arange(len(count)) + LAG_YEARS, len(count) - 1)
-    usable = (count >= 6) & (count[later] >= 6) & (panel.row_station[later] == panel.row_station)
-    usable[-LAG_YEARS:] = False
-    count = np.maximum(count, 1)
-    annual = total / count
-    squares = (annual[later] - annual) ** 2 / (1 / count + 1 / count[later])
-    squares *= usable / spread[panel.row_station] ** 2
-    typical = np.median(squares[usable]) / MEDIAN_OF_HALF_NORMAL**2 if usable.any() else 1.0
-    persistence = max(float(typical), 1.0)
-    own = by_station(np.minimum(squares, 9 * persistence))
-    ratio = (own + PRIOR_YEARS * persistence) / (by_station(usable) + PRIOR_YEARS)
-    return MisfitNoise(spread, ratio * spread**2, persistence)
+"""One thread's share of the work at a time. It does not affect the result."""
 
 
 class BreakFinder:
@@ -85,27 +48,27 @@ class BreakFinder:
 
     def __init__(
         self,
-        timeline: Timeline,
+        panel: Panel,
         covariance: Covariance,
         listed: pd.Series,
-        candidates: pd.Series,
+        candidates: pd.DataFrame,
         jobs: int | None,
     ) -> None:
-        self._timeline, self._panel, self._jobs = timeline, timeline.panel, jobs
-        self._covariance = covariance
-        gaps = timeline.gaps()
+        self._panel, self._covariance, self._jobs = panel, covariance, jobs
+        self._timeline = Timeline(panel)
+        gaps = self._timeline.gaps()
         at_gaps = pd.Series("gap", gaps.index)
         self._fixed = self._where_bridged(listed, at_gaps[gaps >= LONG_GAP_MONTHS])
-        self._suspects = by_cell(candidates, at_gaps)
+        self._suspects = joined_causes(self._timeline.locate(candidates), at_gaps)
         self._levels: Singles | None = None
         self._passes = 0
         self.breaks = self._fixed
-        """The cause of each break, indexed by the first cell of the new level."""
+        """The cause of each break, indexed by the first station-month of the new level."""
         self.penalty = PENALTY + MOST_FOR_RARITY / 2
 
-    def update(self, fit: Fit, segments: Segments, noise: MisfitNoise) -> int:
+    def update(self, fit: Fit, segments: Segments, noise: ResidualNoise) -> int:
         """Replace the breaks by those that `fit` shows, and count those that came or went."""
-        panel, earlier = self._panel, cells(self.breaks)
+        panel, earlier = self._panel, station_months(self.breaks)
         cuts = self._partition(fit, segments, noise)
         month = panel.month_of(cuts)
         suspected = pd.Index(cuts).isin(self._suspects.index)
@@ -116,24 +79,26 @@ class BreakFinder:
         # Where breaks prove rare, a seeming one is more likely to be chance.
         rarity = panel.counts.sum() / USUAL_MONTHS / (len(cuts) + 1)
         self.penalty = PENALTY + float(np.clip(RARITY_SLOPE * np.log(rarity), 0, MOST_FOR_RARITY))
-        now = cells(self.breaks)
+        now = station_months(self.breaks)
         return _unmatched(now, earlier) + _unmatched(earlier, now)
 
-    def finish(self, fit: Fit, trust: Singles, noise: MisfitNoise) -> None:
+    def finish(self, fit: Fit, relative_weight: Singles, noise: ResidualNoise) -> None:
         """In a small network, replace the breaks by those that a joint search finds."""
-        panel, known = self._panel, (cells(self._fixed), cells(self._suspects))
+        panel, known = self._panel, (station_months(self._fixed), station_months(self._suspects))
         if len(panel) >= LEAST_STATIONS and is_small(panel):
             anomalies = panel.values - panel.by_row(fit.season)
             inflation = float(np.median(noise.long_run_variance))
-            cuts = joint_cuts(panel, self._covariance, anomalies, trust, inflation, *known)
+            cuts = joint_cuts(
+                panel, self._covariance, anomalies, relative_weight, inflation, *known
+            )
             causes = self._suspects.reindex(cuts).fillna("data")
             self.breaks = self._where_bridged(self._fixed, causes)
 
-    def _partition(self, fit: Fit, segments: Segments, noise: MisfitNoise) -> Integers:
+    def _partition(self, fit: Fit, segments: Segments, noise: ResidualNoise) -> Integers:
         levels = self._levels_ahead(fit, segments)
-        pieces = Segments.of(self._panel.rows, cells(self._fixed))
+        pieces = Segments.of(self._panel.rows, station_months(self._fixed))
         spread, variance = noise.spread[pieces.station], noise.long_run_variance[pieces.station]
-        suspects = np.append(cells(self._suspects), pieces.bounds[-1])
+        suspects = np.append(station_months(self._suspects), pieces.bounds[-1])
 
         def search(span: tuple[int, int]) -> Integers:
             low, high = span
@@ -156,16 +121,16 @@ class BreakFinder:
         return np.concatenate(thread_map(search, spans, self._jobs))
 
     def _levels_ahead(self, fit: Fit, segments: Segments) -> Singles:
-        """Each value less what the others predict, carried on in the way that it last moved.
+        """Each value less what the others predict, extrapolated along its last change.
 
-        Breaks that are fitted to a field hold that field in place, errors and all, so a plain
-        iteration stalls well short of the truth. Looking ahead carries it through.
+        Breaks that were fitted to a biased field reproduce that bias in the next solve, so a plain
+        iteration removes it very slowly. Extrapolation, or momentum, speeds that up.
         """
-        levels, offset = np.empty_like(fit.misfit), fit.offset.astype(np.float32)
+        levels, offset = np.empty_like(fit.loo_residual), fit.offset.astype(np.float32)
         ahead = levels if self._levels is None else self._levels
 
         def month(m: int) -> None:
-            np.add(fit.misfit[m], np.repeat(offset, np.diff(segments.rows(m))), out=levels[m])
+            np.add(fit.loo_residual[m], np.repeat(offset, np.diff(segments.rows(m))), out=levels[m])
             ahead[m] = levels[m] + np.float32(MOMENTUM) * (levels[m] - ahead[m])
 
         thread_map(month, range(12), self._jobs)
@@ -175,8 +140,8 @@ class BreakFinder:
 
     def _where_bridged(self, kept: pd.Series, added: pd.Series) -> pd.Series:
         """Add breaks, except those that would leave the months on their two sides unlinked."""
-        segments = Segments.of(self._panel.rows, cells(by_cell(kept, added)))
-        return by_cell(kept, added[self._timeline.bridged(segments, cells(added))])
+        segments = Segments.of(self._panel.rows, station_months(joined_causes(kept, added)))
+        return joined_causes(kept, added[self._timeline.bridged(segments, station_months(added))])
 
 
 def _unmatched(cuts: Integers, others: Integers) -> int:

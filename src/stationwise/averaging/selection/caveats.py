@@ -1,21 +1,21 @@
 """What a reader of an average must know about its data. Each check gives a sentence, or none."""
 
-from difflib import get_close_matches
-
 import numpy as np
 import pandas as pd
 
 from stationwise.averaging.panel import Panel
 from stationwise.geo.geography import nearest_km
 from stationwise.geo.region import Region
+from stationwise.model.checks import near_matches
 
 OUT_OF_REACH_KM = 1000.0
 """At about this distance a station explains only a quarter of the weather's variance."""
 NOTABLE_SHARE = 0.2
+"""When more of a region than this is out of reach, its series is mostly that of the rest."""
 POOR_COVERAGE = 0.25
 """Below this the field is mostly the regional mean, and says little of the place."""
 NEAR_ZERO = 1.5
-"""Degrees RMS. Even the most oceanic climates stray further from freezing in a year."""
+"""Degrees RMS. Even the most oceanic climates depart further from freezing in a year."""
 
 
 def poor_coverage(panel: Panel, region: Region, monthly: pd.DataFrame) -> list[str]:
@@ -52,11 +52,10 @@ def unknown_stations(listed: pd.DataFrame, known: pd.Series) -> list[str]:
     unknown = listed["station"][~listed["station"].isin(known)].unique()
     if not len(unknown):
         return []
-    by_folded = dict(zip(known.str.casefold(), known, strict=True))
 
     def named(station: str) -> str:
-        close = get_close_matches(station.casefold(), by_folded, n=1, cutoff=0.8)
-        return f"{station!r} (did you mean {by_folded[close[0]]!r}?)" if close else repr(station)
+        close = near_matches(station, known)
+        return f"{station!r} (did you mean {close[0]!r}?)" if close else repr(station)
 
     return [
         f"The list of breaks names stations that are not in the data, {len(unknown):,} in all, "

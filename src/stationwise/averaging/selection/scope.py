@@ -1,15 +1,18 @@
 """What a run covers: its stations, years and baseline, and what it must leave out."""
 
 import os
-from dataclasses import replace
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from stationwise._runtime import kernel
-from stationwise.averaging.breaks.cuts import Timeline, cells
+from stationwise.averaging.breaks.cuts import Timeline, station_months
 from stationwise.averaging.panel import Panel, Segments, build_panel, values_between
+from stationwise.averaging.selection import caveats
+from stationwise.averaging.selection.duplicates import Duplicates, at_one_place, find_duplicates
 from stationwise.averaging.settings import DEFAULT_BASELINE, DEFAULT_START, Settings
 from stationwise.averaging.solver.mesh import most_nodes
 from stationwise.geo.geography import unit_vectors
@@ -17,26 +20,65 @@ from stationwise.geo.region import Region, default_region
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.months import month_number, year_and_month
 from stationwise.model.network import Network
 
 INFORMATIVE_KM = 1200.0
-"""Stations this far outside a region still tell about it."""
+"""Stations this far outside a region are used: the weather still correlates by about 0.4."""
 FARTHEST_KM = 2500.0
+"""Beyond this the correlation is under about 0.15, so a station says nothing of a region."""
 MOST_YEARS = 1000
+"""No instrumental record is this long, so such a span means that a date is wrong."""
 STUCK_MONTHS = 24
+"""No real climate repeats one monthly mean through two whole seasonal cycles."""
 BYTES_PER_VALUE = 60
+"""Roughly what a run holds at its peak for each station-month."""
 BYTES_PER_NODE_MONTH = 100
+"""The same for each mesh node and month."""
 
 
-def choose_region(network: Network, settings: Settings) -> Region:
-    """The region that was asked for, or else the one that the stations speak for."""
-    if settings.region:
-        return settings.region
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """What a run solves for, with an account of the rest."""
+
+    network: Network
+    region: Region
+    panel: Panel
+    duplicates: Duplicates
+    listed_breaks: pd.Series
+    """The cause of each break that the user listed, by station-month."""
+    baseline: tuple[int, int]
+    baseline_weights: Floats
+    """(12, years): weights that average each calendar month over the baseline."""
+    notes: list[str]
+    log: ReadLog
+
+
+def choose_scope(network: Network, settings: Settings, listed: pd.DataFrame | None) -> Scope:
+    """Choose the region, the values and the baseline. `listed` has station, year and month."""
+    if listed is None:
+        listed = pd.DataFrame(columns=["station", "year", "month"])
+    if settings.method == "paper" and len(listed):
+        raise StationwiseError(
+            "`--method paper` has no breaks. Leave out `--breaks`, or use `--method robust`."
+        )
+    listed, log = listed.assign(cause="user"), deepcopy(network.log)
+    region = settings.region or _default_region(network, settings)
+    panel, notes = _choose_panel(network, region, listed, settings, log)
+    baseline, weights, baseline_notes = _choose_baseline(panel, settings.baseline)
+    notes += baseline_notes + caveats.anomalies_as_input(panel)
+    notes += caveats.unknown_stations(listed, network.stations["station"])
+    duplicates, cuts = find_duplicates(panel), Timeline(panel).locate(listed)
+    panel = at_one_place(panel, duplicates)
+    return Scope(network, region, panel, duplicates, cuts, baseline, weights, notes, log)
+
+
+def _default_region(network: Network, settings: Settings) -> Region:
     low, high = values_between(network, np.arange(len(network)), *_years(network, settings))
     return default_region(network.stations["latitude"], network.stations["longitude"], high > low)
 
 
-def choose_panel(
+def _choose_panel(
     network: Network, region: Region, listed: pd.DataFrame, settings: Settings, log: ReadLog
 ) -> tuple[Panel, list[str]]:
     """Lay out the values in and around the region that can be brought to one level."""
@@ -49,31 +91,32 @@ def choose_panel(
         raise StationwiseError(f"No station in or near {region.name} has values in {first}-{last}.")
     nearby = int(np.diff(network.offsets)[chosen].sum())
     log.leave_out(f"stations far from {region.name}", len(network) - len(chosen))
-    log.leave_out(f"values outside {first}-{last} (--start, --end)", nearby - panel.counts.sum())
+    log.leave_out(f"values outside the years {first}-{last}", nearby - panel.counts.sum())
 
-    cuts = cells(Timeline(panel).cells_of(listed)) if len(listed) else np.zeros(0, np.int64)
+    cuts = station_months(Timeline(panel).locate(listed)) if len(listed) else np.zeros(0, np.int64)
     log.leave_out("listed breaks without values on both sides", len(listed) - len(cuts))
     segments = Segments.of(panel.rows, cuts)
     linked = _linked_months(panel, segments, settings.baseline or DEFAULT_BASELINE)
     if not linked.any():
         raise StationwiseError(
             "No station has the same calendar month in two years, so there are no anomalies to "
-            "average. Give more years of data, or widen --start and --end."
+            "average. Give more years of data, or widen `--start` and `--end`."
         )
     if not (unlinked := ~linked & (panel.reporting > 0)).any():
         return panel, []
-    months = 12 * panel.first_year + np.flatnonzero(unlinked.T)
+    months = month_number(panel.first_year) + np.flatnonzero(unlinked.T)
+    names = ["{:04d}-{:02d}".format(*year_and_month(month)) for month in months]
     reason = "values in months that no record links to the rest"
-    log.leave_out(reason, panel.reporting[unlinked].sum(), *map(month_name, months[:3]))
+    log.leave_out(reason, panel.reporting[unlinked].sum(), *names[:3])
     note = (
-        f"{len(months):,} months from {month_name(months[0])} to {month_name(months[-1])} are left "
+        f"{len(months):,} months from {names[0]} to {names[-1]} are left "
         "out: no unbroken record links them to the rest, so their level is unknown."
     )
     network = _without(network, np.flatnonzero(np.isin(network.month, months)))
     return build_panel(network, chosen, first, last), [note]
 
 
-def choose_baseline(
+def _choose_baseline(
     panel: Panel, wanted: tuple[int, int] | None
 ) -> tuple[tuple[int, int], Floats, list[str]]:
     """The baseline's years, the (12, years) weights that average over it, and any caveat."""
@@ -82,10 +125,11 @@ def choose_baseline(
     span = int(years[0]), int(years[-1])
     within = solved & (years >= first) & (years <= last)
     fewest, notes = within.sum(axis=1)[solved.any(axis=1)].min(), []
-    series = f"the series runs from {span[0]} to {span[1]} (--start, --end)"
+    series = f"the series runs from {span[0]} to {span[1]}"
     if wanted and not fewest:
         raise StationwiseError(
-            f"--baseline {first}-{last} has no values in some calendar month: {series}."
+            f"`--baseline {first}-{last}` has no values in some calendar month: {series}. "
+            "Choose years within it, or widen `--start` and `--end`."
         )
     if not wanted and 2 * fewest < last - first + 1:
         notes.append(
@@ -99,11 +143,6 @@ def choose_baseline(
     elif fewest < last - first + 1:
         notes.append(f"Some months have only {fewest} of the years of the baseline {first}-{last}.")
     return (first, last), within / np.maximum(within.sum(axis=1, keepdims=True), 1), notes
-
-
-def month_name(month: int) -> str:
-    """A month that is counted from the year 0, in ISO 8601."""
-    return f"{month // 12:04d}-{month % 12 + 1:02d}"
 
 
 def _without(network: Network, dropped: Integers) -> Network:
@@ -144,12 +183,12 @@ def _years(network: Network, settings: Settings) -> tuple[int, int]:
     first = max(start, earliest)
     if first > last:
         raise StationwiseError(
-            f"--start and --end leave no years: the data run from {earliest} to {latest}."
+            f"`--start` and `--end` leave no years: the data run from {earliest} to {latest}."
         )
     if last - first >= MOST_YEARS:
         raise StationwiseError(
             f"The data run from {first} to {last}, and the limit is {MOST_YEARS} years. "
-            "Check their dates, or narrow them with --start and --end."
+            "Check their dates, or narrow them with `--start` and `--end`."
         )
     return first, last
 
@@ -161,7 +200,7 @@ def _stations_around(network: Network, region: Region) -> Integers:
     if distance.min() > FARTHEST_KM:
         raise StationwiseError(
             f"The nearest station is {distance.min():,.0f} km from {region.name}, too far to tell "
-            "anything about it. Check --region and the stations' coordinates."
+            "anything about it. Check `--region` and the stations' coordinates."
         )
     near = table[distance <= distance.min() + INFORMATIVE_KM]
     return np.asarray(near.sort_values(["latitude", "station"]).index, np.int64)
@@ -178,7 +217,7 @@ def _check_memory(
         raise StationwiseError(
             f"{len(chosen):,} stations over {first}-{last} need about {needed / 1e9:.1f} GB of "
             f"memory, and this computer has {installed / 1e9:.1f} GB. "
-            "Narrow the run with --region, --start or --end."
+            "Narrow the run with `--region`, `--start` or `--end`."
         )
 
 
@@ -189,7 +228,7 @@ def _installed_memory() -> float:
 
 
 def _linked_months(panel: Panel, segments: Segments, baseline: tuple[int, int]) -> Mask:
-    """(12, years): for each calendar month, the chief group of years that segments join up."""
+    """(12, years): for each calendar month, the largest group of years that segments link."""
     years = panel.first_year + np.arange(panel.years)
     in_baseline = (years >= baseline[0]) & (years <= baseline[1])
     linked = np.zeros((12, panel.years), np.bool_)

@@ -8,11 +8,13 @@ negative indices.
 import numpy as np
 
 from stationwise._runtime import vector_kernel
-from stationwise.averaging.solver.prior import Pattern, Reading
+from stationwise.averaging.solver.prior import Pattern, RowSums
 from stationwise.model.arrays import Integers, Singles
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+"""Python's own numbers would turn the loops into double precision."""
 LEAST_INFORMATION = np.float32(1e-12)
+"""A smaller pivot belongs to the free mean of a month without data."""
 
 
 @vector_kernel
@@ -39,11 +41,9 @@ def apply_prior(pattern: Pattern, prior: Singles, field: Singles, out: Singles) 
 
 
 @vector_kernel
-def gather(
-    reading: Reading, rows: Integers, starts: Integers, field: Singles, out: Singles
-) -> None:
+def gather(sums: RowSums, rows: Integers, starts: Integers, field: Singles, out: Singles) -> None:
     """Set `out` to H `field`, taking the terms of each station's sum three at a time."""
-    nodes, h = reading
+    nodes, h = sums
     for i in range(len(starts)):
         row, year = np.uint64(rows[i]), np.uint64(starts[i])
         for j in range(0, nodes.shape[1], 3):
@@ -56,11 +56,9 @@ def gather(
 
 
 @vector_kernel
-def scatter(
-    reading: Reading, rows: Integers, starts: Integers, values: Singles, out: Singles
-) -> None:
+def scatter(sums: RowSums, rows: Integers, starts: Integers, values: Singles, out: Singles) -> None:
     """Add H' `values` to `out`."""
-    nodes, h = reading
+    nodes, h = sums
     for i in range(len(starts)):
         row, year = np.uint64(rows[i]), np.uint64(starts[i])
         for j in range(nodes.shape[1]):

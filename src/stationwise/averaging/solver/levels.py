@@ -10,7 +10,7 @@ from stationwise.averaging.panel import Segments
 from stationwise.model.arrays import Floats, Integers, Singles
 
 RIDGE = 1e-9
-"""Settles the constant that a station's offsets and its cycle could pass to each other."""
+"""A constant can move between a station's offsets and its cycle. This small ridge fixes it."""
 
 
 class Levels:
@@ -23,10 +23,10 @@ class Levels:
         sums, ones = self.empty_sums(), np.ones(weight.shape[1], np.float32)
         for month in range(period):
             self.add_up(month, ones, sums)
-        self._cell_weight = sums.T.copy()
+        self._month_weight = sums.T.copy()
         self._inverse_total = 1 / np.maximum(sums.sum(axis=0), 1e-30)
         normal = np.zeros((len(segments.first) - 1, period, period))
-        _seasonal_equations(self._first, self._cell_weight, self._inverse_total, normal)
+        _seasonal_equations(self._first, self._month_weight, self._inverse_total, normal)
         self._inverse = np.asarray(np.linalg.inv(normal), np.float64)
 
     def empty_sums(self) -> Floats:
@@ -41,7 +41,13 @@ class Levels:
         """Each station's cycle and each segment's offset."""
         season, offset = np.empty(self._inverse.shape[:2]), np.empty(len(self._station))
         _fit(
-            self._first, self._cell_weight, self._inverse_total, self._inverse, sums, season, offset
+            self._first,
+            self._month_weight,
+            self._inverse_total,
+            self._inverse,
+            sums,
+            season,
+            offset,
         )
         return season, offset
 
@@ -71,19 +77,19 @@ def _subtract(
 
 @vector_kernel
 def _seasonal_equations(
-    first: Integers, cell_weight: Floats, inverse_total: Floats, normal: Floats
+    first: Integers, month_weight: Floats, inverse_total: Floats, normal: Floats
 ) -> None:
     """The normal equations of each station's cycle, once its offsets are eliminated."""
-    period = cell_weight.shape[1]
+    period = month_weight.shape[1]
     for i in range(len(normal)):
         ridge = 1e-30
         for segment in range(first[i], first[i + 1]):
             for m in range(period):
-                weight = cell_weight[segment, m]
+                weight = month_weight[segment, m]
                 normal[i, m, m] += weight
                 ridge += RIDGE * weight
                 for n in range(period):
-                    normal[i, m, n] -= weight * inverse_total[segment] * cell_weight[segment, n]
+                    normal[i, m, n] -= weight * inverse_total[segment] * month_weight[segment, n]
         for m in range(period):
             normal[i, m, m] += ridge
 
@@ -91,7 +97,7 @@ def _seasonal_equations(
 @vector_kernel
 def _fit(
     first: Integers,
-    cell_weight: Floats,
+    month_weight: Floats,
     inverse_total: Floats,
     inverse: Floats,
     sums: Floats,
@@ -109,7 +115,7 @@ def _fit(
                 total += sums[m, segment]
             offset[segment] = total * inverse_total[segment]
             for m in range(period):
-                excess[m] += sums[m, segment] - cell_weight[segment, m] * offset[segment]
+                excess[m] += sums[m, segment] - month_weight[segment, m] * offset[segment]
         for m in range(period):
             total = 0.0
             for n in range(period):
@@ -118,5 +124,5 @@ def _fit(
         for segment in range(first[i], first[i + 1]):
             total = 0.0
             for m in range(period):
-                total += cell_weight[segment, m] * season[i, m]
+                total += month_weight[segment, m] * season[i, m]
             offset[segment] -= total * inverse_total[segment]

@@ -12,16 +12,16 @@ from stationwise.averaging.solver.mesh import build_mesh
 from stationwise.averaging.solver.posterior import Design, Posterior
 from stationwise.averaging.solver.prior import build_prior
 from stationwise.averaging.solver.system import System
+from stationwise.averaging.weights import SAMPLED_ROWS
 from stationwise.geo.region import Region
 from stationwise.model.arrays import Floats, Singles
 
 STALE_PER_DEGREE = 10.0
 """A solve to 0.001 degrees may use the factors of weights that differ by 1% on average."""
-SAMPLED_ROWS = 20_000
 
 
 class MeshSolver:
-    """Solves again and again as weights and breaks change, each time from the last field."""
+    """Solves repeatedly as weights and breaks change, each time from the last field."""
 
     def __init__(
         self, panel: Panel, covariance: Covariance, region: Region, jobs: int | None = None
@@ -32,49 +32,50 @@ class MeshSolver:
             build_prior(mesh, covariance.correlation),
             covariance.scale(mesh.points).T,
             np.append(0, mesh.area_weights).astype(np.float32),
-            panel.rows,
-            panel.starts,
-            panel.years,
+            panel,
             jobs,
         )
         variance = self.design.scale.T[mesh.station_nodes[:, 0]] ** 2
-        self.noise = covariance.noise + mesh.missed[:, None] * variance
+        self.noise = covariance.noise + mesh.unresolved[:, None] * variance
         """(stations, 12): the stations' own noise, and the weather that the mesh misses."""
         self.field = self.design.zeros()
         self.posterior: Posterior | None = None
         self._noise_by_row = panel.by_row(self.noise)
-        self._factorised_trust = np.zeros_like(self._noise_by_row)
+        self._factorised_weight = np.zeros_like(self._noise_by_row)
         self._others_variance = np.empty_like(self._noise_by_row)
         self._node_variance = self.design.zeros()
 
-    def solve(self, trust: Singles, segments: Segments, tolerance: float) -> Fit:
-        """Fit with `trust` times each value's usual weight, to `tolerance` degrees in Tavg."""
+    def solve(self, relative_weight: Singles, segments: Segments, tolerance: float) -> Fit:
+        """Fit with each value's inverse noise times `relative_weight`, to `tolerance` in Tavg.
+
+        Tavg is the field's area mean (Eq. 1).
+        """
         design, panel = self.design, self.panel
-        posterior = self._posterior_for(trust, tolerance)
+        posterior = self._posterior_for(relative_weight, tolerance)
         system = System(posterior, segments)
         settled = system.solve(panel.values, self.field, tolerance)
-        misfit, precision = np.empty_like(trust), np.empty_like(trust)
-        season, offset = system.levels(panel.values, self.field, misfit)
+        loo_residual, precision = np.empty_like(relative_weight), np.empty_like(relative_weight)
+        season, offset = system.levels(panel.values, self.field, loo_residual)
         mean = design.area_weights @ self.field
 
         def finish(m: int) -> Floats:
             # Leaving a value out divides its residual by one less its leverage.
             variance = self._others_variance[m]
-            judged = panel.present[m] & (panel.reporting[m] > 1)[design.row_year]
-            misfit[m] *= judged * (-1 - posterior.weight[m] * variance)
-            np.divide(judged, variance + self._noise_by_row[m], out=precision[m])
+            has_others = panel.present[m] & (panel.reporting[m] > 1)[panel.row_year]
+            loo_residual[m] *= has_others * (-1 - posterior.weight[m] * variance)
+            np.divide(has_others, variance + self._noise_by_row[m], out=precision[m])
             return self._weather_variance(self.field[m], mean[m])
 
         weather_variance = np.array(design.each_month(finish))
-        found = weather_variance, season, offset, misfit, precision, settled
-        return Fit(mean.astype(np.float64), *found, self._factorised_trust)
+        found = weather_variance, season, offset, loo_residual, precision, settled
+        return Fit(mean.astype(np.float64), *found, self._factorised_weight)
 
     def surface(self, baseline: Floats) -> Surface:
         """The latest fit's field. `baseline` (12, years) holds weights whose rows sum to one."""
         mesh, field = self.mesh, self.field[:, 1:]
         unexplained = self._node_variance[:, 1:] / self.design.scale[..., None].astype("f4") ** 2
         coverage = np.clip(1 - unexplained, 0, 1, out=unexplained)
-        share = mesh.cell_shares * self.design.scale**2
+        share = mesh.area_shares * self.design.scale**2
         share /= share.sum(axis=1, keepdims=True)
         explained = (share[:, None].astype(np.float32) @ coverage)[:, 0].astype(np.float64)
         normals = (field @ baseline[..., None].astype(np.float32))[..., 0]
@@ -84,26 +85,32 @@ class MeshSolver:
     def _weather_variance(self, field: Singles, mean: Singles) -> Floats:
         """Eq. 4 over the area: the mean square of W = T - Tavg - C (Eq. 3)."""
         weather = field[1:] - mean
-        return np.asarray(self.mesh.cell_shares.astype(np.float32) @ weather**2, np.float64)
+        return np.asarray(self.mesh.area_shares.astype(np.float32) @ weather**2, np.float64)
 
-    def _posterior_for(self, trust: Singles, tolerance: float) -> Posterior:
+    def _posterior_for(self, relative_weight: Singles, tolerance: float) -> Posterior:
         """Keep the factors and variances of earlier weights for as long as they are close."""
-        weight, sample = trust / self._noise_by_row, np.s_[:, :: 1 + trust.shape[1] // SAMPLED_ROWS]
-        moved = np.abs(trust[sample] - self._factorised_trust[sample]).sum() / trust[sample].sum()
+        weight, sample = (
+            relative_weight / self._noise_by_row,
+            np.s_[:, :: 1 + relative_weight.shape[1] // SAMPLED_ROWS],
+        )
+        moved = (
+            np.abs(relative_weight[sample] - self._factorised_weight[sample]).sum()
+            / relative_weight[sample].sum()
+        )
         if self.posterior and moved <= STALE_PER_DEGREE * tolerance:
             self.posterior = replace(self.posterior, weight=weight)
         else:
             storage = self.posterior.factor if self.posterior else None
             self.posterior = posterior = Posterior.of(self.design, weight, storage)
-            self._factorised_trust = trust
+            self._factorised_weight = relative_weight
             self.design.each_month(lambda month: self._update_variances(posterior, month))
         return self.posterior
 
     def _update_variances(self, posterior: Posterior, month: int) -> None:
         """The field's variance at each station given the other stations, and at each node."""
-        design, prior = self.design, self.design.prior
+        panel, prior = self.panel, self.design.prior
         covariance, variance = posterior.covariance(month), self._others_variance[month]
-        kernels.gather(prior.variance_reading, design.rows, design.starts, covariance, variance)
+        kernels.gather(prior.to_station_variance, panel.rows, panel.starts, covariance, variance)
         np.abs(variance, out=variance)
         variance /= np.maximum(1 - posterior.weight[month] * variance, LEAST_KEPT)
 

@@ -8,13 +8,15 @@ from typing import Self, TypeVar
 import numpy as np
 
 from stationwise._runtime import thread_map
+from stationwise.averaging.panel import Panel
 from stationwise.averaging.solver import _kernels as kernels
-from stationwise.averaging.solver.prior import Prior, Reading
+from stationwise.averaging.solver.prior import Prior, RowSums
 from stationwise.model.arrays import Floats, Integers, Singles
 
 Result = TypeVar("Result")
 
 MOST_ITERATIONS = 300
+"""A limit for a conjugate-gradient solve that stalls, which is then reported."""
 FIELD_TOLERANCE = 10
 """The field may still move by this many times the tolerance of its area mean."""
 
@@ -28,9 +30,7 @@ class Design:
     """(period, nodes): the weather's standard deviation."""
     area_weights: Singles
     """One for each unknown."""
-    rows: Integers
-    starts: Integers
-    years: int
+    panel: Panel
     jobs: int | None
 
     @cached_property
@@ -43,15 +43,9 @@ class Design:
         """U for the mean precision over the period."""
         return self.prior.factor(np.mean(self.scale**-2, axis=0) ** -0.5)
 
-    @cached_property
-    def row_year(self) -> Integers:
-        """The year of each of the stations' rows."""
-        shift = np.repeat(self.starts - self.rows[:-1], np.diff(self.rows))
-        return np.asarray(np.arange(len(shift)) + shift)
-
     def zeros(self) -> Singles:
         """An array over the unknowns."""
-        return np.zeros((len(self.scale), len(self.area_weights), self.years), np.float32)
+        return np.zeros((len(self.scale), len(self.area_weights), self.panel.years), np.float32)
 
     def each_month(self, work: Callable[[int], Result]) -> list[Result]:
         """Work on the months of the period side by side."""
@@ -60,7 +54,7 @@ class Design:
 
     def read(self, field: Singles, out: Singles) -> Singles:
         """One month's field at the stations' rows."""
-        kernels.gather(self.prior.field_reading, self.rows, self.starts, field, out)
+        kernels.gather(self.prior.to_stations, self.panel.rows, self.panel.starts, field, out)
         return out
 
 
@@ -76,8 +70,8 @@ class Posterior:
     @classmethod
     def of(cls, design: Design, weight: Singles, storage: Singles | None = None) -> Self:
         """Factorise each month. `storage` is the factor of an earlier posterior, to overwrite."""
-        prior, rows, starts = design.prior, design.rows, design.starts
-        shape = len(weight), len(prior.row), design.years
+        prior, rows, starts = design.prior, design.panel.rows, design.panel.starts
+        shape = len(weight), len(prior.row), design.panel.years
         factor = np.empty(shape, np.float32) if storage is None else storage
         design.each_month(
             lambda m: factorise(prior, design.factors[m], rows, starts, weight[m], factor[m])
@@ -98,7 +92,7 @@ class Posterior:
         def multiply(field: Singles, out: Singles) -> None:
             def month(m: int) -> None:
                 read = design.read(field[m], np.empty_like(self.weight[m]))
-                self.pull(m, field[m], read, out[m])
+                self.gradient(m, field[m], read, out[m])
 
             design.each_month(month)
 
@@ -111,12 +105,12 @@ class Posterior:
         conjugate_gradients(design, multiply, precondition, field, right_side, tolerance)
         return field
 
-    def pull(self, month: int, field: Singles, excess: Singles, out: Singles) -> None:
+    def gradient(self, month: int, field: Singles, excess: Singles, out: Singles) -> None:
         """Set `out` to P `field` + H'w `excess`. `excess` is overwritten."""
-        design, prior = self.design, self.design.prior
-        kernels.apply_prior(prior.pattern, design.factors[month], field, out)
+        prior, panel = self.design.prior, self.design.panel
+        kernels.apply_prior(prior.pattern, self.design.factors[month], field, out)
         excess *= self.weight[month]
-        kernels.scatter(prior.field_reading, design.rows, design.starts, excess, out)
+        kernels.scatter(prior.to_stations, panel.rows, panel.starts, excess, out)
 
 
 def factorise(
@@ -124,11 +118,11 @@ def factorise(
 ) -> None:
     """Set `out` to one month's incomplete factor, where `entries` are those of U."""
     out.fill(0)
-    kernels.scatter(prior.precision_writing, rows, starts, weight, out)
+    kernels.scatter(prior.station_precision, rows, starts, weight, out)
     kernels.factorise(prior.pattern, entries, out)
     # The mean's pivot is a long sum of rounding errors in a month without data.
     totals = np.zeros((1, out.shape[1]), np.float32)
-    everyone = Reading(np.zeros((len(starts), 1), np.int64), np.ones((len(starts), 1), np.float32))
+    everyone = RowSums(np.zeros((len(starts), 1), np.int64), np.ones((len(starts), 1), np.float32))
     kernels.scatter(everyone, rows, starts, weight, totals)
     out[0] *= totals[0] > 0
 

@@ -11,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from stationwise.averaging.covariance import Correlation, chord_km
-from stationwise.averaging.solver.mesh import Mesh, kriging_weights
+from stationwise.averaging.covariance import Correlation
+from stationwise.averaging.kriging import krige
+from stationwise.averaging.solver.mesh import Mesh
+from stationwise.geo.geography import chord_km
 from stationwise.model.arrays import Floats, Integers, Singles
 
 PARENTS = ((700, 20), (1400, 10))
@@ -31,7 +33,7 @@ class Pattern(NamedTuple):
     -1 if there is none."""
 
 
-class Reading(NamedTuple):
+class RowSums(NamedTuple):
     """For each station, a weighted sum of some rows of an array."""
 
     rows: Integers
@@ -43,12 +45,12 @@ class Prior:
     """The prior of weather with unit variance, which can be scaled to any place and season."""
 
     pattern: Pattern
-    field_reading: Reading
-    """H, which reads a station's field off the unknowns."""
-    variance_reading: Reading
-    """Reads h'Sh off the entries of a symmetric matrix S."""
-    precision_writing: Reading
-    """Its transpose writes a station's hh' into the entries."""
+    to_stations: RowSums
+    """H, which interpolates the unknowns to the stations."""
+    to_station_variance: RowSums
+    """Gives each station's h'Sh from the entries of a symmetric matrix S."""
+    station_precision: RowSums
+    """Its transpose adds each station's hh' to the entries."""
     row: Integers
     unit_factor: Floats
     pair_correlation: Floats
@@ -73,9 +75,7 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     size = len(mesh) + 1
     parents = _parents(mesh.points, round(np.interp(len(mesh), *np.transpose(PARENTS))))
     usable = parents >= 0
-    weights, variance = kriging_weights(
-        mesh.points, mesh.points[parents], usable, correlation, sum_to_one=False
-    )
+    _, weights, variance = krige(mesh.points, mesh.points, parents, correlation)
     unknowns, nodes = np.arange(size), mesh.station_nodes + 1
 
     def key(first: Integers, second: Integers) -> Integers:
@@ -90,9 +90,8 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     row_start = np.searchsorted(row, np.arange(size + 1))
     unit_factor = np.zeros(len(keys))
     unit_factor[np.searchsorted(keys, own_keys[1:])] = variance**-0.5
-    unit_factor[np.searchsorted(keys, parent_keys)] = (-weights / np.sqrt(variance)[:, None])[
-        usable
-    ]
+    standardised = -weights / np.sqrt(variance)[:, None]
+    unit_factor[np.searchsorted(keys, parent_keys)] = standardised[usable]
 
     partners = np.where(row > column, np.arange(len(keys)) - row_start[row] + 1, 0)
     later = np.repeat(np.arange(len(keys)), partners)
@@ -107,13 +106,13 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     )
     h = mesh.station_weights.astype(np.float32, order="C")
     entries, products = np.searchsorted(keys, station_keys), h.take(i, 1) * h.take(j, 1)
-    readings = (
-        Reading(nodes, h),
-        Reading(entries, products * np.where(i == j, 1, 2).astype(np.float32)),
-        Reading(entries, products),
+    sums = (
+        RowSums(nodes, h),
+        RowSums(entries, products * np.where(i == j, 1, 2).astype(np.float32)),
+        RowSums(entries, products),
     )
     apart = chord_km(mesh.points[column[later] - 1], mesh.points[column[earlier] - 1])
-    return Prior(pattern, *readings, row, unit_factor, correlation(apart))
+    return Prior(pattern, *sums, row, unit_factor, correlation(apart))
 
 
 def _parents(points: Floats, count: int) -> Integers:

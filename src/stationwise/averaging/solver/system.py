@@ -21,12 +21,14 @@ from stationwise.averaging.solver.posterior import (
 )
 from stationwise.model.arrays import Floats, Singles
 
-HAT_YEARS = 48
-"""Years between the knots of the coarse correction."""
-HAT_DAMPING = np.float32(0.5)
-"""The hats overlap each other and the monthly factors, so in full they would overshoot."""
+KNOT_YEARS = 48
+"""Years between the knots of the coarse correction. It affects only the speed of convergence."""
+COARSE_DAMPING = np.float32(0.5)
+"""The coarse correction partly repeats the monthly one, so at full strength it overshoots."""
 LEAST_SHARE_SEEN = 2e-3
+"""Limits the correction of a mode that the segments' offsets absorb almost entirely."""
 SEGMENTS_AT_ONCE = 4096
+"""Bounds the memory of a dense product. It does not affect the result."""
 
 
 class System:
@@ -38,14 +40,17 @@ class System:
         self._slow = SlowModes(posterior, segments)
 
     def solve(self, values: Singles, field: Singles, tolerance: float) -> bool:
-        """Improve `field` in place, and say whether its area mean settled to `tolerance`."""
+        """Minimise the module's objective, starting from `field` and in place.
+
+        The result meets the appendix's Eq. 2. Returns whether Tavg converged to `tolerance`.
+        """
         design, excess = self._design, np.empty_like(values)
 
         def multiply(field: Singles, out: Singles, values: Singles | None = None) -> None:
-            def pull(m: int) -> None:
-                self._posterior.pull(m, field[m], excess[m], out[m])
+            def gradient(m: int) -> None:
+                self._posterior.gradient(m, field[m], excess[m], out[m])
 
-            self._excess(field, values, excess, pull)
+            self._excess(field, values, excess, gradient)
 
         residual = design.zeros()
         multiply(field, residual, values)
@@ -80,13 +85,13 @@ class System:
 
     def _precondition(self, residual: Singles, out: Singles) -> None:
         design, slow = self._design, self._slow.correction(residual)
-        over_years = np.full((design.years, 1), 1 / design.years, np.float32)
+        over_years = np.full((design.panel.years, 1), 1 / design.panel.years, np.float32)
 
         def month(m: int) -> None:
             solve_with(design.prior, self._posterior.factor[m], residual[m], out[m])
             out[m] += slow
-            # Eq. 2. A field that is constant in time can be traded for the stations' levels, so
-            # the solution has none. Removing it here also removes the slowest modes of all.
+            # Eq. 2: the weather has no time mean anywhere, because the stations' levels can take
+            # it up. Removing it from each step also removes the modes that converge most slowly.
             out[m] -= out[m] @ over_years
 
         design.each_month(month)
@@ -95,33 +100,35 @@ class System:
 class SlowModes:
     """A coarse correction for fields that change slowly in time.
 
-    Short segments see little of such a field, because their offsets absorb it. The monthly factors
-    cannot know that, and would correct it far too slowly.
+    Short segments constrain such a field weakly, because their offsets absorb it. The monthly
+    preconditioner ignores the offsets, and alone would converge very slowly.
     """
 
     def __init__(self, posterior: Posterior, segments: Segments) -> None:
         design, period = posterior.design, len(posterior.weight)
-        self._design, self._hats = design, _hats(design.years, period)
+        self._design, self._time_basis = design, _time_basis(design.panel.years, period)
         bounds = (segments.bounds + period // 2) // period
-        shape = len(segments), design.years
-        annual = csr_array((posterior.weight.sum(axis=0), design.row_year, bounds), shape)
+        shape = len(segments), design.panel.years
+        annual = csr_array((posterior.weight.sum(axis=0), design.panel.row_year, bounds), shape)
         total = np.maximum(annual.sum(axis=1), 1e-30)[:, None]
 
-        # Any field in space, times one hat in time.
-        seen = np.maximum(annual @ self._hats**2 - (annual @ self._hats) ** 2 / total, 0)
+        # Any field in space, times one basis function in time.
+        seen = np.maximum(
+            annual @ self._time_basis**2 - (annual @ self._time_basis) ** 2 / total, 0
+        )
         weight = np.add.reduceat(seen, segments.first[:-1]).ravel()
-        count = self._hats.shape[1]
+        count = self._time_basis.shape[1]
         self._factor = np.empty((len(design.prior.row), count), np.float32)
-        rows, starts = count * np.arange(len(segments.first)), np.zeros_like(design.starts)
+        rows, starts = count * np.arange(len(segments.first)), np.zeros_like(design.panel.starts)
         factorise(design.prior, design.mean_factor, rows, starts, weight, self._factor)
 
         # A constant in space, times any series: how much of each such mode the offsets leave.
-        absorbed = np.zeros((design.years, design.years))
+        absorbed = np.zeros((design.panel.years, design.panel.years))
         for start in range(0, len(segments), SEGMENTS_AT_ONCE):
             part = slice(start, start + SEGMENTS_AT_ONCE)
             dense = annual[part].toarray() / np.sqrt(total[part])
             absorbed += dense.T @ dense
-        by_year = np.bincount(design.row_year, annual.data, design.years)
+        by_year = np.bincount(design.panel.row_year, annual.data, design.panel.years)
         scale = (by_year > 0) / np.sqrt(np.maximum(by_year, 1e-30))
         share, modes = np.linalg.eigh(absorbed * scale * scale[:, None])
         modes, gain = modes * scale[:, None], share / np.maximum(1 - share, LEAST_SHARE_SEEN)
@@ -131,15 +138,15 @@ class SlowModes:
         """(unknowns, years): what to add in every calendar month."""
         annual = np.ones(len(residual), np.float32) @ residual.reshape(len(residual), -1)
         annual = annual.reshape(residual.shape[1:])
-        coarse = annual @ self._hats
+        coarse = annual @ self._time_basis
         solve_with(self._design.prior, self._factor, coarse, coarse)
-        correction: Singles = (HAT_DAMPING * coarse) @ self._hats.T
+        correction: Singles = (COARSE_DAMPING * coarse) @ self._time_basis.T
         correction += self._mean_gain @ annual.sum(axis=0)
         return correction
 
 
-def _hats(years: int, period: int) -> Singles:
-    """(years, hats): tents that overlap by half, each of unit length over all its months."""
-    knots, step = np.linspace(0, years - 1, max(round(years / HAT_YEARS), 1) + 1, retstep=True)
-    hats = np.maximum(1 - np.abs(np.arange(years)[:, None] - knots) / step, 0)
-    return np.asarray(hats / np.sqrt(period * np.sum(hats**2, axis=0)), np.float32)
+def _time_basis(years: int, period: int) -> Singles:
+    """(years, knots): piecewise-linear functions of time, each of unit norm over its months."""
+    knots, step = np.linspace(0, years - 1, max(round(years / KNOT_YEARS), 1) + 1, retstep=True)
+    basis = np.maximum(1 - np.abs(np.arange(years)[:, None] - knots) / step, 0)
+    return np.asarray(basis / np.sqrt(period * np.sum(basis**2, axis=0)), np.float32)

@@ -14,7 +14,17 @@ STANDARD_ERRORS_IN_95 = 2.0
 
 @dataclass(frozen=True)
 class Estimate:
-    """A number, with half the width of its 95% interval and that width's two parts."""
+    """A number with its 95% interval.
+
+    Attributes
+    ----------
+    value : float
+        In degrees Celsius, or in degrees per decade for a trend.
+    uncertainty : float
+        Half the width of the interval, or NaN if the average was made without uncertainty.
+    statistical, spatial : float
+        The two independent parts of `uncertainty`, which add in quadrature.
+    """
 
     value: float
     uncertainty: float = np.nan

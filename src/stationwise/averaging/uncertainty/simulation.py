@@ -12,9 +12,9 @@ from scipy.linalg import toeplitz
 from scipy.special import erf
 
 from stationwise._runtime import thread_map
-from stationwise.averaging.breaks.cuts import cells
-from stationwise.averaging.breaks.search import misfit_noise
-from stationwise.averaging.iteration import Outcome
+from stationwise.averaging.breaks.cuts import station_months
+from stationwise.averaging.breaks.noise import residual_noise
+from stationwise.averaging.iteration import Solution
 from stationwise.averaging.panel import Panel, Segments
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver import _kernels as kernels
@@ -22,18 +22,23 @@ from stationwise.averaging.solver.mesh_solver import MeshSolver
 from stationwise.averaging.solver.posterior import Posterior
 from stationwise.averaging.solver.system import System
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
-from stationwise.averaging.weights import typical_misfit
+from stationwise.averaging.weights import residual_scale
 from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.progress import Progress
 
 STAGE = "Simulating errors"
 SOLVES = 24
-"""For each of the two parts."""
+"""Simulated worlds for each of the two parts. One period's width is then good to about 14%."""
 TOLERANCE = 2e-3
+"""Degrees in a simulated Tavg: small beside the errors that are being measured."""
 WELL_OBSERVED_YEARS = 60
-MASKS = 24
+"""The span that stands in for the true field: long enough to show variation over decades."""
+SAMPLED_YEARS = 24
+"""Years whose station networks are tried on that field, evenly spread over the run."""
 SMOOTHING_YEARS = 3.0
+"""The width of the running mean that removes sampling noise from the ensemble's spread."""
 WARMING_YEARS = 8.0
+"""The width of the running mean that separates long-term warming from weather."""
 LEAST_WARMING = 0.1
 """Degrees. Where the mean moves less than this, the pattern that goes with it is just weather."""
 SEARCH_FEEDBACK = 2.0
@@ -45,7 +50,7 @@ LARGEST_USUAL_STEP = 2.5
 
 def simulate_errors(
     solver: MeshSolver,
-    outcome: Outcome,
+    solution: Solution,
     break_penalty: float | None,
     baseline: Floats,
     settings: Settings,
@@ -55,9 +60,9 @@ def simulate_errors(
     progress(STAGE, 0, 2 * SOLVES)
     panel, posterior = solver.panel, solver.posterior
     assert posterior is not None
-    noise_variance, weather_variance, blind_spots = _kriging_errors(panel, posterior)
-    persistence = _persistence(panel, blind_spots, solver.field)
-    worlds = _AnnualWorlds(solver, posterior, outcome, break_penalty, persistence)
+    noise_variance, weather_variance, error_weights = _kriging_errors(panel, posterior)
+    persistence = _persistence(panel, error_weights, solver.field)
+    worlds = _AnnualWorlds(solver, posterior, solution, break_penalty, persistence)
     finished = iter(range(1, 2 * SOLVES + 1))
 
     def member(number: int) -> Singles:
@@ -81,26 +86,28 @@ def _kriging_errors(panel: Panel, posterior: Posterior) -> tuple[Floats, Floats,
     design, solved = posterior.design, panel.reporting > 0
     wanted = design.area_weights[:, None] * solved[:, None].astype(np.float32)
     influence = posterior.solve(wanted, 1e-3 * float(np.mean(design.scale**2)))
-    masks = np.linspace(0, panel.years - 1, MASKS).astype(int)
-    blind_spots = np.empty((*influence.shape[:2], MASKS), np.float32)
+    sampled = np.linspace(0, panel.years - 1, SAMPLED_YEARS).astype(int)
+    error_weights = np.empty((*influence.shape[:2], SAMPLED_YEARS), np.float32)
 
     def from_noise(m: int) -> Floats:
-        some = np.ascontiguousarray(influence[m][:, masks])
-        kernels.apply_prior(design.prior.pattern, design.factors[m], some, blind_spots[m])
+        some = np.ascontiguousarray(influence[m][:, sampled])
+        kernels.apply_prior(design.prior.pattern, design.factors[m], some, error_weights[m])
         squares = design.read(influence[m], np.empty_like(posterior.weight[m])) ** 2
         return np.bincount(panel.row_year, squares * posterior.weight[m], panel.years).astype(float)
 
     noise = np.array(design.each_month(from_noise))
-    return noise, np.maximum(design.area_weights @ influence - noise, 0), blind_spots
+    return noise, np.maximum(design.area_weights @ influence - noise, 0), error_weights
 
 
-def _persistence(panel: Panel, blind_spots: Singles, field: Singles) -> Floats:
+def _persistence(panel: Panel, error_weights: Singles, field: Singles) -> Floats:
     """The autocorrelation of the spatial error, by lag in months.
 
-    It is measured by showing the best-observed decades to the stations of other years.
+    It is measured by sampling the field of the best-observed decades with other years' stations.
     """
-    errors = blind_spots.mT @ field[:, :, _best_observed(panel)]
-    series = (errors - errors.mean(axis=2, keepdims=True)).transpose(1, 2, 0).reshape(MASKS, -1)
+    errors = error_weights.mT @ field[:, :, _best_observed(panel)]
+    series = (
+        (errors - errors.mean(axis=2, keepdims=True)).transpose(1, 2, 0).reshape(SAMPLED_YEARS, -1)
+    )
     spectra = np.abs(np.fft.rfft(series, 24 * panel.years)) ** 2
     power = np.asarray(spectra.sum(axis=0, dtype=np.float64))
     # Removing those decades' mean also removed all slower variation, on which long trends depend.
@@ -145,7 +152,7 @@ class _AnnualWorlds:
         self,
         solver: MeshSolver,
         monthly: Posterior,
-        outcome: Outcome,
+        solution: Solution,
         break_penalty: float | None,
         persistence: Floats,
     ) -> None:
@@ -156,7 +163,7 @@ class _AnnualWorlds:
         season = (monthly.design.scale / scale).T[solver.mesh.station_nodes[:, 0]] ** 2
         months = np.maximum(np.count_nonzero(panel.reporting, axis=0), 1)[panel.row_year]
         weight = np.einsum("mr,mr->r", monthly.weight, panel.by_row(season)) / months
-        segments = Segments.of(panel.rows, (cells(outcome.breaks) + 6) // 12, period=1)
+        segments = Segments.of(panel.rows, (station_months(solution.breaks) + 6) // 12, period=1)
         self._system = System(Posterior.of(design, weight[None].astype(np.float32)), segments)
 
         self._prior = Posterior.of(design, np.zeros((1, len(weight)), np.float32)).factor[0]
@@ -166,14 +173,14 @@ class _AnnualWorlds:
         between_years = np.append(persistence, np.zeros(12))[lags] @ np.bartlett(25)[1:-1] / 12
         self._in_time = np.linalg.cholesky(toeplitz(between_years), upper=True).astype(np.float32)
 
-        noise = misfit_noise(panel, outcome.fit, typical_misfit(outcome.fit)).long_run_variance
+        noise = residual_noise(panel, solution.fit, residual_scale(solution.fit)).long_run_variance
         annual_noise = (noise * solver.noise.mean(axis=1))[panel.row_station]
         count = np.maximum(panel.present.sum(axis=0), 1)
         self._noise = np.sqrt(annual_noise / count, dtype=np.float32)
         self._drift = np.zeros_like(self._noise)
         if break_penalty is not None:
-            information = outcome.fit.precision.sum(axis=0) / noise[panel.row_station]
-            found = outcome.break_sizes[(outcome.breaks == "data").to_numpy()]
+            information = solution.fit.precision.sum(axis=0) / noise[panel.row_station]
+            found = solution.break_sizes[(solution.breaks == "data").to_numpy()]
             missed = _missed_steps(information, segments.bounds, found, break_penalty)
             self._drift = SEARCH_FEEDBACK * np.sqrt(missed, dtype=np.float32)
 
@@ -191,7 +198,7 @@ class _AnnualWorlds:
         """The same in a world without weather, from noise and from steps too small to find."""
         steps, noise = random.standard_normal((2, len(self._noise)), np.float32)
         walk = np.cumsum(steps * self._drift)
-        walk -= np.repeat(walk[self._design.rows[:-1]], np.diff(self._design.rows))
+        walk -= np.repeat(walk[self._design.panel.rows[:-1]], np.diff(self._design.panel.rows))
         return self._error(walk + noise * self._noise, self._design.zeros()[0])
 
     def _error(self, values: Singles, truth: Singles) -> Singles:

@@ -13,7 +13,7 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from stationwise.averaging.field import ANOMALY_STEP, COVERAGE_STEP, MISSING, Field
-from stationwise.averaging.result import Average
+from stationwise.averaging.result import Average, trend_weights
 from stationwise.averaging.selection.caveats import POOR_COVERAGE
 from stationwise.model.arrays import Floats
 from stationwise.report import warming, words
@@ -28,12 +28,14 @@ from stationwise.report.figures.axis import (
     year_axis,
     zero_line,
 )
-from stationwise.report.figures.maps import ROOM_FOR_KEY, Map, cell_centres
+from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
 
 _FEWEST_YEARS = 8
+"""A shorter series is drawn month by month."""
 # Degrees per decade. A narrower scale would make a pattern of what no network can measure.
 _NARROWEST_SCALE = 0.1
 _LONGEST_NAME = 40
+"""Characters that fit in a legend."""
 
 
 def series_plates(average: Average, comparisons: Sequence[Comparison]) -> Iterator[Plate]:
@@ -146,7 +148,7 @@ def coverage_plate(average: Average) -> Plate:
 def trend_plate(field: Field, first: int, last: int) -> Plate:
     """Each cell's trend over some years."""
     trend, coverage = cell_trends(field, first, last)
-    latitude, longitude = cell_centres(field)
+    latitude, longitude = field.centres()
     poor = coverage < POOR_COVERAGE
 
     def draw(axes: Axes) -> None:
@@ -194,8 +196,7 @@ def cell_trends(field: Field, first: int, last: int) -> tuple[Floats, Floats]:
     """The slope of each cell's months in degrees per decade, and its mean coverage then."""
     month = field.first_month + np.arange(len(field.anomaly))
     used = (month // 12 >= first) & (month // 12 <= last) & (field.anomaly[:, 0] != MISSING)
-    decades = (month[used] - month[used].mean()) / 120
-    trend = np.einsum("m,mc", decades, field.anomaly[used]) / (decades @ decades)
+    trend = np.einsum("m,mc", trend_weights(month, used)[used], field.anomaly[used])
     return trend * ANOMALY_STEP, field.coverage[used].mean(axis=0) * COVERAGE_STEP
 
 

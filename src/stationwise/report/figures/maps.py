@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,18 +12,17 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from stationwise.geo.geography import borders, coastlines
+from stationwise.geo.geography import map_lines
 from stationwise.model.arrays import Floats
 from stationwise.report.canvas import size_in_points
 from stationwise.report.colours import GREY
 
-if TYPE_CHECKING:
-    from stationwise.averaging.field import Field
-
 ROOM_FOR_KEY = 0.95
 """Inches below a map that has a colour bar."""
 _WIDEST_REGION, _LEAST_HEIGHT = 200, 3.0
+"""Degrees. Wider regions get a world map, and smaller ones enough room to show a coast."""
 _TOP_LAYER = 1.4
+"""All that is drawn below this z-order becomes one image."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,8 @@ class Map:
             chart._frame_world()
         else:
             chart._frame_region(np.asarray(latitude, float), width)
-            chart._trace(borders(), color="#999999", linewidth=0.5)
-        chart._trace(coastlines(), color="#444444", linewidth=0.35 if world else 0.6)
+            chart._trace(map_lines("border"), color="#999999", linewidth=0.5)
+        chart._trace(map_lines("coast"), color="#444444", linewidth=0.35 if world else 0.6)
         axes.set_rasterization_zorder(_TOP_LAYER)
         return chart
 
@@ -116,12 +115,6 @@ class Map:
         for axis, ends in ((self.axes.xaxis, "WE"), (self.axes.yaxis, "SN")):
             axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 3, 5, 6, 10), integer=True))
             axis.set_major_formatter(FuncFormatter(partial(_degrees, ends)))
-
-
-def cell_centres(field: "Field") -> tuple[Floats, Floats]:
-    """The latitude and longitude of each cell that holds any of the region."""
-    row, column = np.divmod(field.cells, len(field.longitude))
-    return field.latitude[row], field.longitude[column]
 
 
 def _degrees(ends: str, angle: float, _position: int) -> str:

@@ -1,7 +1,6 @@
 """What an average learned of its stations: correlation, weights, breaks, and one at a time."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 from functools import partial
 
 import numpy as np
@@ -11,16 +10,18 @@ from matplotlib.axes import Axes
 from stationwise.averaging.field import Field
 from stationwise.averaging.result import Average
 from stationwise.geo.region import ALL_LAND
+from stationwise.model.checks import near_matches
 from stationwise.model.errors import StationwiseError
 from stationwise.report import words
 from stationwise.report.canvas import Panel, Plate, legend_above
 from stationwise.report.colours import BLUE, GREY, INK, ORANGE, SEQUENTIAL, VERMILION
 from stationwise.report.figures.axis import count_axis, on_calendar, year_axis, zero_line
-from stationwise.report.figures.maps import ROOM_FOR_KEY, Map, cell_centres
+from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
 
 # A year with fewer months is too noisy to draw beside the others.
 _FEWEST_MONTHS, _FEWEST_YEARS = 9, 8
 _LONGEST = 50
+"""The example station is chosen among this many of the longest records."""
 _REGION_SHADE = "#e8e8e8"
 _CAUSES = {
     "data": "found in the data",
@@ -54,7 +55,7 @@ def fit_plates(average: Average) -> Iterator[Plate]:
         )
         caption = (
             f"{words.counted(len(breaks), 'break')}: {words.listed(causes)}. A size is the new "
-            "level less the old. The smallest steps go unseen."
+            "level less the old. The smallest steps cannot be detected."
         )
         panels = [
             Panel("When", partial(draw_break_years, breaks, average.monthly["year"]), margin=0.85),
@@ -67,7 +68,7 @@ def _map(stations: pd.DataFrame, region: Field | None, axes: Axes) -> None:
     if region is None:
         chart = Map.around(axes, stations["latitude"], stations["longitude"])
     else:
-        north, east = cell_centres(region)
+        north, east = region.centres()
         chart = Map.around(
             axes, np.append(north, stations["latitude"]), np.append(east, stations["longitude"])
         )
@@ -153,7 +154,7 @@ def _find(stations: pd.DataFrame, wanted: str) -> pd.Series:
         if len(found) == 1:
             return found.iloc[0]
     similar = stations.loc[names.str.contains(wanted.casefold(), regex=False), "station"].tolist()
-    hints = similar or get_close_matches(wanted, stations["station"]) or stations["station"][:3]
+    hints = similar or near_matches(wanted, stations["station"], 3, 0.6) or stations["station"][:3]
     raise StationwiseError(
         f"{wanted!r} is not one station of this average. Give an identifier from its table "
         f"`stations`, such as {', '.join(hints[:3])}."

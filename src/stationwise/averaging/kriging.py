@@ -1,0 +1,61 @@
+"""Local kriging: each place is predicted from a few sites near it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+
+from stationwise.geo.geography import chord_km, chords_between_km
+from stationwise.model.arrays import Floats, Integers
+
+
+class Kriging(NamedTuple):
+    """How each target is predicted from its own sites."""
+
+    sites: Integers
+    """(targets, k). A place that is not used holds some valid site, with the weight zero."""
+    weights: Floats
+    variance: Floats
+    """The share of each target's variance that its sites leave unexplained."""
+
+    def matrix(self, sites: int) -> csr_array:
+        """The weights as a sparse (targets, sites) matrix."""
+        starts = np.arange(0, self.sites.size + 1, self.sites.shape[1])
+        shape = len(self.sites), sites
+        return csr_array((self.weights.ravel(), self.sites.ravel(), starts), shape)
+
+
+def nearest_sites(sites: Floats, targets: Floats, count: int) -> Integers:
+    """(targets, count): the nearest sites first, and -1 where there are too few."""
+    nearest = KDTree(sites).query(targets, k=range(1, count + 1))[1]
+    return np.where(nearest < len(sites), nearest, -1)
+
+
+def krige(
+    sites: Floats,
+    targets: Floats,
+    chosen: Integers,
+    correlation: Callable[[Floats], Floats],
+    noise: Floats | None = None,
+    *,
+    ordinary: bool = False,
+) -> Kriging:
+    """Predict a field of unit variance at each target from its `chosen` sites, where -1 is none.
+
+    `correlation` is a function of the distance in km, and `noise` is each site's error variance.
+    Simple kriging takes the field's mean to be zero. With `ordinary` the weights sum to one.
+    """
+    used = chosen >= 0
+    chosen = np.where(used, chosen, np.maximum(chosen[:, :1], 0))
+    places = sites[chosen]
+    among = correlation(chords_between_km(places, places))
+    among *= used[:, :, None] & used[:, None, :]
+    np.einsum("tkk->tk", among)[:] = 1 if noise is None else 1 + noise[chosen]
+    towards = correlation(chord_km(places, targets[:, None])) * used
+    weights, to_mean = np.linalg.solve(among, np.stack([towards, used], -1)).transpose(2, 0, 1)
+    if ordinary:
+        weights = weights + to_mean * ((1 - weights.sum(1)) / to_mean.sum(1))[:, None]
+    explained = np.einsum("tk,tk->t", weights, 2 * towards - (among @ weights[..., None])[..., 0])
+    return Kriging(chosen, weights, np.maximum(1 - explained, 0))
