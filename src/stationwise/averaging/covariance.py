@@ -64,11 +64,11 @@ class Correlation:
         return self.rough_share * rough + (1 - self.rough_share) * smooth
 
 
-def _rough(distance_km: Floats, range_km: float) -> Floats:
+def _rough(distance_km: Floats, range_km: float | Floats) -> Floats:
     return np.asarray(np.exp(-distance_km / range_km))
 
 
-def _smooth(distance_km: Floats, range_km: float) -> Floats:
+def _smooth(distance_km: Floats, range_km: float | Floats) -> Floats:
     scaled = np.sqrt(3) * distance_km / range_km
     return np.asarray((1 + scaled) * np.exp(-scaled))
 
@@ -171,7 +171,7 @@ def _pairs(points: Floats, sites: Integers) -> tuple[Integers, Integers]:
         ranks = PARTNER_RANKS[len(partners) > PARTNER_RANKS][: 10 if partners is sites else None]
         found.append(partners[KDTree(points[partners]).query(points[anchors], k=ranks + 1)[1]])
     second = np.hstack(found)
-    return np.repeat(anchors, second.shape[1]), second.ravel()
+    return np.repeat(anchors, second[0].size), second.ravel()
 
 
 def _binned(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -196,14 +196,16 @@ def _fit_curve(table: pd.DataFrame) -> tuple[Correlation, float]:
     weight /= (1.02 - target) ** 2
 
     shares = np.linspace(1, LEAST_ROUGH_SHARE, 12)[:, None, None, None]
-    rough = np.stack([_rough(distance, km) for km in RANGES_KM])[:, None]
-    smooth = np.stack([_smooth(distance, km) for km in RANGES_KM])
-    curves = shares * rough + (1 - shares) * smooth
+    rough, smooth = (
+        _rough(distance, RANGES_KM[:, None, None]),
+        _smooth(distance, RANGES_KM[:, None]),
+    )
+    curves: Floats = shares * rough + (1 - shares) * smooth
     nuggets = np.clip(1 - (curves @ (weight * target)) / (curves**2 @ weight), *NUGGETS)
     cost = ((1 - nuggets[..., None]) * curves - target) ** 2 @ weight
-    share, i, j = best = np.unravel_index(np.argmin(cost), cost.shape)
+    share, i, j = np.unravel_index(np.argmin(cost), cost.shape)
     found = Correlation(float(shares.flat[share]), float(RANGES_KM[i]), float(RANGES_KM[j]))
-    return found, float(nuggets[best])
+    return found, float(nuggets[share, i, j])
 
 
 def _noise_share(

@@ -208,8 +208,8 @@ class PaperSolver:
     def _krige(self, month: int, anomalies: Floats, levels: Floats) -> tuple[Floats, Floats]:
         """Keep K^-1 r. Return the leave-one-out residuals and their precisions.
 
-        These residuals ignore `levels`. F hardly sees the level of a station that has close neighbours
-        or little weight, so an error in it would cost the station weight, and then grow.
+        These residuals ignore `levels`. F depends very little on the level of a station with close
+        neighbours or little weight, so an error in it would cost the station weight, and then grow.
         """
         loo_residual, precision = np.zeros((2, *anomalies.shape))
         self._kriged[month] = 0

@@ -81,8 +81,8 @@ def all_land() -> Region:
     area = fraction[row, column] * cell_area_km2(latitude, TABLE_STEP)
     block = round(COARSEST_STEP / TABLE_STEP)
     cell = row // block * fraction.shape[1] + column // block
-    total, north, east = (np.bincount(cell, area * x) for x in (1, latitude, longitude))
-    north, east, total = north[total > 0], east[total > 0], total[total > 0]
+    sums = np.array([np.bincount(cell, area * x) for x in (1, latitude, longitude)], np.float64)
+    total, north, east = sums[:, sums[0] > 0]
     return Region(COARSEST_STEP, north / total, east / total, total, ALL_LAND)
 
 
