@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from stationwise.io.memory import series_from
+from stationwise.io.memory import series_from, stations_of, times_of
 from stationwise.model.errors import StationwiseError
 
 TENTHS = np.random.default_rng(0).integers(-300, 400, 200)
@@ -65,6 +65,7 @@ def test_an_array_keeps_its_positions():
     (series,) = series_from(values, unit="C", element="tmax", station="Home")
     assert (series.station, series.element, series.dated) == ("Home", "TMAX", False)
     assert series.labels.tolist() == [0, 4]
+    assert (times_of(values)[[0, 4]] == series.time).all()
 
 
 @pytest.mark.parametrize(
@@ -77,6 +78,7 @@ def test_days_stay_the_same_days(index):
     (series,) = series_from(values[::-1], unit="C")
     assert (series.element, series.dated) == ("TMIN", True)
     assert (series.time == DAYS).all() and (series.counts == TENTHS).all()
+    assert (times_of(values[::-1]) == DAYS[::-1]).all()
 
 
 def test_no_hour_is_lost_to_summer_time():
@@ -110,6 +112,8 @@ def test_data_arrays_carry_their_unit_and_stations():
     assert (first.station, first.element) == ("a", "TMIN")
     assert first.counts.tolist() == (-TENTHS).tolist()
     assert series_from(array.sel(site="b"))[0].station == "b"
+    assert (times_of(array) == DAYS).all()
+    assert (stations_of(array), stations_of(array[0])) == (("site", ["b", "a"]), (None, ["b"]))
 
 
 def test_our_own_series_are_selected_with_their_partners():

@@ -197,7 +197,7 @@ def test_a_cold_place_in_fahrenheit_is_not_taken_for_celsius(saved):
     month = np.arange(36)
     means = (21 - 26 * np.cos(np.pi * month / 6)).round(1)
     frame = pd.DataFrame({"station": "B", "year": 1990 + month // 12, "month": month % 12 + 1})
-    with pytest.raises(StationwiseError, match="Add --unit"):
+    with pytest.raises(StationwiseError, match="unit="):
         read_network(saved(frame.assign(value=means).to_csv(index=False)), stations=PLACES)
     celsius = read_network(
         saved(frame.assign(value=means - 20).to_csv(index=False)), stations=PLACES

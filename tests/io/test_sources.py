@@ -1,5 +1,6 @@
 import gzip
 import tarfile
+import threading
 from io import BytesIO
 
 import pytest
@@ -115,6 +116,22 @@ def test_limits(saved, monkeypatch):
     monkeypatch.setattr(walking, "LARGEST_WHOLE_FILE", 5000)
     with pytest.raises(InputError, match="the limit"):
         read_series(saved(gzip.compress(b"date,tmax\n" * 1000)))
+
+
+def test_a_file_that_unpacks_beyond_reason_is_refused_before_it_is_held(saved, monkeypatch, cli):
+    monkeypatch.setattr(walking, "BLOCK_BYTES", 1000)
+    text = b"date,tmax (C)\n" + b"2020-01-01,1.5\n" * 100_000
+    run = cli("inspect", saved(gzip.compress(text), "repeats.csv.gz"))
+    assert (run.status, "unpack it first" in run.err) == (2, True)
+    assert len(read_series(saved(text))[0]) == 1
+
+
+def test_files_that_need_much_memory_are_read_one_at_a_time(monkeypatch):
+    monkeypatch.setattr(walking, "BLOCK_BYTES", 50)
+    files = [walking.Source("", bytes(size)) for size in (1, 2, 60, 70, 3)]
+    here = threading.get_ident()
+    read = walking.map_sources(lambda x: (len(x.content), threading.get_ident() == here), files, 4)
+    assert list(read) == [(1, False), (2, False), (60, True), (70, True), (3, False)]
 
 
 def test_progress_rises_to_one(saved, tmp_path):

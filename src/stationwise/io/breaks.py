@@ -1,23 +1,24 @@
 """A user's list of known changes at stations, such as moves and new instruments."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from stationwise.io.formats.registry import has_dates, single_table
 from stationwise.io.options import ReadOptions
+from stationwise.io.side_files import SideFile, read_dated_table
 from stationwise.io.tables.dates import date_columns, month_numbers, read_times
 from stationwise.io.tables.rows import station_ids
+from stationwise.io.tables.table import Table
 
 
-def read_breaks(path: Any, *, date_format: str | None = None) -> pd.DataFrame:
+def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFrame:
     """Read station, year and month, the first after each change, from a file or a DataFrame.
 
     One column of dates may take the place of year and month.
     """
-    options = ReadOptions(date_format=date_format)
-    table = single_table(path, lambda table: has_dates(table, options))
+    return read_dated_table(data, _breaks_in, options)
+
+
+def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
     station, dates = table.with_role("station", "name"), date_columns(table, options)
     if station is None or not dates:
         raise table.error(

@@ -2,13 +2,14 @@
 
 import os
 import re
-import time
-from collections.abc import Sequence
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import platformdirs
 import requests
+import urllib3
 
 from stationwise.io.options import ReadOptions
 from stationwise.io.series import read_source, sources
@@ -19,62 +20,27 @@ from stationwise.model.progress import Progress, no_progress
 NOAA = "https://www.ncei.noaa.gov/pub/data/ghcn"
 BASE_URL_VARIABLE, CACHE_VARIABLE = "STATIONWISE_BASE_URL", "STATIONWISE_CACHE"
 ATTEMPTS = 3
+"""Enough to outlast a passing fault, and few enough to report a lasting one in two minutes."""
 TIMEOUT_SECONDS = 30.0
 """Of silence from the server, however long the download takes."""
-SECONDS_BEFORE_RETRY = 1.0
+BACKOFF_SECONDS = 1.0
+LONGEST_WAIT_SECONDS = 300
+"""A server that asks for a longer pause is down, and the user should hear of it."""
 _CHUNK_BYTES = 1 << 18
 _STATION_ID = re.compile(r"[A-Z]{2}[0-9A-Z][\w-]{8}", re.ASCII)
 _WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
-
-Folder = str | os.PathLike[str] | None
 
 
 class NotPublishedError(StationwiseError):
     """The server has no such file."""
 
 
-def fetch_daily(
-    stations: str | Sequence[str],
-    *,
-    cache: Folder = None,
-    refresh: bool = False,
-    base_url: str | None = None,
-    progress: Progress = no_progress,
-) -> list[Path]:
-    """Download GHCN-Daily stations by id, and return the paths of their `.dly` files.
-
-    Args:
-        stations: An id such as USW00094967, or several.
-        cache: The folder to keep them in. By default `$STATIONWISE_CACHE`, or the user's cache.
-        refresh: Download them even if they are in the cache.
-        base_url: A mirror of NOAA's `ghcn` folder. By default `$STATIONWISE_BASE_URL`, or NOAA.
-        progress: Called with the file's name, the bytes received and their total.
-    """
-    ids = [station_id(text) for text in ([stations] if isinstance(stations, str) else stations)]
-    paths = [f"daily/all/{station}.dly" for station in ids]
-    return [_fetch(path, cache, refresh, base_url, progress) for path in paths]
-
-
-def fetch_stations(
-    *,
-    cache: Folder = None,
-    refresh: bool = False,
-    base_url: str | None = None,
-    progress: Progress = no_progress,
-) -> Path:
-    """Download GHCN-Daily's list of stations. The options are those of `fetch_daily`."""
-    return _fetch("daily/ghcnd-stations.txt", cache, refresh, base_url, progress)
-
-
-def fetch_monthly(
-    *,
-    cache: Folder = None,
-    refresh: bool = False,
-    base_url: str | None = None,
-    progress: Progress = no_progress,
-) -> Path:
-    """Download unadjusted GHCN-Monthly v4. The options are those of `fetch_daily`."""
-    return _fetch("v4/ghcnm.tavg.latest.qcu.tar.gz", cache, refresh, base_url, progress)
+class _Retry(urllib3.Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        seconds = super().parse_retry_after(retry_after)
+        if seconds > LONGEST_WAIT_SECONDS:
+            raise StationwiseError(f"The server asks to try again in {seconds / 60:.0f} minutes.")
+        return seconds
 
 
 def station_id(text: str) -> str:
@@ -90,64 +56,93 @@ def station_id(text: str) -> str:
     return station
 
 
-def _fetch(
-    path: str, cache: Folder, refresh: bool, base_url: str | None, progress: Progress
+def fetch(
+    path: str,
+    cache: str | os.PathLike[str] | None = None,
+    refresh: bool | None = False,
+    base_url: str | None = None,
+    progress: Progress | None = None,
 ) -> Path:
-    base = (base_url or os.environ.get(BASE_URL_VARIABLE) or NOAA).rstrip("/")
-    folder = Path(
-        cache or os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("stationwise")
-    )
-    target = folder.expanduser() / Path(path).name
+    """The cached copy of a file in NOAA's `ghcn` folder, which is downloaded if need be."""
+    url = f"{(base_url or os.environ.get(BASE_URL_VARIABLE) or NOAA).rstrip('/')}/{path}"
+    folder = cache or os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("stationwise")
+    target = Path(folder).expanduser() / Path(path).name
     try:
         if refresh or not target.is_file():
             target.parent.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
                 partial = Path(scratch, target.name)
-                _download_with_retries(f"{base}/{path}", partial, progress)
+                with partial.open("wb") as file:
+                    _download(url, file, progress or no_progress)
+                if problem := _damage(partial):
+                    raise StationwiseError(f"Cannot download {url}: {problem.rstrip('.')}.")
                 partial.replace(target)
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        raise _explained(error, url) from None
     except OSError as error:
         raise StationwiseError(
-            f"Cannot write to {target.parent}: {error.strerror}. Free space, or change --cache."
+            f"Cannot write to {target.parent}: {error.strerror}. Free some space, or choose "
+            "another folder with `--cache DIR`."
         ) from error
     return target
 
 
-def _download_with_retries(url: str, target: Path, progress: Progress) -> None:
-    for attempt in range(ATTEMPTS):
-        time.sleep(attempt * SECONDS_BEFORE_RETRY)
-        try:
-            _download(url, target, progress)
-        except requests.HTTPError as error:
-            assert error.response is not None
-            status = error.response.status_code
-            if status == requests.codes.not_found:
-                advice = "the station's id" if url.endswith(".dly") else "--base-url"
-                raise NotPublishedError(f"There is no {url}. Check {advice}.") from None
-            problem = f"the server answered {status} {error.response.reason}"
-            if status not in _WORTH_RETRYING:
-                break
-        except ValueError:
-            raise StationwiseError(f"{url} is no web address. Check --base-url.") from None
-        except requests.Timeout:
-            problem = f"no answer came for {TIMEOUT_SECONDS:g} s"
-        except requests.RequestException:
-            problem = "the connection failed or broke off. Check the network"
-        else:
-            if not (problem := _damage(target)):
-                return
-    raise StationwiseError(f"Cannot download {url}: {problem.rstrip('.')}.")
+def _download(url: str, file: BinaryIO, progress: Progress) -> None:
+    """urllib3 repeats a request that fails. An answer that breaks off is resumed by its range."""
+    retry = _Retry(
+        ATTEMPTS - 1,
+        redirect=False,
+        status_forcelist=_WORTH_RETRYING,
+        backoff_factor=BACKOFF_SECONDS,
+        raise_on_status=False,
+    )
+    headers: dict[str, str] = {}
+    furthest = stalls = 0
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+        while True:
+            with session.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as answer:
+                answer.raise_for_status()
+                try:
+                    return _receive(answer, file, progress)
+                except urllib3.exceptions.HTTPError:
+                    stalls = stalls + 1 if file.tell() <= furthest else 1
+                    furthest = max(furthest, file.tell())
+                    if stalls == ATTEMPTS:
+                        raise
+            # If the file has changed meanwhile, If-Range makes the server send all of it.
+            headers = {"Range": f"bytes={file.tell()}-", "Accept-Encoding": "identity"}
+            if version := answer.headers.get("Last-Modified") or answer.headers.get("ETag"):
+                headers["If-Range"] = version
 
 
-def _download(url: str, target: Path, progress: Progress) -> None:
-    with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response:
-        response.raise_for_status()
-        length = response.headers.get("Content-Length", "")
-        with target.open("wb") as file:
-            for chunk in response.iter_content(_CHUNK_BYTES):
-                file.write(chunk)
-                progress(
-                    target.name, response.raw.tell(), int(length) if length.isdecimal() else None
-                )
+def _receive(answer: requests.Response, file: BinaryIO, progress: Progress) -> None:
+    resumed = re.match(r"bytes (\d+)-", answer.headers.get("Content-Range", ""))
+    start = min(int(resumed[1]), file.tell()) if resumed else 0
+    file.truncate(file.seek(start))
+    left = answer.raw.length_remaining
+    # Unlike `iter_content`, this hands over the last bytes before a break.
+    while chunk := answer.raw.read1(_CHUNK_BYTES, decode_content=True):
+        file.write(chunk)
+        progress(Path(file.name).name, start + answer.raw.tell(), left and start + left)
+
+
+def _explained(error: Exception, url: str) -> StationwiseError:
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        if error.response.status_code == HTTPStatus.NOT_FOUND:
+            advice = "the station's id" if url.endswith(".dly") else "`--base-url`"
+            return NotPublishedError(f"There is no {url}. Check {advice}.")
+        problem = f"the server answered {error.response.status_code} {error.response.reason}"
+    elif isinstance(error, requests.exceptions.InvalidHeader):
+        problem = f"the server's answer makes no sense ({error})"
+    elif isinstance(error, ValueError):
+        return StationwiseError(f"{url} is no web address. Check `--base-url`.")
+    elif "timed out" in str(error):
+        problem = f"no answer came for {TIMEOUT_SECONDS:g} s"
+    else:
+        problem = "the connection failed or broke off. Check the network"
+    return StationwiseError(f"Cannot download {url}: {problem}.")
 
 
 def _damage(path: Path) -> str:

@@ -8,11 +8,14 @@ import pandas as pd
 from stationwise.io.tables.positions import COORDINATES, possible
 from stationwise.model.arrays import Mask
 from stationwise.model.checks import near_matches
+from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 from stationwise.model.series import Site
 
 COLUMNS = ["station", *COORDINATES, "name"]
 UNPLACED = "stations without a position"
+_TOLERATED_UNPLACED = 0.1
+"""The share of values. Archives lack the positions of a few stations in a thousand."""
 
 
 def locate(sites: Mapping[str, Site], lists: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -51,6 +54,22 @@ def placed(table: pd.DataFrame, lists: Sequence[pd.DataFrame], log: ReadLog) -> 
     ]
     log.leave_out(UNPLACED, int((~known).sum()), *examples)
     return known
+
+
+def flag_unplaced(lost: int, total: int, lists: Sequence[pd.DataFrame], log: ReadLog) -> None:
+    """Refuse a run with none of its `total` values placed. Losing many is a problem in `log`."""
+    if lost <= _TOLERATED_UNPLACED * total:
+        return
+    examples = "; ".join(log.examples[UNPLACED])
+    advice = (
+        "Add them to the list of stations, or make the ids agree."
+        if lists
+        else "Add `--stations FILE`, with their positions."
+    )
+    if lost == total:
+        raise StationwiseError(f"No station has a position: {examples}. {advice}")
+    problem = f"{lost / total:.0%} of the values, from {UNPLACED}: {examples}. {advice}"
+    log.skip(InputError(problem))
 
 
 def _rows_for(stations: pd.Index, listed: pd.DataFrame) -> Iterator[pd.DataFrame]:

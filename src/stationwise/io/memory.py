@@ -2,71 +2,156 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, Union, Unpack
 
 import numpy as np
 import pandas as pd
 
-from stationwise.io.formats import registry
-from stationwise.io.formats.netcdf import read_dataset, time_of
+from stationwise.io.formats import cf, registry
+from stationwise.io.formats.netcdf import read_dataset, station_labels
 from stationwise.io.options import ReadOptions
-from stationwise.io.piece import Piece
-from stationwise.io.series import assemble, nothing_read
-from stationwise.io.sources import Source
+from stationwise.io.piece import SECONDS, Piece
+from stationwise.io.series import assemble, nothing_read, report_large_loss
+from stationwise.io.sources import IN_MEMORY
 from stationwise.io.tables import names
 from stationwise.io.tables.any_table import read_any_table
 from stationwise.io.tables.containers import DATED_INDEX, frame_table
+from stationwise.io.tables.dates import date_columns, read_times
+from stationwise.io.tables.table import Table
+from stationwise.model.arrays import Times
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.options import TableOptions
 from stationwise.model.series import Series, SeriesList
 
+if TYPE_CHECKING:
+    import xarray as xr
+
+Labelled: TypeAlias = Union[pd.DataFrame, "xr.Dataset", "xr.DataArray"]
 UNNAMED_STATION = "station"
+_FOR_FILES = ("encoding", "separator", "sheet")
 
 
 def series_from(
     data: Any,
     *,
-    unit: str | None = None,
     step: float | str | None = None,
     element: str | Sequence[str] | None = None,
     station: str | None = None,
-    **table_options: Any,
+    **table_options: Unpack[TableOptions],
 ) -> SeriesList:
     """Adapt our own Series, a pandas Series or DataFrame, xarray data, or a plain array.
 
-    Args:
-        data: Values, with NaN or a mask where they are missing. A DataFrame is read like a table
-            in a file; if none of its columns has a known name, each one is a station.
-        unit: Such as `C`, `F` or `mm`; `0.1C` for whole numbers of tenths.
-        step: The archive's step. By default it is found from the values, through the noise of
-            float32, of kelvin, and of a conversion from another unit.
-        element: What the values are, or which of several to take.
-        station: A name for data that has none.
-        **table_options: `column`, `date_column`, `date_format` and `station_column`.
+    `station` names data that has no name. By default the archive's `step` is found from the
+    values, through the noise of float32, of kelvin, and of a conversion from another unit.
     """
-    unit = unit if unit is None else str(unit)
-    options = ReadOptions.of(element=element, unit=unit, step=step, **table_options)
+    options = ReadOptions.of(element=element, step=step, **table_options)
     if isinstance(data, Series | SeriesList) or _is_list_of_series(data):
         return _selected(data, options)
-    source, log = Source("", b"", alone=True), ReadLog()
-    if hasattr(data, "dims") and hasattr(data, "attrs"):
-        dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
-        if dataset is not data:
-            options = replace(options, column=str(data.name or "value"))
-        pieces, dated = (
-            list(read_dataset(dataset, source, options, log)),
-            time_of(dataset) is not None,
-        )
-    else:
-        pieces, dated = _read_frame(data, source, options, log)
+    pieces, log, dated = _read(data, options)
     found = assemble([_named(piece, station) for piece in pieces], options, log)
     if not found:
-        log.formats[registry.ANY_TABLE] += 1
         raise nothing_read(log, options)
     series, partners = (
         tuple(replace(one, dated=dated) for one in part) for part in (found, found.partners)
     )
     return SeriesList(series, partners, log)
+
+
+def is_labelled(data: object) -> TypeGuard[Labelled]:
+    """Whether `data` is a DataFrame or xarray data, which is told without importing xarray."""
+    return isinstance(data, pd.DataFrame) or _is_xarray(data)
+
+
+def read_in_memory(data: Labelled, options: ReadOptions) -> tuple[list[Piece], ReadLog]:
+    """What `read_source` is for a file, except that a bad input is raised."""
+    pieces, log, _ = _read(data, options, needs_dates=True)
+    report_large_loss(sum(map(len, pieces)), log)
+    return [_named(piece, None) for piece in pieces if len(piece)], log
+
+
+def times_of(data: Any, options: ReadOptions | None = None) -> Times:
+    """The time that each row of pandas data, or each step of xarray data, is read with.
+
+    Undated values have their positions, counted as days from 1970.
+    """
+    options = options or ReadOptions()
+    if _is_xarray(data):
+        dataset = _as_dataset(data)
+        if (stamps := cf.time_of(dataset)) is not None:
+            arrays = (
+                one for one in dataset.data_vars.values() if set(stamps.dims) <= set(one.dims)
+            )
+            array = min(arrays, key=lambda one: cf.element_of(dataset, one) is None)
+            return cf.times(dataset, array, stamps)[0]
+        size = max(dataset.sizes.values())
+    else:
+        table = _as_table(data if isinstance(data, pd.DataFrame) else _as_frame(data))
+        if columns := date_columns(table, options):
+            return read_times(table, columns, options).astype(SECONDS)
+        size = len(table)
+    return np.arange(size).astype("datetime64[D]").astype(SECONDS)
+
+
+def stations_of(data: "xr.Dataset | xr.DataArray") -> tuple[str | None, list[str]]:
+    """The dimension along which xarray data has several stations, if any, and their ids."""
+    dataset = _as_dataset(data)
+    stamps = cf.time_of(dataset)
+    along = next(iter(dataset.dims)) if stamps is None else stamps.dims[-1]
+    arrays = [one for one in dataset.data_vars.values() if along in one.dims]
+    array = min(arrays, key=lambda one: cf.element_of(dataset, one) is None)
+    dim = next((str(dim) for dim, size in array.sizes.items() if dim != along and size > 1), None)
+    return dim, [one or UNNAMED_STATION for one in station_labels(dataset, dim, IN_MEMORY)[0]]
+
+
+def _read(
+    data: Any, options: ReadOptions, *, needs_dates: bool = False
+) -> tuple[list[Piece], ReadLog, bool]:
+    """The pieces, the log, and whether the values have dates."""
+    for name in _FOR_FILES:
+        if getattr(options, name) is not None:
+            raise StationwiseError(f"`--{name}` is for files, not data in memory. Leave it out.")
+    log = ReadLog()
+    if _is_xarray(data):
+        dataset = _as_dataset(data)
+        if dataset is not data:
+            options = replace(options, column=str(data.name or "value"))
+        name, dated = "xarray", cf.time_of(dataset) is not None
+        if needs_dates and not dated:
+            raise IN_MEMORY.error("The data have no coordinate of dates.")
+        pieces = read_dataset(dataset, IN_MEMORY, options, log)
+    else:
+        if not isinstance(data, pd.DataFrame):
+            data = _as_frame(data)
+            options = replace(options, column=data.columns[0])
+        if data.empty:
+            raise StationwiseError("There are no values.")
+        table = _as_table(_stations_in_rows(data))
+        dated = needs_dates or registry.has_dates(table, options) or options.date_column is not None
+        if dated:
+            name, pieces = registry.read_table(table, options, log)
+        else:
+            name = registry.ANY_TABLE
+            pieces = list(read_any_table(table, options, log, needs_dates=False))
+    log.formats[name] += 1
+    return pieces, log, dated
+
+
+def _is_xarray(data: object) -> bool:
+    return hasattr(type(data), "dims") and hasattr(data, "attrs")
+
+
+def _as_dataset(data: Any) -> Any:
+    return data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
+
+
+def _as_frame(data: Any) -> pd.DataFrame:
+    values = data if isinstance(data, pd.Series) else pd.Series(_one_dimensional(data))
+    return values.to_frame("value" if values.name is None else str(values.name))
+
+
+def _as_table(frame: pd.DataFrame) -> Table:
+    return frame_table(_with_named_index(frame), IN_MEMORY)
 
 
 def _is_list_of_series(data: Any) -> bool:
@@ -103,22 +188,6 @@ def _check(series: Series) -> None:
     raise StationwiseError(
         f"The Series {series.station!r} must have {problem}. Give a pandas Series instead."
     )
-
-
-def _read_frame(
-    data: Any, source: Source, options: ReadOptions, log: ReadLog
-) -> tuple[list[Piece], bool]:
-    if not isinstance(data, pd.DataFrame):
-        data = data if isinstance(data, pd.Series) else pd.Series(_one_dimensional(data))
-        name = "value" if data.name is None else str(data.name)
-        data, options = data.to_frame(name), replace(options, column=name)
-    if data.empty:
-        raise StationwiseError("There are no values.")
-    table = frame_table(_with_named_index(_stations_in_rows(data)), source)
-    dated = registry.has_dates(table, options) or options.date_column is not None
-    if dated:
-        return registry.read_table(table, options, log)[1], True
-    return list(read_any_table(table, options, log, needs_dates=False)), False
 
 
 def _stations_in_rows(frame: pd.DataFrame) -> pd.DataFrame:

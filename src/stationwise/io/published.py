@@ -1,44 +1,130 @@
-"""Published series of monthly anomalies, to compare an average with."""
+"""Published monthly series, to compare an average with."""
 
+import re
 from dataclasses import replace
-from typing import Any
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
-from stationwise.io.formats.registry import has_dates, single_table
-from stationwise.io.options import ReadOptions
+from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.piece import FIRST_YEAR, LAST_YEAR
+from stationwise.io.side_files import SideFile, read_dated_table
 from stationwise.io.tables import names
-from stationwise.io.tables.any_table import one_value_a_row
-from stationwise.io.tables.dates import date_columns, month_numbers, read_times
+from stationwise.io.tables.dates import date_columns, month_numbers
+from stationwise.io.tables.rows import checked_numbers, table_rows
+from stationwise.io.tables.table import Table
+from stationwise.io.tables.unfolding import one_value_a_row
+from stationwise.io.values import TOLERATED_SHARE
+from stationwise.model.grid import Grid
+from stationwise.model.log import ReadLog
+from stationwise.model.units import UNITS
 
-_LARGEST_ANOMALY = 30
-"""Degrees. Beyond lie the codes for a missing month."""
+_LARGEST_ANOMALY = 20
+"""Degrees Celsius. The most extreme months of Siberia and the Arctic depart by about 15."""
+_WARMEST_YEAR = 40
+"""Degrees Celsius. Series of temperatures with a higher median can only be in Fahrenheit."""
+_MISSING_CODE = r"-99(\.9+)?|-?999+(\.9+)?"
+_UNIT_IN_TITLE = re.compile(
+    r"(?i)(0\.0?1|(?:tenth|hundredth)s of(?: an?)?)? ?(?:(?:deg(?:rees?|\.)? ?)?"
+    r"(fahrenheit|celsius|inches|millimet)|(?:[°º]|\bdeg(?:rees?|\.)?|\bunits?\W+|\() ?([CF])\b)"
+)
+_NAME_THE_UNIT = "Write the unit in the column's name, as in 'anomaly (F)' or 'anomaly (0.01C)'."
 
 
-def read_published(path: Any) -> pd.DataFrame:
+def read_published(data: SideFile, options: ReadOptions | None = None) -> pd.DataFrame:
     """Read year, month and anomaly, as Berkeley Earth, CRUTEM, NOAA or GISTEMP publish them.
 
-    Any other table serves that has dates and a column of anomalies. Missing months are left out.
+    Any other table serves that has dates and a column of anomalies or temperatures. The result is
+    in Celsius degrees above the file's own zero. Missing months are left out.
     """
-    options = ReadOptions()
-    table = single_table(path, lambda table: has_dates(table, options), comment=b"%")
-    if list(table.names[:3]) == ["year", "month", "3"]:
+    return read_dated_table(data, _series_in, options)
+
+
+def _series_in(table: Table, options: ReadOptions) -> pd.DataFrame:
+    headerless = list(table.names[:3]) == ["year", "month", "3"]
+    if headerless:
         table = replace(table, names=["year", "month", "anomaly", *table.names[3:]])
-    table = one_value_a_row(table)
-    dates = date_columns(table, options)
-    others = [at for at, name in enumerate(table.names) if name and at not in dates.values()]
-    named = [at for at in others if "anom" in names.key(table.names[at])]
-    if not dates or not (named or len(others) == 1):
-        raise table.error(
-            f"A series to compare needs the columns year, month and anomaly. {table.listing()}"
-        )
-    times, anomaly = read_times(table, dates, options), table.numbers((named or others)[0]).values
-    known = ~np.isnat(times) & (np.abs(anomaly) < _LARGEST_ANOMALY)
+    table = one_value_a_row(_with_years_first(table), options)
+    at, rows = _value_column(table, options), table_rows(table, options)
+    values = checked_numbers(table, rows, at, "TAVG", ReadLog()).values
+    codes = [x for x in np.unique(values) if re.fullmatch(_MISSING_CODE, f"{x:g}")]
+    scale = _scale(table, at)
+    # In hundredths of a degree, -99 is an anomaly like any other.
+    codes = [code for code in codes if not scale or scale.step == 1 or abs(code) > 100]
+    known = ~np.isnan(values) & ~np.isin(values, codes)
     if not known.any():
-        raise table.error("Holds no monthly anomalies in degrees.")
-    year, month = month_numbers(times[known])
-    series = pd.DataFrame({"year": year, "month": month, "anomaly": anomaly[known]})
+        raise table.error("Holds no monthly anomalies.")
+    if scale is None and _WARMEST_YEAR < np.median(values[known]) < 200:  # Higher is kelvin.
+        raise table.error(f"These temperatures are too high for Celsius. {_NAME_THE_UNIT}")
+    year, month = month_numbers(rows.time[known])
+    degree = float(scale.step * scale.unit.scale) if scale else 1
+    series = pd.DataFrame({"year": year, "month": month, "anomaly": values[known] * degree})
     # Some of Berkeley Earth's files go on with a second variant of the whole series.
-    once = series.drop_duplicates(["year", "month"])
-    return once.sort_values(["year", "month"], ignore_index=True)
+    series = series.drop_duplicates(["year", "month"] if headerless else None)
+    if len(twice := series[series.duplicated(["year", "month"])]):
+        raise table.error(
+            f"{twice['year'].iloc[0]}-{twice['month'].iloc[0]:02} has several values. A series to "
+            "compare must be of one region, with one value for each month.",
+            np.flatnonzero(known)[twice.index[0]],
+        )
+    usual = series.groupby("month")["anomaly"].transform("median")
+    wild = (series["anomaly"] - usual).abs() > _LARGEST_ANOMALY
+    # One value that recurs is a missing-value code.
+    if series["anomaly"][wild].nunique() > max(TOLERATED_SHARE * len(series), 1):
+        raise table.error(f"These values vary too much to be degrees. {_NAME_THE_UNIT}")
+    return series[~wild].sort_values(["year", "month"], ignore_index=True)
+
+
+def _with_years_first(table: Table) -> Table:
+    """Beside twelve months, the first column holds the years, and `year` may be their mean."""
+    years = table.sample.numbers(0).values
+    months = set(map(names.month_of, table.names)) - {None}
+    if len(months) < 12 or not np.any((years >= FIRST_YEAR) & (years <= LAST_YEAR)):
+        return table
+    others = ["" if names.key(name) == "year" else name for name in table.names[1:]]
+    return replace(table, names=["year", *others])
+
+
+def _value_column(table: Table, options: ReadOptions) -> int:
+    """The column of anomalies, or else that of temperatures, or else the only one."""
+    dates = date_columns(table, options).values()
+    others = {at: name for at, name in enumerate(table.names) if name and at not in dates}
+    keys = {at: names.key(name) for at, name in others.items()}
+    for candidates in (
+        [at for at in others if re.match("(?!.*(unc|err)).*(anom|departure)", keys[at])][:1],
+        [at for at, name in others.items() if names.element_of(name) in ("TAVG", "TOBS")],
+        [at for at in others if at == table.with_role("value")],
+        list(others),
+    ):
+        if dates and len(candidates) == 1:
+            return candidates[0]
+    raise table.error(
+        f"A series to compare needs the columns year, month and anomaly. {table.listing()}"
+    )
+
+
+def _scale(table: Table, at: int) -> Grid | None:
+    """The unit that the column states, or else the title, or else the other columns."""
+    written = set(table.numbers(at).units)
+    if (units := table.with_role("unit")) is not None:
+        written |= set(table.labels(units)[0])
+    stated = (
+        {names.scale_in(table.names[at])},
+        {names.scale_in(f"({unit})") for unit in written},
+        {_in_title(found) for found in _UNIT_IN_TITLE.finditer(table.title)},
+        {x for x in map(names.scale_in, table.names) if x and x.unit.dimension == "temperature"},
+    )
+    scales = next(filter(None, ([x for x in found if x] for found in stated)), [])
+    if len(scales) > 1:
+        listed = " and ".join(sorted(map(str, scales)))
+        raise table.error(f"The table speaks of both {listed}. {_NAME_THE_UNIT}")
+    if scales and scales[0].unit.dimension != "temperature":
+        raise table.error(f"This series is in {scales[0].unit}, so it holds no temperatures.")
+    return scales[0] if scales else None
+
+
+def _in_title(found: re.Match[str]) -> Grid:
+    step, unit = (found[1] or "1").lower(), (found[2] or found[3]).lower()
+    fraction = {"t": "0.1", "h": "0.01"}.get(step[0], step)
+    return Grid(UNITS["mm"] if unit == "millimet" else parse_scale(unit).unit, Fraction(fraction))

@@ -7,40 +7,56 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path, PurePosixPath
-from typing import Any, SupportsInt
+from typing import Any, SupportsInt, TypeVar
 
-from isal import igzip, isal_zlib
-
+from stationwise._runtime import ordered_map
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import ReadLog
 
+try:
+    from isal.igzip import open as open_gzip
+    from isal.isal_zlib import error as inflate_error
+except ImportError:  # ISA-L unpacks faster, but has no wheel for Windows on ARM.
+    from gzip import open as open_gzip  # type: ignore[assignment,unused-ignore]
+    from zlib import error as inflate_error  # type: ignore[assignment,unused-ignore]
+
+Result = TypeVar("Result")
 Inputs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 BLOCK_BYTES = 32 << 20
 """Larger than any `.dly` file, and small enough for every thread to hold a few."""
-LARGEST_WHOLE_FILE = 2000 << 20
-"""For formats that cannot be read block by block. Arrow's text columns end at 2 GiB."""
+LARGEST_WHOLE_FILE = 500 << 20
+"""For text that cannot be read block by block. Decoding it makes three copies, and a table of
+this size takes 3 to 7 GB to read."""
+LARGEST_BINARY = 2000 << 20
+"""For NetCDF and zip files, which are held once, and of which only parts are taken out."""
+LARGEST_EXPANSION = 100
+"""Station data shrink 5 to 20 times when they are packed. Only endless repeats shrink so much."""
 DEEPEST_NESTING = 6
+"""A .tar.gz of .zip files of .gz files has four layers. A file can be made to unpack to itself."""
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": igzip.open,
+    b"\x1f\x8b": open_gzip,
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
 _RUN_RECORD = "run.json"
 """Marks a folder of our own results, which is often written inside the folder of data."""
 _RECORD_START = re.compile(rb'{\s*"format_version": \d+,\s*"version":')
+_NETCDF = (b"CDF", b"\x89HDF")
 _TAR_MAGIC = slice(257, 262)
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 _HIDDEN = re.compile(r"(?:^|/)(?:\.(?!\.?/)|~\$|__MACOSX|Thumbs\.db$|desktop\.ini$)")
 _DAMAGE: tuple[Any, ...] = (
     *(EOFError, OSError, RuntimeError, ValueError, OverflowError, lzma.LZMAError),
-    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, isal_zlib.error),
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, inflate_error),
 )
 
 
@@ -76,9 +92,17 @@ class Source:
         )
 
 
+IN_MEMORY = Source("", b"", named=True, alone=True)
+"""Stands for the file of data that came from none."""
+
+
 def input_paths(inputs: Inputs) -> list[Path]:
     """One path or several, each of which must exist."""
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    given = (
+        list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    )
+    if wrong := [type(one) for one in given if not isinstance(one, str | os.PathLike)]:
+        raise StationwiseError(f"Expected the paths of files or folders, not {wrong[0].__name__}.")
     paths = [Path(path).expanduser() for path in given]
     if not paths:
         raise StationwiseError("No input was given.")
@@ -106,9 +130,18 @@ def walk(inputs: Inputs, log: ReadLog, divisible: Callable[[bytes], bool]) -> It
     for file, size in zip(files, sizes, strict=True):
         start = Source(str(file), b"", named=file in named, alone=len(files) == 1)
         with _skipping_damage(start, log), file.open("rb") as stream:
-            for source in _Unpacker(log, divisible).unpack(start, stream):
+            for source in _Unpacker(log, divisible, size).unpack(start, stream):
                 yield replace(source, done=(before + (size and stream.tell())) / total)
         before += size
+
+
+def map_sources(
+    read: Callable[[Source], Result], sources: Iterable[Source], jobs: int | None = None
+) -> Iterator[Result]:
+    """Read sources in order on several threads, but huge whole files one by one."""
+    for large, run in groupby(sources, lambda one: one.whole and len(one.content) > BLOCK_BYTES):
+        mapping = map if large else partial(ordered_map, jobs=jobs)
+        yield from mapping(read, run)
 
 
 def _files_in(path: Path, log: ReadLog) -> Iterator[Path]:
@@ -158,6 +191,8 @@ def _skipping_damage(source: Source, log: ReadLog) -> Iterator[None]:
 class _Unpacker:
     log: ReadLog
     divisible: Callable[[bytes], bool]
+    packed_bytes: int
+    """The size of the outermost file, or 0 for a pipe."""
     depth: int = 0
 
     def unpack(self, source: Source, stream: Any) -> Iterator[Source]:
@@ -174,7 +209,7 @@ class _Unpacker:
         return self._blocks(source, stream)
 
     def _deeper(self) -> "_Unpacker":
-        return _Unpacker(self.log, self.divisible, self.depth + 1)
+        return replace(self, depth=self.depth + 1)
 
     def _tar_members(self, source: Source, stream: Any) -> Iterator[Source]:
         with tarfile.open(fileobj=stream, mode="r:") as archive:
@@ -193,11 +228,14 @@ class _Unpacker:
     def _zip_members(self, source: Source, stream: Any) -> Iterator[Source]:
         # A zip file's index is at its end, and seeking back in an outer archive is slow.
         if self.depth or not stream.seekable():
-            stream = BytesIO(_rest(source, stream))
+            stream = BytesIO(self._whole(source, stream))
         with zipfile.ZipFile(stream) as archive:
             if _WORKBOOK_MEMBERS.intersection(archive.namelist()):
+                # A workbook's XML takes several times the bytes of the same table as text.
+                unpacked = sum(member.file_size for member in archive.infolist())
+                self._refuse_beyond(LARGEST_WHOLE_FILE, unpacked // 4, source)
                 stream.seek(0)
-                yield replace(source, content=_rest(source, stream))
+                yield replace(source, content=self._whole(source, stream))
                 return
             for member in archive.infolist():
                 if not member.is_dir() and not _HIDDEN.search(member.filename):
@@ -210,7 +248,7 @@ class _Unpacker:
         if len(block) < BLOCK_BYTES:
             yield replace(source, content=block)
         elif not self.divisible(block):
-            yield replace(source, content=block + _rest(source, stream))
+            yield replace(source, content=self._whole(source, stream, block))
         else:
             line = 1
             while block:
@@ -218,6 +256,26 @@ class _Unpacker:
                 yield replace(source, content=block, first_line=line, whole=False, alone=False)
                 line += block.count(b"\n")
                 block = stream.read(BLOCK_BYTES)
+
+    def _whole(self, source: Source, stream: Any, start: bytes = b"") -> bytes:
+        largest = LARGEST_WHOLE_FILE if start and not start.startswith(_NETCDF) else LARGEST_BINARY
+        content = BytesIO()
+        content.write(start)
+        while content.write(stream.read(BLOCK_BYTES)):
+            self._refuse_beyond(largest, content.tell(), source)
+        return content.getvalue()
+
+    def _refuse_beyond(self, largest: int, size: int, source: Source) -> None:
+        if size > largest:
+            raise source.error(
+                f"Larger than {largest >> 20:,} MB, the limit for a file in this format. "
+                "Split it into several files, by station or by year, and give their folder."
+            )
+        if self.packed_bytes and size > max(LARGEST_EXPANSION * self.packed_bytes, BLOCK_BYTES):
+            raise source.error(
+                f"Unpacks to over {LARGEST_EXPANSION} times its size, which station data hardly "
+                "ever do. If it is sound, unpack it first."
+            )
 
 
 class _InMemory(BytesIO):
@@ -240,15 +298,3 @@ def _open_member(archive: Any, member: tarfile.TarInfo) -> Any:
 def _member_name(archive: Source, member: str) -> str:
     printable = member.encode(errors="replace").decode()
     return f"{archive.name}/{PurePosixPath(printable)}"
-
-
-def _rest(source: Source, stream: Any) -> bytes:
-    blocks: list[bytes] = []
-    while block := stream.read(BLOCK_BYTES):
-        blocks.append(block)
-        if len(blocks) * BLOCK_BYTES > LARGEST_WHOLE_FILE:
-            raise source.error(
-                f"Larger than {LARGEST_WHOLE_FILE >> 20:,} MB, the limit for a file in this "
-                "format. Split it into several files."
-            )
-    return b"".join(blocks)

@@ -2,50 +2,64 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stationwise.io.lattice import Floats
+from stationwise.io.tables import angles, names
 from stationwise.io.tables.table import Table
+from stationwise.model.arrays import Floats
+from stationwise.model.errors import InputError
 from stationwise.model.series import Site
 
 COORDINATES = ("latitude", "longitude", "elevation")
 _LOWEST_LAND, _HIGHEST_LAND = -450, 8850
 """In metres. Beyond these lie the codes for an unknown elevation, such as -999.9 and 9999."""
 _FOOT = 0.3048
-_PART = r"\d+(?:[.,]\d+)?"
-_ANGLE = re.compile(
-    rf"([-+NSEW]?) ?({_PART})(?:[°º: ]+({_PART}))?(?:['′’: ]+({_PART}))?[°º'′’\"″ ]*([NSEW]?)"  # noqa: RUF001
-)
+_FEET = re.compile(r"(?i:(?<![a-z])(ft|feet)\b)|F(t|eet)$")
+_HEIGHT = r"-?\d+(?:,\d{3}\b)?(?:[.,]\d+)?(?: ?(?:FT|FEET)\b)?"
+_NINES = re.compile(r"-?9+(\.(0|9+))?")
+_SHARE_MISTYPED = 0.02
+"""More impossible positions than this are a fault of the whole column, as for values."""
+_LETTERS = {"latitude": {"N", "S"}, "longitude": {"E", "W", "O"}}
+_HEMISPHERE_NAME = re.compile(r"ns|sn|ew|we|eo|hem.*|.*(lat|lon).*|(north|east).*(south|west)")
+_OTHER_LETTERS = re.compile(r"flag|qual|qc|source|src|status|wind")
+"""Columns that hold such letters too."""
 _IN_TITLE = {
-    "latitude": "lat(?:itude)?",
-    "longitude": "lon(?:g|gitude)?",
-    "elevation": "alt(?:itude)?|elev(?:ation)?|height",
+    "latitude": "LAT(?:ITUDE?)?",
+    "longitude": "LON(?:G|GITUDE?)?",
+    "elevation": "ALT(?:ITUDE?)?|ELEV(?:ATION)?|HEIGHT",
 }
 
 
-def coordinates(table: Table, role: str) -> Floats:
-    """Each row's latitude or longitude in degrees, or its elevation in metres; NaN if unknown."""
-    at = table.with_role(role)
-    if at is None:
-        return np.full(len(table), _from_title(table.title, role))
-    numbers = table.numbers(at, thousands=role == "elevation")
-    if role == "elevation":
-        _refuse_thousands_points(table, at)
-        in_feet = re.search(r"(?i)(?<![a-z])(ft|feet)\b", table.names[at])
-        return numbers.values * (_FOOT if in_feet else 1)
-    sign = (
-        -1
-        if re.search(r"[(\[]\W*(?:deg\w* ?)?(?:[SW]|[Ss]outh|[Ww]est)[)\]]", table.names[at])
-        else 1
-    )
-    if not numbers.unreadable.any():
-        return sign * numbers.values
-    labels, index = table.labels(at)
-    return np.where(
-        numbers.unreadable, np.array(list(map(_angle, labels)))[index], sign * numbers.values
-    )
+class MisreadSites(dict[str, Site]):
+    """Sites without the positions that their table gave. Only a run that needs those minds."""
+
+    error: InputError
+
+
+def positions(table: Table) -> tuple[Floats, Floats]:
+    """Each row's latitude and longitude in degrees; NaN where a cell is empty or unreadable."""
+    written = {role: _written(table, role) for role in COORDINATES[:2]}
+    packed = angles.packed_parts(written["latitude"] or [])
+    latitude, longitude = (_degrees(table, role, texts, packed) for role, texts in written.items())
+    _refuse_other_than_degrees(table, latitude, longitude)
+    return latitude, longitude
+
+
+def elevations(table: Table) -> Floats:
+    """Each row's elevation in metres; NaN where it is unknown."""
+    if (at := table.with_role("elevation")) is None:
+        found = _in_title(table, "elevation", _HEIGHT)
+        return np.full(len(table), _metres(found[1], found[0]) if found else np.nan)
+    _refuse_thousands_points(table, at)
+    numbers = table.numbers(at, thousands=True)
+    heights = numbers.values * (_FOOT if _FEET.search(table.names[at]) else 1)
+    for row in np.flatnonzero(numbers.unreadable):
+        if found := re.match(_HEIGHT, table.cell(at, row).upper()):
+            heights[row] = _metres(found[0], f"{found[0]} {table.names[at]}")
+    return heights
 
 
 def possible(
@@ -76,12 +90,16 @@ def sites_of(table: Table, stations: Sequence[str], owner: NDArray[np.integer]) 
     used = np.flatnonzero(first < len(table))
     rows = table.take(first[used])
     if len(used) > 1:
-        rows = Table(rows.source, rows.names, rows.columns)  # A title describes one station.
-    return make_sites(
-        [stations[at] for at in used.tolist()],
-        station_names(rows),
-        *(coordinates(rows, role) for role in COORDINATES),
-    )
+        rows = replace(rows, title="")  # A title describes one station.
+    labels = [stations[at] for at in used.tolist()], station_names(rows)
+    heights = elevations(rows)
+    try:
+        return make_sites(*labels, *positions(rows), heights)
+    except InputError as error:
+        unknown = np.full(len(rows), np.nan)
+        sites = MisreadSites(make_sites(*labels, unknown, unknown, heights))
+        sites.error = error
+        return sites
 
 
 def station_names(table: Table) -> list[str]:
@@ -103,19 +121,109 @@ def _refuse_thousands_points(table: Table, at: int) -> None:
         )
 
 
-def _from_title(title: str, role: str) -> float:
-    pattern = (
-        rf"(?i)\b(?:{_IN_TITLE[role]})(?: *\([^)]*\))?[ \t:=;,\"]+(-?{_PART}(?:°? ?[NSEW]\b)?)"
+def _metres(height: str, context: str) -> float:
+    number = re.sub(r",(?=\d{3}\b)|[ A-Z]", "", height).replace(",", ".")
+    return float(number) * (_FOOT if _FEET.search(context) else 1)
+
+
+def _written(table: Table, role: str) -> list[str] | None:
+    """Each row's whole angle as text, or None for a column of plain numbers that stands alone."""
+    if (at := table.with_role(role)) is None:
+        found = _in_title(table, role, rf"(?:{angles.ANGLE})(?![^\W\d])")
+        return [found[1] if found else ""] * len(table)
+    parts = [at, *_minutes_and_seconds(table, at)]
+    if (hemisphere := _hemisphere_column(table, role, parts)) is not None:
+        parts.append(hemisphere)
+    numbers = table.numbers(at)
+    # An E after a number passes for the mark of an estimate.
+    if len(parts) == 1 and not (numbers.unreadable | numbers.estimated).any():
+        return None
+    columns = [np.array(_lettered(table, n), object)[table.distinct(n)[1]] for n in parts]
+    texts = [" ".join(filter(None, cells)) for cells in zip(*columns, strict=True)]
+    return _without_o(table, at, texts)
+
+
+def _lettered(table: Table, at: int) -> list[str]:
+    return list(map(angles.with_letters, table.labels(at)[0]))
+
+
+def _minutes_and_seconds(table: Table, at: int) -> list[int]:
+    """The columns that go on from whole degrees, as in `lat_deg, lat_min, lat_sec`."""
+    found: list[int] = []
+    for after, part in enumerate(("min(ute?o?s?)?|m", "se[ckg]\\w*|s"), at + 1):
+        name = names.key(table.names[after]) if after < len(table.names) else ""
+        if not re.fullmatch(rf"((lat|lon)\w*?)?({part})", name):
+            break
+        found.append(after)
+    return [] if found and (table.numbers(at).values % 1 > 0).any() else found
+
+
+def _hemisphere_column(table: Table, role: str, parts: list[int]) -> int | None:
+    """A column of N and S, or of E and W, that stands beside the angle or is named for it."""
+    named = [n for n, name in enumerate(table.names) if _HEMISPHERE_NAME.fullmatch(names.key(name))]
+    for at in [parts[-1] + 1, parts[0] - 1, *named]:
+        if 0 <= at < len(table.names) and not _OTHER_LETTERS.search(names.key(table.names[at])):
+            # Notes and a repeated header have words there, and no digits in the angle.
+            rows = table.take(np.flatnonzero(table.digits(parts[:1]))).sample
+            if (letters := set(_lettered(rows, at)) - {""}) and letters <= _LETTERS[role]:
+                return at
+    return None
+
+
+def _without_o(table: Table, at: int, texts: list[str]) -> list[str]:
+    """O is west in Spanish, Portuguese and French, and east in German and Dutch."""
+    letters = {end for text in texts if re.search(r"\d", text) for end in (text[0], text[-1])}
+    if "O" not in letters:
+        return texts
+    name = names.key(table.names[at])
+    west = "E" in letters or re.match("longitud(?!e)", name)
+    east = "W" in letters or re.search("la?e?ng[et]", name)
+    if bool(west) == bool(east):
+        raise table.error(
+            f"Is O in column {table.names[at]!r} west (oeste, ouest) or east (Ost)? Write W or E."
+        )
+    return [text.replace("O", "W" if west else "E") for text in texts]
+
+
+def _degrees(table: Table, role: str, texts: list[str] | None, packed: int) -> Floats:
+    at = table.with_role(role)
+    if at is not None and texts is None:
+        values = table.numbers(at).values
+    else:
+        values = np.array([angles.degrees(text, packed) for text in texts or []], float)
+    if at is None:
+        return values
+    if texts is not None and len(table):
+        # Plain numbers may be dressed in ways that only the table knows, such as 4.05e1.
+        plain = np.array([not re.search("[NSEW ]", text) for text in texts])
+        values = np.where(np.isnan(values) & plain, table.numbers(at).values, values)
+    header = angles.with_letters(table.names[at].replace("_", " "))
+    positive_westwards = re.search(r"(?<![A-Z/])(?:DEG)?[SW]\W*$", header) and not re.search(
+        r"\b[NE]\b|NEG|-\W*[SW]\W*$", header
     )
-    match = re.search(pattern, title)
-    return _angle(match[1]) if match else np.nan
+    # Under `Longitude (W)`, numbers that are all negative have their sign already.
+    return -values if positive_westwards and (values > 0).any() else values
 
 
-def _angle(text: str) -> float:
-    """Degrees from forms such as 52.1N, +56:52:00 and 33°51'S."""
-    match = _ANGLE.fullmatch(text.upper().replace("\N{MINUS SIGN}", "-"))
-    if match is None:
-        return np.nan
-    before, *parts, after = match.groups("0")
-    size = sum(float(part.replace(",", ".")) / 60**place for place, part in enumerate(parts))
-    return -size if {before, after} & {"-", "S", "W"} else size
+def _refuse_other_than_degrees(table: Table, latitude: Floats, longitude: Floats) -> None:
+    given = ~np.isnan(latitude + longitude)
+    beyond = given & ((np.abs(latitude) > 90) | (np.abs(longitude) > 360))
+    for row in np.flatnonzero(beyond):
+        beyond[row] = not any(_NINES.fullmatch(f"{x[row]:.8g}") for x in (latitude, longitude))
+    tolerated = max(_SHARE_MISTYPED * given.sum(), 1)
+    if not beyond.any() or (len(np.unique(latitude[beyond])) <= tolerated and any(given & ~beyond)):
+        return
+    row = beyond.argmax()
+    found = f"{latitude[row]:.10g}, {longitude[row]:.10g} is no latitude and longitude"
+    if (np.abs(latitude[beyond]) <= 360).all() and (np.abs(longitude[beyond]) <= 90).all():
+        raise table.error(f"{found}. Are the coordinates swapped?", row)
+    raise table.error(
+        f"{found}: the positions are not degrees. Convert metres on a map's grid, such as UTM, to "
+        "degrees. Give packed degrees, minutes and seconds their hemisphere, as in 403000N.",
+        row,
+    )
+
+
+def _in_title(table: Table, role: str, value: str) -> re.Match[str] | None:
+    label = rf"\b(?:{_IN_TITLE[role]})(?: *\([^)]*\))?[ \t:=;,\"]+"
+    return re.search(f"{label}({value})", angles.with_letters(table.title)) if table.title else None
