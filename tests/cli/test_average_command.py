@@ -8,8 +8,10 @@ import xarray as xr
 
 from stationwise.api.average import average
 from stationwise.api.monthly import monthly_means
+from stationwise.api.reading import read_network
 from stationwise.api.saving import load
 from stationwise.geo.region import all_land, box, country
+from stationwise.io.breaks import read_breaks
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.simulate.ghcn import inventory_text, monthly_text
 from stationwise.simulate.worlds import Faults, World, invented_layout
@@ -166,14 +168,47 @@ def test_a_network_is_not_silently_taken_for_another_element(world):
     ("options", "message"),
     [
         ({"regoin": "Germany"}, "no option 'regoin'. Did you mean region="),
-        ({"seed": -1}, "seed must be a whole number"),
-        ({"seed": None}, "seed must be a whole number"),
-        ({"jobs": 0}, "jobs must be a whole number"),
+        ({"seed": -1}, "seed= must be a whole number"),
+        ({"seed": None}, "seed= must be a whole number"),
+        ({"jobs": 0}, "jobs= must be a whole number"),
     ],
 )
 def test_bad_keywords_are_refused(german, options, message):
     with pytest.raises(StationwiseError, match=message):
         average(german, **options)
+
+
+def test_the_advice_on_the_baseline_and_on_comparing_works(cli, german, saved, tmp_path):
+    command = "average", german, "--out", tmp_path / "out", "--no-uncertainty", "--no-field"
+    assert "--baseline 1961-1990" in cli(*command, "--baseline", "61-90").err
+    assert "without --no-report" in cli(*command, "--compare", saved[1], "--no-report").err
+    assert cli(*command, "--compare", saved[1], "--baseline", "1961-1990").status == 0
+
+
+def test_its_own_breaks_are_read_back(german, tmp_path):
+    dates = [(f"SIM0000{n}", year, n + 1) for n in range(5) for year in range(1950, 1985, 4)]
+    listed = pd.DataFrame(dates, columns=["station", "year", "month"])
+    quick = {"uncertainty": False, "field": False, "report": False}
+    first = average(german, breaks=listed, out=tmp_path / "out", **quick)
+    again = read_breaks(tmp_path / "out" / "breaks.csv")
+    assert len(again) > 30
+    assert again.to_numpy().tolist() == first.breaks[listed.columns].to_numpy().tolist()
+
+
+def test_xarray_data_is_averaged_like_its_file(german, saved):
+    dataset = read_network(german).to_xarray()
+    for data in (dataset, dataset["tas"]):
+        result = average(data, region="DE", uncertainty=False, field=False)
+        assert result.monthly["anomaly"].tolist() == pytest.approx(saved[0].monthly["anomaly"])
+
+
+def test_a_date_format_may_be_meant_for_the_breaks_alone(german):
+    listed = pd.DataFrame({"station": ["SIM00000"], "date": ["01/06/1975"]})
+    options = {"breaks": listed, "find_breaks": False, "uncertainty": False, "field": False}
+    with pytest.raises(InputError, match="date_format="):
+        average(german, **options)
+    for data in (german, read_network(german)):
+        assert average(data, date_format="%d/%m/%Y", **options).breaks["month"].tolist() == [6]
 
 
 def test_no_list_of_breaks_is_the_default(german, saved):

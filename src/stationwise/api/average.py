@@ -1,45 +1,54 @@
 """The land average, from files or a network to a result and its output folder."""
 
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from inspect import signature
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Literal, Protocol, Unpack
 
-import pandas as pd
-
-from stationwise.api._options import TABLE_OPTIONS, check_whole, refuse_unknown
+from stationwise.api._public import public
 from stationwise.api.region import make_region, region_file
 from stationwise.averaging.average import average_network
 from stationwise.averaging.settings import Settings
 from stationwise.io.breaks import read_breaks
-from stationwise.io.network import network_from_frame, read_network
-from stationwise.io.sources import input_paths
+from stationwise.io.memory import Labelled, is_labelled
+from stationwise.io.network import Stations, read_network
+from stationwise.io.options import ReadOptions
+from stationwise.io.side_files import SHARED_OPTIONS, SideFile
+from stationwise.io.sources import Inputs, input_paths
+from stationwise.model.checks import whole_number
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.network import Network
+from stationwise.model.options import TableOptions
 from stationwise.model.progress import Progress, no_progress
-from stationwise.report.comparison import named_sources, read_compared
 from stationwise.results._extend import extended
 from stationwise.results.average import Average
+from stationwise.results.compared import Compared, named_sources, read_compared
 from stationwise.store.average import average_details, write_average
 from stationwise.store.monthly import MEANS, STATIONS, read_monthly
 from stationwise.store.output import output_folder
 from stationwise.store.record import written_by
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+class Shape(Protocol):
+    """A geometry of Shapely, GeoPandas or the like."""
+
+    @property
+    def __geo_interface__(self) -> Mapping[str, object]: ...
 
 
+@public
 def average(
-    data: Any,
+    data: Network | Labelled | Inputs,
     *,
-    region: Any = None,
-    method: str = "robust",
+    region: str | PathLike[str] | Sequence[float] | Mapping[str, object] | Shape | None = None,
+    method: Literal["robust", "paper"] = "robust",
     baseline: tuple[int, int] | str | None = None,
     start: int | None = None,
     end: int | None = None,
-    breaks: bool | Source | None = True,
+    breaks: bool | SideFile | None = True,
     find_breaks: bool = True,
     weights: bool = True,
     uncertainty: bool = True,
@@ -47,76 +56,116 @@ def average(
     seed: int = 0,
     out: str | PathLike[str] | None = None,
     report: bool = True,
-    compare: Any = None,
-    stations: Source | None = None,
+    compare: Compared = None,
+    stations: Stations = None,
     element: str | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
-    **table_options: Any,
+    **options: Unpack[TableOptions],
 ) -> Average:
     """Average monthly station temperatures over a region, by the Berkeley Earth method.
 
-    Args:
-        data: A Network, a table for `Network.from_frame`, files of monthly means, or the output
-            folder of `monthly`.
-        region: "land", a country's name or ISO code, (west, south, east, north), or GeoJSON as a
-            file, a mapping or a shape. By default all land if the network spans the globe, and
-            otherwise the land around its stations.
-        method: "robust", or "paper" for the appendix to the letter.
-        baseline: The first and last year that anomalies refer to. By default 1951-1980, or the
-            data's own span if they miss those years.
-        start: The first year to solve. By default 1850, or the first data if later.
-        end: The last year to solve.
-        breaks: False to leave records whole. A file or table of station, year and month lists
-            breaks that are known.
-        find_breaks: False to cut at the listed breaks alone.
-        weights: Whether to give outliers and poor stations less weight.
-        uncertainty: Whether to estimate the 95% intervals.
-        field: Whether to keep the gridded field.
-        seed: Of the random draws behind the weights and the uncertainty.
-        out: A folder to save the result in, which `load` reads back.
-        report: Whether that folder gets `report.html`.
-        compare: Published series for that page to overlay, as in `Average.plot`.
-        stations: The stations' positions, for files that hold none.
-        element: TAVG by default; also TMAX or TMIN.
-        jobs: Threads to use. By default, every core.
-        progress: Called as the work advances.
-        table_options: How to read a table, as in `read_network`.
+    Parameters
+    ----------
+    data : Network, pandas.DataFrame, xarray.Dataset, xarray.DataArray, path or sequence of paths
+        Monthly means: anything that `read_network` takes, or the output folder of ``monthly``.
+    region : str, path, sequence of float, mapping or shape, optional
+        "land", a country's name or ISO code, (west, south, east, north), or GeoJSON as a file, a
+        mapping or a shape. By default all land if the network spans the globe, and otherwise the
+        land around its stations.
+    method : {"robust", "paper"}
+        Our method, or the paper's appendix to the letter.
+    baseline : (int, int) or str, optional
+        The first and last year that anomalies refer to. By default 1951-1980, or the data's own
+        span if they miss those years.
+    start : int, optional
+        The first year to solve. By default 1850, or the first year of the data if that is later.
+    end : int, optional
+        The last year to solve. By default the last year of the data.
+    breaks : bool, path or pandas.DataFrame
+        A table of station, year and month lists the breaks that are known. False leaves every
+        record whole.
+    find_breaks : bool
+        False cuts the records at the listed breaks alone.
+    weights : bool
+        Whether to give outliers and poor stations less weight.
+    uncertainty : bool
+        Whether to estimate the 95% intervals.
+    field : bool
+        Whether to keep the gridded field.
+    seed : int
+        The seed of the random draws behind the weights and the uncertainty.
+    out : path, optional
+        A folder to save the result in, which `load` reads back.
+    report : bool
+        Whether that folder gets ``report.html``.
+    compare : path, pandas.DataFrame or Average, or a sequence or mapping of these, optional
+        Published series for that page to overlay, as in `Average.plot`.
+    stations : path or pandas.DataFrame, optional
+        The stations' positions, for data that hold none.
+    element : {"TAVG", "TMAX", "TMIN"}, optional
+        By default TAVG, or the element of a Network.
+    jobs : int, optional
+        The number of threads. By default every core is used.
+    progress : callable, optional
+        Called with the stage, the work done and its total.
+
+    Returns
+    -------
+    Average
+        The ``monthly`` and ``annual`` series in degrees Celsius, the ``stations`` with their
+        weights, the ``breaks``, the ``adjusted`` records and the gridded ``field``. Its ``mean``,
+        ``trend`` and ``difference`` come with uncertainties.
+
+    References
+    ----------
+    Rohde and others (2013), "Berkeley Earth Temperature Averaging Process", Geoinfor. Geostat.
+    1:2, doi:10.4172/gigs.1000103.
+
+    Examples
+    --------
+    Three simulated stations share their weather, and warm by 0.3 degrees a decade.
+
+    >>> import numpy as np, pandas as pd
+    >>> import stationwise as sw
+    >>> random = np.random.default_rng(0)
+    >>> months = pd.date_range("1981-01", "2020-12", freq="MS")
+    >>> shared = 10 + 0.3 * np.arange(480) / 120 + random.normal(0, 0.5, 480)
+    >>> means = pd.DataFrame({name: shared + random.normal(0, 0.2, 480) for name in "ABC"}, months)
+    >>> places = pd.DataFrame({"station": list("ABC"), "lat": [50, 51, 52], "lon": [8, 11, 9]})
+    >>> result = sw.average(means, stations=places, unit="C", uncertainty=False, field=False)
+    >>> round(result.trend(1981, 2020).value, 1)
+    0.3
     """
-    own = set(signature(average).parameters) - {"table_options"}
-    refuse_unknown("average", table_options, own | TABLE_OPTIONS)
-    check_whole("seed", seed, 0)
-    if jobs is not None:
-        check_whole("jobs", jobs, 1)
     settings = Settings(
         method=str(method),
         region=None if region is None else make_region(region),
         baseline=None if baseline is None else _baseline(baseline),
-        start=_year(start, "--start"),
-        end=_year(end, "--end"),
+        start=None if start is None else whole_number("--start", start, 1, 9999),
+        end=None if end is None else whole_number("--end", end, 1, 9999),
         breaks=find_breaks and breaks is not False,
         weights=weights,
         uncertainty=uncertainty,
         field=field,
-        seed=int(seed),
-        jobs=jobs,
+        seed=whole_number("--seed", seed, 0),
+        jobs=None if jobs is None else whole_number("--jobs", jobs, 1),
     )
-    paths = [] if isinstance(data, Network | pd.DataFrame) else input_paths(data)
     if compare is not None and (out is None or not report):
         raise StationwiseError(
-            "--compare draws on report.html, which this run does not write. Give --out without "
-            "--no-report, or use the result's .plot(compare=...)."
+            "`--compare` draws on report.html, which this run does not write. Give `--out DIR` "
+            "without `--no-report`, or use the result's .plot(compare=...)."
         )
+    paths = [] if isinstance(data, Network) or is_labelled(data) else input_paths(data)
     others = (stations, breaks, region_file(region), *named_sources(compare).values())
-    inputs = paths + [
-        Path(path).expanduser() for path in others if isinstance(path, str | PathLike)
-    ]
-    listed = None if isinstance(breaks, bool | None) else read_breaks(breaks)
-    published = read_compared(compare)
+    inputs = paths + [Path(one).expanduser() for one in others if isinstance(one, str | PathLike)]
+    reading = ReadOptions.of(**options)
+    listed = None if isinstance(breaks, bool | None) else read_breaks(breaks, reading)
+    published = read_compared(compare, reading)
 
     with nullcontext() if out is None else output_folder(out, "average", inputs) as output:
         progress("Reading", 0, None)
-        network = _network(paths or data, stations, element, table_options)
+        side_files = listed is not None or bool(published)
+        network = _network(paths or data, stations, element, options, side_files)
         result = average_network(network, settings, progress, listed_breaks=listed)
         if output:
             progress("Writing", 0, None)
@@ -130,45 +179,43 @@ def average(
 
 
 def _network(
-    data: Network | pd.DataFrame | list[Path],
-    stations: Source | None,
+    data: Network | Labelled | Inputs,
+    stations: Stations,
     element: str | None,
-    table_options: dict[str, Any],
+    options: TableOptions,
+    side_files: bool,
 ) -> Network:
+    given = {name for name, value in options.items() if value is not None}
+    to_be_read = stations is not None or given.difference(SHARED_OPTIONS if side_files else ())
     if isinstance(data, Network):
-        if (
-            stations is not None
-            or table_options
-            or (element or data.element).upper() != data.element
-        ):
+        if to_be_read or (element or data.element).upper() != data.element:
             raise StationwiseError(
                 f"This Network of {data.element} is already read. "
                 "Give element, stations and table options to read_network."
             )
         return data
-    element = element or "TAVG"
-    if isinstance(data, pd.DataFrame):
-        return network_from_frame(data, stations, element, table_options)
-    for path in data:
+    for path in (paths := data if isinstance(data, list) else []):
         if (command := written_by(path)) == "monthly":
-            if len(data) > 1 or stations is not None or table_options:
+            if len(paths) > 1 or to_be_read:
                 raise InputError(
                     "This output of monthly has its own positions and units, and is averaged "
-                    "alone. To add --stations, table options or other inputs, give its "
-                    f"{MEANS} and {STATIONS} instead.",
+                    "alone. To add `--stations`, table options or other inputs, give its "
+                    f"{MEANS} and {STATIONS} instead, with `--unit C`.",
                     str(path),
                 )
-            return read_monthly(path, element)
+            return read_monthly(path, element or "TAVG")
         if command in ("average", "decode"):
             raise InputError(
                 f"This is an output of {command}. Give files of monthly means, or the output "
                 "folder of monthly.",
                 str(path),
             )
-    return read_network(data, stations=stations, element=element, **table_options)
+    return read_network(
+        data, stations=stations, element=element or "TAVG", side_files=side_files, **options
+    )
 
 
-def _baseline(period: Any) -> tuple[int, int]:
+def _baseline(period: object) -> tuple[int, int]:
     if isinstance(period, str):
         if match := re.fullmatch(r"\s*(\d{4})\s*[-\N{EN DASH}:,/ ]\s*(\d{4})\s*", period):
             return int(match[1]), int(match[2])
@@ -177,11 +224,5 @@ def _baseline(period: Any) -> tuple[int, int]:
     ):
         return int(period[0]), int(period[1])
     raise StationwiseError(
-        f"--baseline {period!r} is not a first and a last year, as in 1961-1990."
+        f"`--baseline {period!r}` is not a first and a last year, as in `--baseline 1961-1990`."
     )
-
-
-def _year(year: Any, option: str) -> int | None:
-    if year is not None and not (isinstance(year, Integral) and 0 < int(year) < 10_000):
-        raise StationwiseError(f"{option} {year!r} is not a year, such as 1900.")
-    return None if year is None else int(year)

@@ -55,7 +55,9 @@ def average(
         ),
     ] = None,
     no_breaks: Annotated[bool, option("Look for no breaks.", "--no-breaks")] = False,
-    no_weights: Annotated[bool, option("Trust every value alike.", "--no-weights")] = False,
+    no_weights: Annotated[
+        bool, option("Give every value the same weight.", "--no-weights")
+    ] = False,
     no_uncertainty: Annotated[bool, option("Skip the intervals.", "--no-uncertainty")] = False,
     no_field: Annotated[bool, option("Write no field.nc.", "--no-field")] = False,
     no_report: Annotated[bool, option("Write no report.html.", "--no-report")] = False,
@@ -72,7 +74,7 @@ def average(
         result = average(
             inputs,
             region=region,
-            method=method,
+            method=method.value,
             baseline=baseline,
             start=start,
             end=end,

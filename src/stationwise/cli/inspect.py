@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from stationwise.cli._shared import Inputs, finish, option, showing_progress
+from stationwise.model.errors import with_flags
 from stationwise.model.log import ReadLog
 from stationwise.model.options import TableOptions
 
@@ -37,9 +38,9 @@ def inspect(
             + "\n"
         )
     for sentence in found.log.assumptions:
-        typer.echo(f"Assumed: {sentence}")
+        typer.echo(f"Assumed: {with_flags(sentence)}")
     for reason, count in found.log.left_out.items():
-        typer.echo(f"Left out: {count:,} {reason}")
+        typer.echo(f"Left out: {count:,} {with_flags(reason)}")
         for example in found.log.examples[reason][:2]:
-            typer.echo(f"  {example}")
+            typer.echo(f"  {with_flags(example)}")
     finish(ReadLog(problems=found.log.problems))
