@@ -235,3 +235,31 @@ def test_canadas_monthly_extremes_are_no_means(read):
     with pytest.raises(StationwiseError, match="holds EMXT"):
         read(header, "1,1951-01,8.9", "1,1951-02,7.8", element="TMAX")
     assert read(header, "1,1951-01-01,8.9", "1,1951-01-02,7.8")[0].element == "TMAX"
+
+
+def test_a_total_or_a_typing_error_does_not_prove_tenths(read):
+    rows = [
+        f'"USW00000001","2023-07-0{day}","{value}"' for day, value in enumerate((81, 82, 830), 1)
+    ]
+    (series,) = read('"STATION","DATE","TMAX"', *rows, '"Total","","993"')
+    assert (series.values.tolist(), series.grid.unit.name) == ([81, 82], "F")
+
+
+@pytest.mark.parametrize("separator", [";", "\t", " , "])
+def test_jma_stations_survive_a_spreadsheet(separator, read):
+    lines = [
+        "ダウンロードした時刻,,,",
+        ",東京,大阪,",
+        "年月日,最高気温(℃),最高気温(℃),Remarks",
+        "2020/7/1,30.1,31.1,",
+    ]
+    found = read(*(line.replace(",", separator) for line in lines))
+    assert {one.station: one.values[0] for one in found} == {"東京": 30.1, "大阪": 31.1}
+
+
+def test_a_services_other_flags_can_be_dropped(read):
+    header = "Bureau of Meteorology station number,Year,Month,Day,Maximum temperature,Quality"
+    found = read(header, "1,2000,1,1,20.5,Y", "1,2000,1,2,21.5,N", drop_flags=["N"])
+    assert found[0].values.tolist() == [20.5]
+    with pytest.raises(StationwiseError, match="drop_flags= does not apply"):
+        read("# STN,YYYYMMDD,TX", "260,20200101,15", drop_flags=["N"])

@@ -67,7 +67,7 @@ def test_tenths_that_a_user_turned_into_degrees_are_not_divided_again(saved):
     ids=["minimum, maximum, rain", "hour, temperature, dew point"],
 )
 def test_other_six_columns_are_not_rclimdex(rows, saved):
-    with pytest.raises(InputError, match="Add --column"):
+    with pytest.raises(InputError, match="Add column="):
         read_series(saved(writers.text([], rows)))
 
 

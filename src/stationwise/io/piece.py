@@ -14,8 +14,6 @@ from stationwise.model.grid import Grid
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 from stationwise.model.series import Series, Site
 
-Marks = Mask
-
 FAILED_CONTROL = "values that failed the source's quality control"
 ESTIMATED = "values that the source estimated or filled in"
 INCOMPLETE = "values that rest on too little of their day or month"

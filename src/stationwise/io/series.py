@@ -12,6 +12,7 @@ from stationwise.io.joining import REPEATED, joined_series
 from stationwise.io.options import UNWANTED, ReadOptions
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSEDED, Piece
 from stationwise.io.sources import Inputs, Source, walk
+from stationwise.io.tables.flags import DROPPED
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.options import TableOptions
@@ -20,7 +21,7 @@ from stationwise.model.series import SeriesList
 _LARGE_SHARE, _FEWEST_LOST = 1 / 3, 20
 """Quality control rejects a few values in a hundred. The rest of a record that loses a third is
 a selection, and no longer a sample, of the weather. A handful of values shows nothing."""
-_NO_LOSS = (REPEATED, SUPERSEDED)
+_NO_LOSS = (REPEATED, SUPERSEDED, DROPPED)
 _FLAGGED = (FAILED_CONTROL, ESTIMATED, INCOMPLETE)
 
 

@@ -10,6 +10,7 @@ from stationwise.io.periods import DAY, HOUR, SECOND, midnight, month_length
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, MONTHS, SECONDS
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import from_parts
+from stationwise.io.tables.flags import meaning_of
 from stationwise.model.arrays import Floats, Mask, Times
 
 _STANDARD_NAMES = {
@@ -29,11 +30,8 @@ _RATE = re.compile(r"(?P<amount>kg/?m-?2|mm|cm|m|in|inch)/?(?P<per>s|h|d)(?:ec|r
 _SECONDS_PER = {"s": 1, "h": 3600, "d": 86400}
 _SHORTEST_DAY, _SHORTEST_MONTH = 23 * HOUR, 28 * DAY
 """A day has 23 hours when summer time begins."""
-_MEANINGS = {
-    FAILED_CONTROL: "fail|bad|suspect|reject|erroneous|error|invalid|doubtful|questionable|outlier"
-    "|spike|out_?of_|missing|unreliable|not_(?:good|valid|ok|pass)",
-    ESTIMATED: "estimat|interpolat|filled|imputed|modell?ed",
-}
+_ALSO_FAILED = re.compile("spike|out_?of_|not_(?:good|valid|ok|pass)")
+"""Phrases in `flag_meanings` that are failures although none of their words is."""
 _DENIED = re.compile(
     r"(?:^|_)(?:no|not|non|un)_?(?!good|valid|ok|pass|reliable)|^pass|accepted|corrected"
 )
@@ -166,11 +164,12 @@ def flag_faults(flags: Any, codes: Any) -> dict[str, Mask]:
     """The faults that `codes` tell, by the words in the `flag_meanings` of their variable."""
     meanings = str(flags.attrs["flag_meanings"]).lower().split()
     values, masks = (_listed(flags.attrs.get(name)) for name in ("flag_values", "flag_masks"))
-    faults = {reason: np.zeros(len(codes), np.bool_) for reason in _MEANINGS}
+    faults = {reason: np.zeros(len(codes), np.bool_) for reason in (FAILED_CONTROL, ESTIMATED)}
     if codes.dtype.kind not in "fiu":
         codes, values = codes.astype(str), [str(value) for value in values]
     for number, meaning in enumerate(meanings[: len(values) or len(masks)]):
-        reason = next((why for why, words in _MEANINGS.items() if re.search(words, meaning)), None)
+        by_words = next(filter(None, map(meaning_of, meaning.split("_"))), None)
+        reason = FAILED_CONTROL if _ALSO_FAILED.search(meaning) else by_words
         if reason and not _DENIED.search(meaning):
             bits = np.nan_to_num(codes).astype(np.int64) & masks[number] if masks else codes
             faults[reason] |= bits == values[number] if values else bits != 0

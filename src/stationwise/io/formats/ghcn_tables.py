@@ -111,7 +111,8 @@ def read_wide(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piec
     chosen = _named_column(table, options) or ghcn.choose_daily(held, table.source, options, log)
     if not chosen:
         return
-    rows, values = _rows(table, options), _values(table, [*ghcn_units.CORE, *chosen])
+    rows = _rows(table, options)
+    values = _values(table, rows, [*ghcn_units.CORE, *chosen])
     written = {}
     if table.source.content.startswith(_NOAA_START):
         cells = {name: table.sample.columns[held[name]].unique().to_pylist() for name in values}
@@ -141,7 +142,7 @@ def read_monthly(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[P
     rows = _rows(table, options)
     system = (
         ghcn_units.stated_system(options.unit)
-        or ghcn_units.monthly_system(_values(table, ghcn_units.CORE))
+        or ghcn_units.monthly_system(_values(table, rows, ghcn_units.CORE))
         or (System.METRIC if _is_access_file(table) else None)
     )
     for element in chosen:
@@ -196,9 +197,10 @@ def _named_column(table: Table, options: ReadOptions) -> list[str]:
     return chosen
 
 
-def _values(table: Table, elements: Iterable[str]) -> dict[str, Floats]:
-    held = _element_columns(table)
-    return {name: table.numbers(held[name]).values for name in set(elements) if name in held}
+def _values(table: Table, rows: Rows, elements: Iterable[str]) -> dict[str, Floats]:
+    """The numbers in dated rows, since a row of totals proves nothing about the unit."""
+    held, dated = _element_columns(table), ~np.isnat(rows.time)
+    return {name: table.numbers(held[name]).values[dated] for name in set(elements) if name in held}
 
 
 def _rows(table: Table, options: ReadOptions, station: str = "station") -> Rows:

@@ -112,7 +112,12 @@ def _proved_by(element: str, values: Floats) -> System | None:
         return System.METRIC
     lowest, highest = _POSSIBLE[quantity.unit.dimension]
     beyond = (values < lowest) | (values > highest)
-    return System.TENTHS if beyond.sum() > TOLERATED_SHARE * len(values) else None
+    # One among several may be a typing error.
+    return (
+        System.TENTHS
+        if beyond.sum() > max(TOLERATED_SHARE * len(values), len(values) > 2)
+        else None
+    )
 
 
 def _suggested_by(element: str, written: list[str]) -> System | None:

@@ -13,7 +13,7 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, Piece
 from stationwise.io.sources import Source
 from stationwise.io.tables.delimited import split_text
-from stationwise.io.tables.layout import Column, Layout
+from stationwise.io.tables.layout import Column, Layout, find_all
 from stationwise.io.tables.table import Table
 from stationwise.model.log import ReadLog
 
@@ -77,7 +77,7 @@ ISD_LITE = Layout(
 def _split_quality_codes(table: Table) -> Table:
     """A cell such as `+0053,1` is 53 tenths and a quality code, not a decimal comma."""
     cells = dict(zip(table.names, table.columns, strict=True))
-    for name in {"TMP", "DEW", "SLP"}.intersection(cells):
+    for name in [table.names[at] for at in find_all(table, "tmp dew slp")]:
         text = cells[name].cast(pa.string())
         cells[name] = pc.replace_substring_regex(text, ",.$", "")
         cells[f"{name}_quality"] = pc.replace_substring_regex(text, "^[^,]*,?", "")

@@ -1,6 +1,6 @@
 """JMA's downloads of past weather: stations side by side, named in the line above the header."""
 
-import csv
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,14 @@ from stationwise.io.tables.table import Table
 
 def _one_station_a_row(table: Table) -> Table:
     """Stack the stations' columns, if every station has the same ones."""
-    above = next(csv.reader(table.title.strip().splitlines()[-1:]), [])
-    owners = dict(enumerate(above[: len(table.names)]))
-    stations = [name for name in dict.fromkeys(owners.values()) if name]
+    line = table.title.strip("\n ").rpartition("\n")[2]
+    above = [cell.strip('" ') for cell in re.split("[,;\t]", line)]
+    measured = [name for name, key in zip(above, table.names, strict=False) if not key.isascii()]
+    stations = [name for name in dict.fromkeys(measured) if name]
     if len(above) != len(table.names) or not stations:
         return table
+    # The dates, and any column that a user has added, belong to all stations.
+    owners = {at: name if name in stations else "" for at, name in enumerate(above)}
     parts = [[at for at in owners if owners[at] in ("", station)] for station in stations]
     if len({tuple(table.names[at] for at in part) for part in parts}) > 1:
         raise table.error(

@@ -93,7 +93,6 @@ def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, l
         if layout.matches(table):
             table = layout.prepare(table)
             if layout.describes(table, options):
-                options.refuse(table.source, f"the format {layout.name}", "drop_flags")
                 pieces = layout.read(table, options, log)
                 return layout.name, _in_own_units(pieces, layout.name, table.source, options)
             break

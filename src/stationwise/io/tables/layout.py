@@ -22,6 +22,7 @@ from stationwise.io.piece import (
     Piece,
 )
 from stationwise.io.tables import names
+from stationwise.io.tables.flags import DROPPED, flag_columns, flag_faults
 from stationwise.io.tables.rows import checked_numbers, table_rows
 from stationwise.io.tables.table import Table
 from stationwise.io.values import Measure, Rows, build_piece
@@ -184,6 +185,13 @@ class Layout:
         if key in self.days and are_months(rows.time):
             faults[INCOMPLETE] |= too_few_days(rows.time, column.numbers(self.days[key]), element)
         column = self.adjust(replace(column, values=values, faults=faults))
+        if options.drop_flags:
+            if not flag_columns(table, at):
+                options.refuse(
+                    table.source, f"{table.names[at]!r}, which has no flags", "drop_flags"
+                )
+            dropped = flag_faults(table, at, column.usable, options, log)[DROPPED]
+            column = column.with_fault(DROPPED, dropped)
         if dry := int((column.usable & column.flagged(self.flag, self.presumed_dry)).sum()):
             log.kept[PRESUMED_DRY] += dry
         return build_piece(
