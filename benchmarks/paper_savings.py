@@ -13,13 +13,14 @@ from benchmarks.common import DAILY_SAMPLE, print_table
 from stationwise._runtime import thread_map
 from stationwise.io.series import read_series
 from stationwise.precision.emission import consistency_subsets, emission_matrix
+from stationwise.precision.paper._phrases import phrases_of
 from stationwise.precision.paper.baum_welch import first_guess, fit, seeded_noise
 from stationwise.precision.paper.method import forbidden_transitions
 from stationwise.precision.paper.selection import bic, modified_bic, select, viterbi
 from stationwise.precision.protocol import PAPER_CANDIDATES
 
 EMISSION = emission_matrix()
-PAPER_BAN = forbidden_transitions(PAPER_CANDIDATES)
+PAPER_ALLOWED = ~forbidden_transitions(PAPER_CANDIDATES)
 LONGEST_ERA = 4000
 
 
@@ -31,11 +32,9 @@ def emit(eras, rng, emission=EMISSION):
     return np.concatenate(drawn).astype(np.int32)
 
 
-def guesses_for(symbols, emission=EMISSION, ban=()):
+def guesses_for(symbols, emission=EMISSION, allowed=None):
     candidates = emission.shape[1]
-    allowed = np.ones((candidates, candidates), bool)
-    for i, j in ban:
-        allowed[i, j] = allowed[j, i] = False
+    allowed = np.ones((candidates, candidates), bool) if allowed is None else allowed
     return [
         first_guess(subset, seeded_noise(candidates, 0), allowed)
         for size in range(1, candidates + 1)
@@ -44,10 +43,11 @@ def guesses_for(symbols, emission=EMISSION, ban=()):
     ]
 
 
-def exhaustive_choice(symbols, ban):
+def exhaustive_choice(symbols, allowed):
     """Every subset fitted to the end and decoded, with nothing left out."""
-    table = []
-    for model in fit(symbols, EMISSION, guesses_for(symbols, ban=ban)):
+    table, phrases = [], phrases_of(symbols, EMISSION > 0)
+    for guess in guesses_for(symbols, allowed=allowed):
+        model = fit(phrases, EMISSION, guess)
         changes = np.count_nonzero(np.diff(viterbi(symbols, EMISSION, model)))
         measures = model.log_likelihood, len(model.subset), len(symbols)
         table.append((bic(*measures), modified_bic(*measures, changes), changes, model.subset))
@@ -70,8 +70,8 @@ def untidy_symbols(rng, longest):
 
 
 def same_choice(symbols) -> bool:
-    choice = select(symbols, EMISSION, PAPER_BAN, seed=0)
-    criterion, score, subset = exhaustive_choice(symbols, PAPER_BAN)
+    choice = select(symbols, EMISSION, PAPER_ALLOWED, seed=0)
+    criterion, score, subset = exhaustive_choice(symbols, PAPER_ALLOWED)
     same = (choice.criterion, choice.model.subset) == (criterion, subset)
     return same and abs(choice.score - score) < 1e-4
 

@@ -9,15 +9,16 @@ from hypothesis import strategies as st
 
 from benchmarks.paper_savings import (
     EMISSION,
-    PAPER_BAN,
+    PAPER_ALLOWED,
     emit,
     exhaustive_choice,
     guesses_for,
     untidy_symbols,
 )
 from stationwise.precision.paper import _paths, baum_welch
+from stationwise.precision.paper._phrases import phrases_of
 from stationwise.precision.paper.baum_welch import first_guess, fit, seeded_noise
-from stationwise.precision.paper.selection import Ban, select
+from stationwise.precision.paper.selection import select
 
 
 def plain_baum_welch(symbols, emission, guess, iterations):
@@ -61,8 +62,8 @@ def test_iterations_equal_plain_ones_for_any_emission_matrix(seed, length, state
     guesses = {guess.subset: guess for guess in guesses_for(symbols, emission)}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(baum_welch, "MAX_ITERATIONS", 3)
-        models = list(fit(symbols, emission, list(guesses.values())))
-    assert sorted(model.subset for model in models) == sorted(guesses)
+        phrases = phrases_of(symbols, emission > 0)
+        models = [fit(phrases, emission, guess) for guess in guesses.values()]
     for model in models:
         likelihood, initial, transitions = plain_baum_welch(
             symbols, emission, guesses[model.subset], model.iterations
@@ -79,26 +80,27 @@ def test_iterations_equal_plain_ones_for_any_emission_matrix(seed, length, state
 def test_a_long_constant_series_does_not_underflow(symbol):
     symbols = np.full(5000, symbol, np.int32)
     guess = next(guess for guess in guesses_for(symbols) if guess.subset == (0, 3))
-    (model,) = fit(symbols, EMISSION, [guess])
+    model = fit(phrases_of(symbols, EMISSION > 0), EMISSION, guess)
     assert model.log_likelihood == pytest.approx(5000 * np.log(EMISSION[symbol, [0, 3]].max()))
 
 
-def test_a_model_does_not_depend_on_its_neighbours_in_the_lanes():
+def test_a_long_series_with_many_states_is_fitted_as_plainly():
     symbols = emit([(800, [4]), (800, [0, 0, 1])], np.random.default_rng(0))
-    guesses = guesses_for(symbols, ban=PAPER_BAN)
-    together = {model.subset: model for model in fit(symbols, EMISSION, guesses)}
-    for guess in guesses[::5]:
-        (alone,) = fit(symbols, EMISSION, [guess])
-        assert alone.iterations == together[guess.subset].iterations
-        assert alone.log_likelihood == pytest.approx(together[guess.subset].log_likelihood)
+    guess = guesses_for(symbols, allowed=PAPER_ALLOWED)[-1]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(baum_welch, "MAX_ITERATIONS", 2)
+        model = fit(phrases_of(symbols, EMISSION > 0), EMISSION, guess)
+    likelihood, _, transitions = plain_baum_welch(symbols, EMISSION, guess, 2)
+    assert model.log_likelihood == pytest.approx(likelihood, abs=1e-9)
+    assert model.transitions == pytest.approx(transitions, abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_the_savings_do_not_change_the_choice(seed):
     symbols = untidy_symbols(np.random.default_rng(seed), longest=1500)
-    ban = PAPER_BAN if seed % 3 else Ban()
-    choice = select(symbols, EMISSION, ban, seed=0)
-    criterion, score, subset = exhaustive_choice(symbols, ban)
+    allowed = PAPER_ALLOWED if seed % 3 else np.ones((6, 6), bool)
+    choice = select(symbols, EMISSION, allowed, seed=0)
+    criterion, score, subset = exhaustive_choice(symbols, allowed)
     assert (choice.criterion, choice.model.subset) == (criterion, subset)
     assert choice.score == pytest.approx(score, abs=1e-6)
 

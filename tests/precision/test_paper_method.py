@@ -152,6 +152,16 @@ def test_a_further_candidate_is_tried():
     assert history(decode(series, protocols=["0.2C"])) == ["0.2C", "1F"]
 
 
-def test_too_many_candidates_are_refused():
-    with pytest.raises(StationwiseError, match=r"has 11.*--protocol"):
-        decode(simulated([(0, "1F")], 10), protocols=["0.2C", "2C", "5C", "0.5F", "5F"])
+def test_too_many_candidates_are_refused_with_advice_that_works():
+    series, extra = simulated([(0, "1F")], 200), ["0.2C", "2C", "5C", "0.5F", "5F"]
+    with pytest.raises(StationwiseError, match=r"has 11.*protocols=.*method='robust'"):
+        decode(series, protocols=extra)
+    assert history(decode(series, protocols=extra[:1])) == ["1F"]
+    assert history(decode_station([series], Settings("robust", extra))[0]) == ["1F"]
+
+
+def test_calms_say_nothing_of_how_directions_were_read():
+    rng = np.random.default_rng(0)
+    true = rng.uniform(5, 355, 3000) * (np.arange(3000) // 1000 != 1)
+    series = observe(true, [(0, "1deg")], rng, grid=Grid(UNITS["deg"], Fraction(1))).series
+    assert history(decode(series)) == ["1deg"]

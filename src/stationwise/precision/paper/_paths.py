@@ -1,25 +1,21 @@
 """The state sequence of one fitted model: Viterbi's path and the posterior."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
-
-Floats = NDArray[np.float64]
+from stationwise.model.arrays import Bytes, Floats, Int32s, Integers
 
 _TINY = float(np.finfo(np.float64).tiny)
 
 
 @kernel
 def viterbi(
-    symbols: NDArray[np.int32], log_initial: Floats, log_transitions: Floats, log_emission: Floats
-) -> NDArray[np.uint8]:
+    symbols: Int32s, log_initial: Floats, log_transitions: Floats, log_emission: Floats
+) -> Bytes:
     """The most likely sequence of states (Forney 1973)."""
     length, states = len(symbols), len(log_initial)
     origins = np.empty((length, states), dtype=np.uint8)
-    best, following = np.empty(states), np.empty(states)
-    for j in range(states):
-        best[j] = log_initial[j] + log_emission[symbols[0], j]
+    best, following = log_initial + log_emission[symbols[0]], np.empty(states)
     for t in range(1, length):
         for j in range(states):
             origin, top = 0, best[0] + log_transitions[0, j]
@@ -31,11 +27,7 @@ def viterbi(
         for j in range(states):
             best[j] = following[j]
 
-    path = np.empty(length, dtype=np.uint8)
-    state = 0
-    for j in range(states):
-        if best[j] > best[state]:
-            state = j
+    path, state = np.empty(length, dtype=np.uint8), np.argmax(best)
     for t in range(length - 1, -1, -1):
         path[t] = state
         state = origins[t, state]
@@ -43,9 +35,7 @@ def viterbi(
 
 
 @kernel
-def posterior(
-    symbols: NDArray[np.int32], initial: Floats, transitions: Floats, emission: Floats
-) -> Floats:
+def posterior(symbols: Int32s, initial: Floats, transitions: Floats, emission: Floats) -> Floats:
     """The probability of each state at each value, given them all (Durbin et al. 1998)."""
     length, states = len(symbols), len(initial)
     chances = np.empty((length, states))
@@ -60,7 +50,7 @@ def posterior(
         for j in range(states):
             chances[t, j] /= total
 
-    # Smoothing the filtered chances needs no betas, which overflow for a state out of reach.
+    # Smoothing the forward probabilities avoids the backward ones, which can overflow.
     ratios = np.empty(states)
     for t in range(length - 2, -1, -1):
         for j in range(states):
@@ -77,12 +67,11 @@ def posterior(
 
 
 @kernel
-def change_intervals(
-    path: NDArray[np.uint8], chances: Floats, changes: NDArray[np.intp], tail: float
-) -> NDArray[np.intp]:
+def change_intervals(path: Bytes, chances: Floats, changes: Integers, tail: float) -> Integers:
     """The earliest and latest start of each new era.
 
-    It may start wherever its state is likelier than `tail`, and as late as the old state is.
+    These are the first value at which the new state's probability exceeds `tail`, and the first at
+    which the old state's no longer does.
     """
     intervals = np.empty((len(changes), 2), dtype=np.intp)
     for number in range(len(changes)):
