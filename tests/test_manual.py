@@ -22,7 +22,7 @@ WITH_EXAMPLES = [
 def test_the_examples_run_and_recover_the_simulated_truth(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for page in ("docs/examples.md", "README.md"):
+    for page in ("docs/examples.md", "docs/python.md", "README.md"):
         for language, code in BLOCK.findall((ROOT / page).read_text(encoding="utf-8")):
             if language == "python":
                 exec(code, names)
@@ -39,7 +39,8 @@ def test_the_examples_run_and_recover_the_simulated_truth(cli, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
-def test_docstring_examples(module):
+def test_docstring_examples(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     outcome = doctest.testmod(import_module(module))
     assert outcome.attempted
     assert not outcome.failed

@@ -1,21 +1,20 @@
 from .api.analyses import count_days, quantile_trend, records, restore
-from .api.archive import decode_archive
 from .api.average import average
-from .api.decode import decode
+from .api.decode import decode, decode_archive
 from .api.demo import demo
 from .api.fetch import fetch_daily, fetch_monthly, fetch_stations
 from .api.inspect import inspect
+from .api.load import load
 from .api.monthly import monthly_means
 from .api.plot import plot
 from .api.reading import read_network, read_series, read_stations
-from .api.saving import load
 from .model.errors import InputError, StationwiseError
-from .model.series import Series, SeriesList
-from .precision.decoding import Decoding
+from .model.series import Series
 from .precision.protocol import Protocol
 from .results.average import Average
+from .results.decoding import DecodedArchive, Decoding
 from .results.network import Network
-from .store.decoding import DecodedArchive
+from .results.series import SeriesList
 
 __all__ = [
     "Average",

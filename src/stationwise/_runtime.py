@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from threading import RLock
 from typing import Any, TypeVar, cast
 
@@ -21,7 +22,10 @@ _REORDERED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Numba raises this where no folder is writable. Each run then compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
     return cast(Function, compiled)
 
 

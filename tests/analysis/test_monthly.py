@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stationwise import Decoding
 from stationwise.api.monthly import monthly_means
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.series import Site
 from stationwise.model.units import UNITS
-from stationwise.precision.decoding import Decoding
 from stationwise.store.monthly import read_monthly
 
 SITE = Site("Somewhere", 48.0, 11.0, 500.0)
@@ -100,7 +100,7 @@ def test_the_folder_gives_the_same_network_whatever_the_names(known, tmp_path):
     with pytest.raises(StationwiseError, match="No station has a monthly TMAX"):
         read_monthly(tmp_path / "out", "TMAX")
     (tmp_path / "out/means.csv").write_text("station,year\n")
-    with pytest.raises(InputError, match="Run monthly again"):
+    with pytest.raises(InputError, match="run monthly again"):
         read_monthly(tmp_path / "out")
 
 
@@ -109,6 +109,6 @@ def test_stations_without_a_position_are_counted_with_near_matches(known):
     stations = pd.DataFrame({"station": ["Bern", "Sion"], "latitude": 46.5, "longitude": 7.4})
     network = means(*decoded, stations=stations)
     assert network.stations.station.tolist() == ["Bern"]
-    assert network.log.examples["stations without a position"] == ["sion, though Sion is listed"]
-    with pytest.raises(StationwiseError, match="--stations"):
+    assert network.log.examples["stations without a position"] == ["'sion' (the list has 'Sion')"]
+    with pytest.raises(StationwiseError, match="stations="):
         means(*decoded)

@@ -89,14 +89,6 @@ def test_a_saved_result_is_decoded_again_by_another_method(daily, tmp_path):
     pd.testing.assert_frame_equal(sw.decode(tmp_path / "robust", method="paper").series, expected)
 
 
-def test_a_damaged_result_is_named(daily, tmp_path):
-    sw.decode(daily, out=tmp_path / "out", report=False)
-    part = next((tmp_path / "out" / "decoded").iterdir())
-    part.write_bytes(part.read_bytes()[:-200])
-    with pytest.raises(sw.InputError, match="damaged"):
-        sw.load(tmp_path / "out")
-
-
 @pytest.mark.parametrize("kind", ["ours", "series", "frame", "xarray", "array"])
 def test_every_container_gives_the_same_corrections(kind):
     series = simulated_station(0)[0]
@@ -131,7 +123,7 @@ def test_decoding_a_result_again_keeps_its_account(daily, tmp_path):
 
 def test_a_result_without_the_element_says_what_it_holds(daily, tmp_path):
     sw.decode(daily, element="TMAX", out=tmp_path / "a", report=False)
-    assert json.loads((tmp_path / "a" / "run.json").read_text())["settings"]["element"] == "TMAX"
+    assert json.loads((tmp_path / "a" / "run.json").read_text())["settings"]["element"] == ["TMAX"]
     with pytest.raises(sw.StationwiseError, match="decoded input holds TMAX"):
         sw.decode_archive(tmp_path / "a", element="PRCP", out=tmp_path / "b")
 

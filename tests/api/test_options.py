@@ -55,12 +55,35 @@ def test_a_streamed_result_serves_as_data(tmp_path):
     archive = sw.decode_archive(daily, out=tmp_path / "out", report=False)
     pd.testing.assert_frame_equal(sw.records(archive), sw.records(daily))
     with pytest.raises(sw.StationwiseError, match="no station 'typo'"):
-        archive.decoded("typo")
+        archive.of_stations("typo")
 
 
-def test_streaming_points_data_in_memory_to_decode(decoding, tmp_path):
-    with pytest.raises(sw.StationwiseError, match="give decode an out="):
-        sw.decode_archive(decoding, out=tmp_path / "out")
+@pytest.mark.parametrize(
+    ("options", "refusal"),
+    [
+        ({"unit": "F"}, "unit= cannot apply to a result"),
+        ({"sheet": 9}, "sheet= cannot apply to a result"),
+        ({"thinning": 2}, "thinning= applies only to method='paper'"),
+        ({"seed": 2}, "seed= applies only to method='paper'"),
+        ({"values": False}, "values=False applies only to a folder"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(decoding, options, refusal):
+    with pytest.raises(sw.StationwiseError, match=refusal):
+        sw.decode(decoding, **options)
+
+
+def test_options_of_reading_are_refused_for_series_that_are_read():
+    with pytest.raises(sw.StationwiseError, match="unit= cannot apply to series"):
+        sw.records(simulated_station(0), unit="F")
+
+
+def test_a_message_names_keywords_in_python_and_flags_in_a_command(cli, decoding, tmp_path):
+    with pytest.raises(sw.StationwiseError, match="at_least='90F'") as refusal:
+        sw.count_days(decoding)
+    assert "--" not in str(refusal.value)
+    run = cli("count", write_stations(tmp_path / "daily", 1), "--out", tmp_path / "x.csv")
+    assert "such as --at-least 90F" in run.err
 
 
 def test_monthly_means_of_one_element_load_again(decoding, tmp_path):

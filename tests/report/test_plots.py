@@ -103,7 +103,7 @@ def test_lines_do_not_bridge_missing_years(average):
 
 
 def test_a_network_is_drawn(network):
-    assert "Stations with a mean" in texts(network.plot())
+    assert "Stations with a mean" in texts(sw.Network(**vars(network)).plot())
 
 
 @pytest.mark.parametrize(

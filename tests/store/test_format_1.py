@@ -1,5 +1,6 @@
 """Results that release 0.1.0 stored still open, whole. Never regenerate these simulated files."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -38,3 +39,17 @@ def test_an_average():
     )
     assert average.field["anomaly"].sizes["time"] == len(average.monthly) == 48
     assert len(average.adjusted) == 3 * 48
+
+
+def test_a_rerun_keeps_whatever_may_be_the_users(tmp_path):
+    out = shutil.copytree(STORED / "decode", tmp_path / "out")
+    (out / "review.csv").write_text("checked")
+    (out / "decoded" / "notes.txt").write_text("mine")
+    sw.decode(sw.load(out), out=out, values=False, report=False)
+    assert (out / "review.kept.csv").read_text() == "checked"
+    assert sorted(path.name for path in (out / "decoded").iterdir()) == [
+        "notes.txt",
+        "part-000000.arrows",
+    ]
+    assert not (out / "values.parquet").exists()
+    pd.testing.assert_frame_equal(sw.load(out).values, sw.load(STORED / "decode").values)

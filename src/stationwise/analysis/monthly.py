@@ -1,6 +1,6 @@
 """The bridge to the land average: monthly means, and precision changes as candidate breaks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from stationwise.analysis import calendar
-from stationwise.analysis.calendar import Integers, Months, run_starts
+from stationwise.analysis.calendar import Months, run_starts
 from stationwise.analysis.rows import require_dates
+from stationwise.model.arrays import Floats, Integers
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.months import month_number, year_and_month
 from stationwise.model.network import Network
 from stationwise.model.units import UNITS
-from stationwise.precision.preimage import Floats
 from stationwise.precision.result import DecodedSeries
 
 ELEMENTS = ("TMAX", "TMIN", "TAVG")
@@ -25,7 +26,9 @@ MEAN_COLUMNS = {"station": "str", "year": "int64", "month": "int64"} | dict.from
 BREAK_COLUMNS = {"station": "str", "element": "str", "year": "int64", "month": "int64"} | (
     dict.fromkeys(("cause", "before", "after"), "str")
 )
+# A hundredth of any thermometer's finest step.
 DECIMALS = 4
+# The synoptic hours part a day in four.
 QUARTERS = 4
 PARTIAL_DAYS = "days without a reading in every six hours"
 # A change after this many days of a month leaves that month with the earlier practice.
@@ -54,7 +57,7 @@ class Means:
         means = np.add.reduceat(values, months.starts) / months.present * factor + shift
         kept = months.meet_wmo_rule
         examples = (
-            f"{series.station} {series.element} {month // 12}-{month % 12 + 1:02d}"
+            "{} {} {}-{:02d}".format(series.station, series.element, *year_and_month(month))
             for month in months.month[~kept].tolist()
         )
         log.leave_out("months with too many missing days", int((~kept).sum()), *examples)
@@ -120,8 +123,16 @@ def station_means(decoded: Sequence[DecodedSeries], log: ReadLog) -> dict[str, M
     return {element: found for element, found in means.items() if len(found.month)}
 
 
-def monthly_tables(stations: dict[str, dict[str, Means]]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def monthly_tables(
+    decoded: Iterable[DecodedSeries], log: ReadLog
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The means, with a column for each element, and the candidate breaks of each element."""
+    stations = {
+        station: station_means(its, log) for station, its in _temperatures(decoded, log).items()
+    }
+    empty = [station for station, by_element in stations.items() if not by_element]
+    log.leave_out("stations without a complete month", len(empty), *empty)
+    stations = {station: by_element for station, by_element in stations.items() if by_element}
     months, values, breaks = [np.empty(0, np.int64)], [np.empty((0, len(ELEMENTS)))], []
     for station, by_element in stations.items():
         months.append(np.unique(np.concatenate([means.month for means in by_element.values()])))
@@ -130,16 +141,27 @@ def monthly_tables(stations: dict[str, dict[str, Means]]) -> tuple[pd.DataFrame,
             rows = np.searchsorted(months[-1], means.month)
             values[-1][rows, ELEMENTS.index(element)] = means.value.round(DECIMALS)
             breaks += [
-                (station, element, month // 12, month % 12 + 1, "precision", *names)
+                (station, element, *year_and_month(month), "precision", *names)
                 for month, names in means.changes().items()
             ]
-    year, month = np.divmod(np.concatenate(months), 12)
     owner = pd.array(list(stations), "str").repeat(list(map(len, months[1:])))
-    columns = owner, year, month + 1, *np.concatenate(values).T
+    columns = owner, *year_and_month(np.concatenate(months)), *np.concatenate(values).T
     return (
         pd.DataFrame(dict(zip(MEAN_COLUMNS, columns, strict=True))),
         pd.DataFrame(breaks, columns=list(BREAK_COLUMNS)).astype(BREAK_COLUMNS),
     )
+
+
+def _temperatures(decoded: Iterable[DecodedSeries], log: ReadLog) -> dict[str, list[DecodedSeries]]:
+    by_station: dict[str, list[DecodedSeries]] = {}
+    for one in filter(len, decoded):
+        series = one.series
+        if series.element in SOURCES and series.level is None:
+            by_station.setdefault(series.station, []).append(one)
+        else:
+            reason = f"series that are no surface {', '.join(SOURCES)}"
+            log.leave_out(reason, 1, f"{series.station} {series.element}")
+    return by_station
 
 
 def as_element(element: str | None) -> str | None:
@@ -162,10 +184,10 @@ def network_of(
     if means.empty:
         raise StationwiseError(
             f"No station has a monthly {element}. TAVG needs TMAX and TMIN, daily means, or "
-            "readings through the day; choose another --element."
+            "readings through the day; choose another `--element`."
         )
     owner, names = pd.factorize(means["station"], sort=True)
-    month = (12 * means["year"] + means["month"] - 1).to_numpy(np.int32)
+    month = month_number(means["year"], means["month"]).to_numpy(np.int32)
     order = np.lexsort((month, owner))
     breaks = breaks[(breaks["element"] == element) & breaks["station"].isin(names)]
     return Network(

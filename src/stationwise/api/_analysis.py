@@ -1,114 +1,111 @@
-"""How an analysis of one series runs over a whole archive, and reaches its file."""
+"""How an analysis of one series runs over a whole archive, and reaches its table and its file."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from os import PathLike
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
-from stationwise._runtime import ordered_map
-from stationwise.api.decode import decoded_batches, paths_in
+from stationwise.api._pipeline import Out
+from stationwise.model.checks import whole_number
 from stationwise.model.errors import StationwiseError
-from stationwise.model.log import ReadLog
-from stationwise.model.series import Series
-from stationwise.precision.result import DecodedSeries
-from stationwise.store.files import staged_file
-from stationwise.store.record import write_record
+from stationwise.pipeline import steps
+from stationwise.pipeline.run import Pipeline
+from stationwise.store.output import Output, output_file
 from stationwise.store.tables import write_csv_tables, write_parquet_tables
 
-Output = str | PathLike[str] | None
-Rows = Iterator[tuple[Series, pa.Table]]
+if TYPE_CHECKING:
+    import xarray as xr
+
+# So many draws take as much memory as the rest of a row of `restore`.
+_DRAWS_PER_BATCH = 6
+
+Writer = Callable[[Iterable[pa.Table], Path], None]
 
 
-class DecodedInput:
-    """Batches of decoded series, to go through once. It notes how they were read and decoded."""
-
-    def __init__(self, data: Any, **options: Any) -> None:
-        self.data, self.options, self.log = data, options, ReadLog()
-        self.settings: dict[str, Any] = {}
-
-    def __iter__(self) -> Iterator[list[DecodedSeries]]:
-        given = {name: value for name, value in self.options.items() if name != "progress"}
-        for batch in decoded_batches(self.data, **self.options):
-            self.log.merge(batch.log)
-            self.settings = given | batch.settings.to_json()
-            yield [one for one in batch if len(one)]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Analysis:
     """A command's name and settings, and the rows that it makes of each series."""
 
     command: str
     settings: Mapping[str, Any]
-    rows: Callable[[DecodedSeries, ReadLog], pa.Table]
+    rows: steps.Analysis
+    more_writers: Mapping[str, Writer] = field(default_factory=dict)
+    """By suffix, besides CSV and Parquet."""
+    draws: int | None = None
+    """How many times it draws each value, if it has a row for each."""
 
-    def run(self, data: Any, out: Output, keep: int | None, **options: Any) -> pd.DataFrame:
+    def run(self, pipeline: Pipeline, out: Out | None, keep: int | None) -> pd.DataFrame:
         """Analyse every series, write the rows to `out`, and return those of the first `keep`."""
-        decoded, log = DecodedInput(data, **options), ReadLog()
+        keep = keep if keep is None else whole_number("--keep", keep, 0)
         kept: list[pa.Table] = []
         size = {"series": 0, "rows": 0}
 
-        def analysed() -> Rows:
-            every = (one for batch in decoded for one in batch)
-            for series, table, its_log in ordered_map(self._analyse, every, options.get("jobs")):
-                log.merge(its_log)
-                if keep is None or size["series"] < keep:
-                    kept.append(table)
-                elif not kept:
-                    kept.append(table.schema.empty_table())
-                size.update(series=size["series"] + 1, rows=size["rows"] + len(table))
-                yield series, table
+        def tables(output: Output | None) -> Iterator[pa.Table]:
+            step = partial(steps.analyse, analysis=self.rows)
+            # Rows for every value are large, and quicker to make again than to store.
+            finer, checkpoints = 1 + (self.draws or 0) // _DRAWS_PER_BATCH, self.draws is None
+            for part in pipeline.parts(step, output, finer=finer, checkpoints=checkpoints):
+                if lengths := part.totals["rows"]:
+                    table = part.tables["rows"]
+                    room = None if keep is None else max(keep - size["series"], 0)
+                    if room != 0 or not kept:
+                        kept.append(table[: sum(lengths[:room])])
+                    size.update(
+                        series=size["series"] + len(lengths), rows=size["rows"] + len(table)
+                    )
+                    yield table
             if not kept:
                 raise StationwiseError("The input has no values.")
-            decoded.log.merge(log)
 
         if out is None:
-            deque(analysed(), maxlen=0)
+            deque(tables(None), maxlen=0)
         else:
-            out, inputs = Path(out).expanduser(), paths_in(data)
-            write = self._writer(out)
-            with staged_file(out, inputs) as path:
-                write(analysed(), path)
-                write_record(
-                    path,
-                    command=self.command,
-                    inputs=inputs,
-                    settings={**self.settings, "decoding": decoded.settings},
-                    log=decoded.log,
-                    **size,
+            path = Path(out).expanduser()
+            write, fingerprint = (
+                self._writer(path),
+                pipeline.fingerprint(self.command, self.settings),
+            )
+            with output_file(
+                path, self.command, pipeline.inputs, fingerprint=fingerprint
+            ) as output:
+                write(tables(output), output.path)
+                output.publish(
+                    {**self.settings, "decoding": pipeline.recorded}, pipeline.log, **size
                 )
         table = _to_pandas(pa.concat_tables(kept, promote_options="default"))
-        table.attrs = {**size, "log": decoded.log.to_json()}
+        table.attrs = {**size, "log": pipeline.log.to_json()}
         return table
 
-    def _analyse(self, one: DecodedSeries) -> tuple[Series, pa.Table, ReadLog]:
-        log = ReadLog()
-        return one.series, self.rows(one, log), log
-
-    def _writer(self, out: Path) -> Callable[[Rows, Path], None]:
-        writers: dict[str, Callable[[Rows, Path], None]] = {
-            ".csv": lambda rows, path: write_csv_tables((table for _, table in rows), path),
-            ".parquet": lambda rows, path: write_parquet_tables((table for _, table in rows), path),
-        }
-        if self.command == "restore":
-            writers[".nc"] = _write_netcdf
+    def _writer(self, out: Path) -> Writer:
+        writers = {".csv": write_csv_tables, ".parquet": write_parquet_tables, **self.more_writers}
         if out.suffix.lower() not in writers:
             raise StationwiseError(
                 f"Cannot tell a format from the name {out.name!r}. "
-                f"Give --out a file that ends in {' or '.join(writers)}."
+                f"Give `--out` a file that ends in {' or '.join(writers)}."
             )
         return writers[out.suffix.lower()]
 
 
-def _write_netcdf(rows: Rows, path: Path) -> None:
-    from stationwise.store.netcdf import write_netcdf
+def with_to_xarray(table: pd.DataFrame, layout: str, *arguments: object) -> pd.DataFrame:
+    """Make this table's `to_xarray` the function `layout` of `results.datasets`.
 
-    write_netcdf(rows, path)
+    A subclass would do this too, but pandas' own tests for equal frames refuse subclasses.
+    """
+
+    def to_xarray() -> "xr.Dataset":
+        """This result as a CF Dataset."""
+        from stationwise.results import datasets
+
+        dataset: xr.Dataset = getattr(datasets, layout)(table, *arguments)
+        return dataset
+
+    object.__setattr__(table, "to_xarray", to_xarray)
+    return table
 
 
 def _to_pandas(table: pa.Table) -> pd.DataFrame:

@@ -1,27 +1,52 @@
-"""Checks of keyword options, which the command line leaves to its parser."""
+"""The options of every function that decodes, declared once for Python and the command line."""
 
-from collections.abc import Collection, Iterable
-from difflib import get_close_matches
-from numbers import Integral
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
-from stationwise.model.errors import StationwiseError
-from stationwise.model.options import TableOptions
+from stationwise.model.options import Help, TableOptions
+from stationwise.model.progress import Progress
 
-TABLE_OPTIONS = frozenset(TableOptions.__annotations__)
-
-
-def refuse_unknown(function: str, given: Iterable[str], known: Collection[str]) -> None:
-    """Refuse the first option that `function` does not have, and name the likely one."""
-    for name in given:
-        if name not in known:
-            close = get_close_matches(name, known, 1)
-            advice = (
-                f"Did you mean {close[0]}=?" if close else f"It has {', '.join(sorted(known))}."
-            )
-            raise StationwiseError(f"{function} has no option {name!r}. {advice}")
+if TYPE_CHECKING:
+    from stationwise.precision.protocol import Protocol
 
 
-def check_whole(name: str, value: object, least: int) -> None:
-    """Refuse anything but a whole number from `least` on."""
-    if not (isinstance(value, Integral) and int(value) >= least):
-        raise StationwiseError(f"{name} must be a whole number from {least}, but is {value!r}.")
+class Method(StrEnum):
+    """Ours, or the published procedure."""
+
+    robust = "robust"
+    paper = "paper"
+
+
+class PipelineOptions(TableOptions, total=False):
+    """How to read and decode, and where the work runs."""
+
+    step: Annotated[float | str | None, Help("The archive's step, if the values do not show it.")]
+    station: Annotated[str | None, Help("A name for data in memory that have none.")]
+    method: Annotated[
+        str | None,
+        Help("The decoder: robust, which is the default, or paper.", "NAME", Method),
+    ]
+    protocols: Annotated[
+        "Sequence[Protocol | str] | Protocol | str | None",
+        Help("A further candidate, such as 0.25F; repeatable.", "NAME", list[str], "--protocol"),
+    ]
+    forbid_transitions: Annotated[
+        bool | None, Help("The paper's method: no direct move between 0.1F and Celsius.")
+    ]
+    thinning: Annotated[int | None, Help("The paper's method: use only every so many values.")]
+    jobs: Annotated[
+        int | None, Help("Threads to use, by default all. No result depends on it.", "N", int)
+    ]
+    scheduler: Annotated[
+        str | None, Help("The address of a Dask scheduler, whose workers do the work.", "ADDRESS")
+    ]
+    progress: Annotated[
+        Progress | None, Help("Called with a stage's name, the amount done and the total.")
+    ]
+
+
+class DecodeOptions(PipelineOptions, total=False):
+    """The same, for the functions that have no seed of their own."""
+
+    seed: Annotated[int | None, Help("The paper's method: seeds its first transition matrix.")]

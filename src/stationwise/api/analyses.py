@@ -3,57 +3,100 @@
 Each table's `attrs` say how many series and rows there were, and what was left out.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack, cast
 
 import pandas as pd
+import pyarrow as pa
 
 from stationwise.analysis.counts import Threshold, yearly_counts
 from stationwise.analysis.records import record_holders
 from stationwise.analysis.restore import Drawing, restored_values
 from stationwise.analysis.trends import Season, as_quantiles, quantile_trends
-from stationwise.api._analysis import Analysis, Output
-from stationwise.api._settings import refusing_unknown_options
-from stationwise.model.errors import StationwiseError
+from stationwise.api._analysis import Analysis, with_to_xarray
+from stationwise.api._options import DecodeOptions, PipelineOptions
+from stationwise.api._pipeline import Data, Elements, Out, pipeline_for
+from stationwise.api._public import public
+from stationwise.model.checks import whole_number
+from stationwise.pipeline.steps import without_log
+from stationwise.results.indexing import like_pandas, like_xarray
 
-Elements = str | Sequence[str] | None
+if TYPE_CHECKING:
+    import xarray as xr
 
 
-@refusing_unknown_options
+@public
 def restore(
-    data: Any,
+    data: Data,
     *,
     element: Elements = None,
     draws: int = 1,
     seed: int = 0,
-    out: Output = None,
+    out: Out | None = None,
     keep: int | None = None,
-    **options: Any,
-) -> pd.DataFrame:
-    """Corrected values, and draws that restore a continuous distribution (Rhines et al. 2015).
+    **options: Unpack[PipelineOptions],
+) -> "pd.DataFrame | xr.DataArray | xr.Dataset":
+    """Corrected values, and random draws that undo the rounding.
 
-    Args:
-        data: A `Decoding`, or anything that `decode` takes.
-        element: The elements to use. By default all that are decoded.
-        draws: How many times to draw each value.
-        seed: A series' draws depend on this, its station and its element, and on nothing else.
-        out: A `.csv`, `.parquet` or `.nc` (CF NetCDF) file to write.
-        keep: Return only the first so many series, to write a large archive in flat memory.
-        **options: Those of `decode`.
+    Parameters
+    ----------
+    data : Decoding, or any data that `decode` takes
+        The records to restore.
+    element : str or sequence of str, optional
+        The elements to use. By default all that are decoded.
+    draws : int, default 1
+        How many times to draw each value.
+    seed : int, default 0
+        A series' draws depend on this, its station and its element, and on nothing else.
+    out : path, optional
+        A `.csv`, `.parquet` or `.nc` (CF NetCDF) file to write.
+    keep : int, optional
+        Return only the first so many series, to write a large archive in flat memory.
 
-    Returns:
-        station, element, time, unit, archived, corrected, draw_1, draw_2 and so on.
+    Returns
+    -------
+    pandas.DataFrame, xarray.DataArray or xarray.Dataset
+        A table of station, element, time, unit, archived, corrected, draw_1, draw_2 and so on. It
+        has the index of pandas data, and its `to_xarray()` gives a Dataset for xclim. For a
+        Dataset the result is that Dataset, on the input's own coordinates. For a DataArray it is
+        the restored values, by `realization` too if there are several draws.
+
+    References
+    ----------
+    Rhines et al. (2015), doi:10.1002/qj.2612, section 4.2.
+
+    Examples
+    --------
+    >>> archived = [round((f - 32) / 1.8, 1) for f in range(20, 100)]
+    >>> restore(archived, unit="C")[["archived", "corrected"]].head(2).round(2)
+       archived  corrected
+    0      -6.7      -6.67
+    1      -6.1      -6.11
     """
-    drawing = Drawing(draws, seed)
-    analysis = Analysis("restore", asdict(drawing), lambda one, _: restored_values(one, drawing))
-    return analysis.run(data, out, keep, element=element, **options)
+    drawing, pipeline = Drawing(draws, seed), pipeline_for(data, element, options)
+
+    def write_netcdf(tables: Iterable[pa.Table], path: Path) -> None:
+        from stationwise.store import cf
+
+        tracks = (track for table in tables for track in cf.restored_tracks(table))
+        cf.write_netcdf(tracks, pipeline.sites, path)
+
+    rows = without_log(restored_values, drawing)
+    analysis = Analysis("restore", asdict(drawing), rows, {".nc": write_netcdf}, draws)
+    table = analysis.run(pipeline, out, keep)
+    if keep is None and isinstance(data, pd.Series | pd.DataFrame):
+        table = like_pandas(table, data, pipeline.reading)
+    elif keep is None and hasattr(data, "coords"):
+        return like_xarray(table, cast("xr.Dataset", data), pipeline.reading, pipeline.sites)
+    return with_to_xarray(table, "restored_dataset", pipeline.sites)
 
 
-@refusing_unknown_options
+@public
 def count_days(
-    data: Any,
+    data: Data,
     *,
     element: Elements = None,
     at_least: str | None = None,
@@ -61,48 +104,59 @@ def count_days(
     at_most: str | None = None,
     below: str | None = None,
     year_starts: int = 1,
-    out: Output = None,
+    out: Out | None = None,
     keep: int | None = None,
-    **options: Any,
+    **options: Unpack[DecodeOptions],
 ) -> pd.DataFrame:
     """Count each year's days beyond a threshold, which may be in any unit.
 
-    Args:
-        data: A `Decoding`, or anything that `decode` takes.
-        element: The elements to use. By default all that are decoded.
-        at_least: A threshold such as `90F`. Give one of the four comparisons.
-        above: Like `at_least`, without the threshold itself.
-        at_most: Days at or below the threshold.
-        below: Like `at_most`, without the threshold itself.
-        year_starts: 7 for July to June. A year is named by its first month.
-        out: A `.csv` or `.parquet` file to write.
-        keep: Return only the first so many series, to write a large archive in flat memory.
-        **options: Those of `decode`.
+    Parameters
+    ----------
+    data : Decoding, or any data that `decode` takes
+        Daily or hourly records.
+    element : str or sequence of str, optional
+        The elements to use. By default all that are decoded.
+    at_least, above, at_most, below : str, optional
+        The threshold with its unit, such as "90F". Give one of the four comparisons.
+    year_starts : int, default 1
+        The year's first month: 7 for July to June. A year is named by its first month.
+    out : path, optional
+        A `.csv` or `.parquet` file to write.
+    keep : int, optional
+        Return only the first so many series, to write a large archive in flat memory.
 
-    Returns:
+    Returns
+    -------
+    pandas.DataFrame
         station, element, year, days (with data), complete, and three counts: `naive` compares the
-        archived value, `as_read` what the observer wrote, and `expected` the true value.
+        archived value, `as_read` what the observer wrote, and `expected` the true value. Its
+        `to_xarray()` gives a CF Dataset by time.
 
-    Examples:
-        >>> read = [round((f - 32) / 1.8, 1) for f in range(20, 100)]
-        >>> count_days(read, unit="C", at_least="90F")[["naive", "as_read", "expected"]]
-           naive  as_read  expected
-        0      9     10.0       9.5
+    References
+    ----------
+    Rhines et al. (2015), doi:10.1002/qj.2612, section 4.
+
+    Examples
+    --------
+    >>> archived = [round((f - 32) / 1.8, 1) for f in range(20, 100)]
+    >>> count_days(archived, unit="C", at_least="90F")[["naive", "as_read", "expected"]]
+       naive  as_read  expected
+    0      9     10.0       9.5
     """
     comparisons = {"at_least": at_least, "above": above, "at_most": at_most, "below": below}
-    threshold = Threshold.of(**comparisons)
-    if year_starts not in range(1, 13):
-        raise StationwiseError(f"--year-starts takes a month from 1 to 12, not {year_starts!r}.")
-    settings = {**comparisons, "year_starts": year_starts}
-    analysis = Analysis(
-        "count", settings, lambda one, _: yearly_counts(one, threshold, int(year_starts))
+    threshold, month = (
+        Threshold.of(**comparisons),
+        whole_number("--year-starts", year_starts, 1, 12),
     )
-    return analysis.run(data, out, keep, element=element, **options)
+    rows = without_log(yearly_counts, threshold, month)
+    pipeline = pipeline_for(data, element, options)
+    table = Analysis("count", comparisons | {"year_starts": month}, rows).run(pipeline, out, keep)
+    return with_to_xarray(table, "counts_dataset", pipeline.sites, month)
 
 
-@refusing_unknown_options
+@public
 def quantile_trend(
-    data: Any,
+    data: Data,
     *,
     element: Elements = None,
     quantile: float | Iterable[float] = (0.05, 0.5, 0.95),
@@ -111,63 +165,102 @@ def quantile_trend(
     end: int | None = None,
     draws: int = 32,
     seed: int = 0,
-    out: Output = None,
+    out: Out | None = None,
     keep: int | None = None,
-    **options: Any,
+    **options: Unpack[PipelineOptions],
 ) -> pd.DataFrame:
-    """Trends in quantiles, by regression on restored values (Rhines et al. 2015, section 4.2).
+    """Trends in quantiles, by regression on restored values.
 
-    Args:
-        data: A `Decoding`, or anything that `decode` takes.
-        element: The elements to use. By default all that are decoded.
-        quantile: One level between 0 and 1, or several.
-        months: The season, such as `[12, 1, 2]`. It stays whole across New Year, and has the year
-            in which it begins. By default the calendar year.
-        start: The first season's year.
-        end: The last season's year.
-        draws: How many restorations the trend is averaged over.
-        seed: Of the draws.
-        out: A `.csv` or `.parquet` file to write.
-        keep: Return only the first so many series, to write a large archive in flat memory.
-        **options: Those of `decode`.
+    Parameters
+    ----------
+    data : Decoding, or any data that `decode` takes
+        Records with dates.
+    element : str or sequence of str, optional
+        The elements to use. By default all that are decoded.
+    quantile : float or iterable of float, default (0.05, 0.5, 0.95)
+        Levels between 0 and 1.
+    months : int, str or iterable of int, optional
+        The season, such as `[12, 1, 2]`. It stays whole across New Year, and has the year in which
+        it begins. By default the calendar year.
+    start, end : int, optional
+        The years of the first and the last season.
+    draws : int, default 32
+        How many restorations the trend is averaged over.
+    seed : int, default 0
+        The seed of the draws.
+    out : path, optional
+        A `.csv` or `.parquet` file to write.
+    keep : int, optional
+        Return only the first so many series, to write a large archive in flat memory.
 
-    Returns:
+    Returns
+    -------
+    pandas.DataFrame
         station, element, quantile, naive, trend, lower, upper, unit, years, n. Slopes are per
-        decade. `naive` is that of the archived values. The 95% interval covers rounding, and the
-        sampling error of autocorrelated days.
+        decade, and `naive` is that of the archived values. The 95% interval covers rounding, and
+        the sampling error of autocorrelated days. Its `to_xarray()` gives a Dataset by quantile.
+
+    References
+    ----------
+    Rhines et al. (2015), doi:10.1002/qj.2612, section 4.2.
+
+    Examples
+    --------
+    >>> days = pd.date_range("1991-01-01", "2020-12-31")
+    >>> warming = pd.Series(days.year - 1980.0, days, name="tmax")  # a degree a year
+    >>> quantile_trend(warming, unit="C", quantile=0.5)["naive"].round(1).item()
+    10.0
     """
     levels, season = as_quantiles(quantile), Season.of(months, start, end)
-    drawing = Drawing(draws, seed)
-    if not draws:
-        raise StationwiseError("A trend needs --draws of 1 or more, but got 0.")
+    drawing = Drawing(whole_number("--draws", draws, 1), seed)
     settings = {"quantiles": levels, **asdict(season), **asdict(drawing)}
     rows = partial(quantile_trends, quantiles=levels, season=season, drawing=drawing)
-    return Analysis("trend", settings, rows).run(data, out, keep, element=element, **options)
+    pipeline = pipeline_for(data, element, options)
+    table = Analysis("trend", settings, rows).run(pipeline, out, keep)
+    return with_to_xarray(table, "trends_dataset", pipeline.sites)
 
 
-@refusing_unknown_options
+@public
 def records(
-    data: Any,
+    data: Data,
     *,
     element: Elements = None,
     lowest: bool = False,
-    out: Output = None,
+    out: Out | None = None,
     keep: int | None = None,
-    **options: Any,
+    **options: Unpack[DecodeOptions],
 ) -> pd.DataFrame:
-    """Every year that may hold a record, with its exact chance (Rhines et al. 2015, section 4.3).
+    """Every year that may hold a record, with its exact chance.
 
-    Args:
-        data: A `Decoding`, or anything that `decode` takes.
-        element: The elements to use. By default all that are decoded.
-        lowest: Record lows instead of highs.
-        out: A `.csv` or `.parquet` file to write.
-        keep: Return only the first so many series, to write a large archive in flat memory.
-        **options: Those of `decode`.
+    Parameters
+    ----------
+    data : Decoding, or any data that `decode` takes
+        Records with dates.
+    element : str or sequence of str, optional
+        The elements to use. By default all that are decoded.
+    lowest : bool, default False
+        Record lows instead of highs.
+    out : path, optional
+        A `.csv` or `.parquet` file to write.
+    keep : int, optional
+        Return only the first so many series, to write a large archive in flat memory.
 
-    Returns:
+    Returns
+    -------
+    pandas.DataFrame
         station, element, month, day, year, archived, corrected, probability, unit, time. Month and
-        day are empty for the all-time record.
+        day are empty for the all-time record. Its `to_xarray()` gives a Dataset by time.
+
+    References
+    ----------
+    Rhines et al. (2015), doi:10.1002/qj.2612, section 4.3.
+
+    Examples
+    --------
+    >>> tied = pd.Series([90, 90], pd.to_datetime(["1936-07-14", "2012-07-14"]), name="tmax")
+    >>> records(tied, unit="F").query("month == 7")["probability"].round(2).tolist()
+    [0.5, 0.5]
     """
-    analysis = Analysis("records", {"lowest": lowest}, lambda one, _: record_holders(one, lowest))
-    return analysis.run(data, out, keep, element=element, **options)
+    rows, pipeline = without_log(record_holders, lowest), pipeline_for(data, element, options)
+    table = Analysis("records", {"lowest": lowest}, rows).run(pipeline, out, keep)
+    return with_to_xarray(table, "records_dataset", pipeline.sites)

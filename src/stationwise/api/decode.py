@@ -1,168 +1,188 @@
 """Precision decoding of anything: files, saved results, our series, pandas, xarray, arrays."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Unpack
 
-from stationwise.api._settings import (
-    note_absent,
-    refuse_naming,
-    refusing_unknown_options,
-    settings_for,
-    split_settings,
+import pandas as pd
+
+from stationwise.analysis.decoding import STATION_TABLE
+from stationwise.analysis.summary import Summary
+from stationwise.api._options import DecodeOptions
+from stationwise.api._pipeline import (
+    Data,
+    Elements,
+    Out,
+    StationList,
+    paths_in,
+    pipeline_for,
+    station_lists,
 )
-from stationwise.api.archive import save_decoding
-from stationwise.batch.stations import Job, decode_series
-from stationwise.io.memory import series_from
-from stationwise.io.options import ReadOptions
-from stationwise.io.series import nothing_read
-from stationwise.io.sources import input_paths
+from stationwise.api._public import public
+from stationwise.io.locations import locate
 from stationwise.model.errors import StationwiseError
-from stationwise.model.log import ReadLog
-from stationwise.model.progress import Progress, no_progress
-from stationwise.model.series import SeriesList
-from stationwise.precision.decoding import Decoding
-from stationwise.precision.protocol import Protocol
-from stationwise.precision.settings import Settings
-from stationwise.store.decoding import read_decoding
-from stationwise.store.files import reporting_write_errors
-from stationwise.store.record import written_by
+from stationwise.pipeline import steps
+from stationwise.results._extend import extended
+from stationwise.results.decoding import DecodedSeries, Decoding
+from stationwise.store.decoded import placed_at
+from stationwise.store.decoding import (
+    MAIN_TABLES,
+    SavedDecoding,
+    StoredSeries,
+    sites_in,
+    write_tables,
+)
+from stationwise.store.output import output_folder
+
+_with_plot = partial(extended, kind=DecodedSeries)
 
 
-@refusing_unknown_options
+@public
 def decode(
-    data: Any,
+    data: Data,
     *,
-    element: str | Sequence[str] | None = None,
-    method: str | None = None,
-    protocols: Sequence[Protocol | str] | None = None,
-    out: str | Path | None = None,
+    element: Elements = None,
+    stations: StationList = None,
+    out: Out | None = None,
+    values: bool = True,
     report: bool = True,
-    jobs: int | None = None,
-    progress: Progress = no_progress,
-    **options: Any,
+    **options: Unpack[DecodeOptions],
 ) -> Decoding:
-    """Recover the unit and step in which each value was first written down (Rhines et al. 2015).
+    """Recover the unit and step in which each value was first written down.
 
-    Args:
-        data: Paths, an earlier result or its folder, one `Series` or many, a pandas Series or
-            DataFrame, a DataArray, or an array.
-        element: What to return, such as `TMAX`, or several. It selects output: TMAX decodes the
-            same whether or not TMIN is asked for.
-        method: `robust`, the default, or `paper`. An earlier result is decoded again only if
-            `method` or `protocols` differ from its own.
-        protocols: Candidates to try besides the usual ones, as `Protocol`s or names.
-        out: A folder to save the result in, which `load` reads back.
-        report: Whether that folder gets `report.html`.
-        jobs: Threads to use. By default every core. The result does not depend on it.
-        progress: Called with a stage's name, the amount done and the total.
-        **options: For data in memory, `unit`, `step` and `station`. For files, the options of
-            `read_series`. For the paper's method, `forbid_transitions`, `thinning` and `seed`.
+    Parameters
+    ----------
+    data : path, list of paths, Decoding, Series, pandas or xarray object, or array
+        Files, folders or archives, an earlier result or its folder, or data in memory. An earlier
+        result is decoded again only if `method` or `protocols` differ from its own.
+    element : str or sequence of str, optional
+        What to return, such as "TMAX". By default the temperatures read off an instrument. It
+        selects output: TMAX decodes the same whether or not TMIN is asked for.
+    stations : path or pandas.DataFrame, optional
+        A list of the stations' positions, for maps and for later steps.
+    out : path, optional
+        A folder to save the result in, which `load` reads back.
+    values : bool, default True
+        Whether that folder gets `values.parquet`.
+    report : bool, default True
+        Whether that folder gets `report.html`.
 
-    Returns:
-        The whole result, in memory. `decode_archive` streams an archive of any size to a folder.
+    Returns
+    -------
+    Decoding
+        The whole result, in memory. `decode_archive` leaves the values on disk.
 
-    Examples:
-        >>> read = [round((f - 32) / 1.8, 1) for f in range(20, 100)]
-        >>> decode(read, unit="C").series["main_protocol"].item()
-        '1F'
+    References
+    ----------
+    Rhines, Tingley, McKinnon and Huybers (2015), Q. J. R. Meteorol. Soc. 141, doi:10.1002/qj.2612.
+
+    Examples
+    --------
+    >>> archived = [round((f - 32) / 1.8, 1) for f in range(20, 100)]
+    >>> decode(archived, unit="C").series["main_protocol"].item()
+    '1F'
     """
-    options |= {"method": method, "protocols": protocols}
-    decoding = join_decodings(
-        decoded_batches(data, element=element, jobs=jobs, progress=progress, **options)
-    )
     if out is not None:
-        _, reading = split_settings({"element": element, **options}, jobs)
-        save_decoding(decoding, Path(out).expanduser(), paths_in(data), reading, report=report)
-    return decoding
-
-
-def decoded_batches(
-    data: Any,
-    *,
-    element: str | Sequence[str] | None = None,
-    jobs: int | None = None,
-    progress: Progress = no_progress,
-    **options: Any,
-) -> Iterator[Decoding]:
-    """What `decode` gives, a few whole stations at a time. Their logs add up to the run's."""
-    asked, options = split_settings(options, jobs)
-    paths = paths_in(data)
-    if paths or isinstance(data, Decoding):
-        refuse_naming(options)
-    selection = ReadOptions.of(element=element, **(options if paths else {}))
-    if isinstance(data, Decoding):
-        batches = _reusing([data], selection, asked, jobs)
-    elif not paths:
-        series = series_from(data, element=element, **options)
-        batches = iter([decode_series(series, Settings(**asked), jobs)])
-    elif len(paths) == 1 and written_by(paths[0]) == "decode":
-        batches = _reusing(read_decoding(paths[0]), selection, asked, jobs)
-    else:
-        batches = _streaming(Job(paths, selection, settings_for(paths, asked), jobs, progress))
-    return _without_empty(batches, selection)
-
-
-def join_decodings(batches: Iterable[Decoding]) -> Decoding:
-    """One result from several that share their settings."""
-    parts, log = list(batches), ReadLog()
-    for part in parts:
-        log.merge(part.log)
-    return Decoding(tuple(one for part in parts for one in part), log, parts[0].settings)
-
-
-def paths_in(data: Any) -> list[Path]:
-    """The paths that `data` names; none if it is data in memory."""
-    given = data if isinstance(data, list | tuple) else [data]
-    named = len(given) > 0 and all(isinstance(item, str | os.PathLike) for item in given)
-    return input_paths(given) if named else []
-
-
-def _streaming(job: Job) -> Iterator[Decoding]:
-    with TemporaryDirectory(prefix="stationwise-") as folder:
-        with reporting_write_errors(Path(folder)):
-            spool = job.spool(Path(folder))
-        yield Decoding((), spool.log, job.settings)
-        yield from job.decodings(spool)
-
-
-def _reusing(
-    earlier: Iterable[Decoding], selection: ReadOptions, asked: dict[str, Any], jobs: int | None
-) -> Iterator[Decoding]:
-    held: dict[str, None] = {}
-    for part in earlier:
-        held |= dict.fromkeys(one.series.element for one in part)
-        wanted = selection.elements or held
-        chosen = tuple(one for one in part if one.series.element in wanted)
-        settings = replace(part.settings, **asked)
-        if settings == part.settings:
-            yield replace(part, decoded=chosen)
-        else:
-            others = tuple(one.series for one in part if one.series.element not in wanted)
-            series = SeriesList(tuple(one.series for one in chosen), others, part.log)
-            yield decode_series(series, settings, jobs)
-    if selection.elements and held.keys().isdisjoint(selection.elements):
-        raise StationwiseError(
-            f"The decoded input holds {', '.join(held)}, but no {' or '.join(selection.elements)}. "
-            "Decode the original files with that --element."
+        saved = decode_archive(
+            data,
+            out=out,
+            element=element,
+            stations=stations,
+            values=values,
+            report=report,
+            **options,
         )
+        return replace(saved, decoded=tuple(saved.decoded))
+    if not values:
+        raise StationwiseError("`--no-values` applies only to a folder. Give `--out DIR` too.")
+    pipeline = pipeline_for(data, element, options, stations)
+    lists = station_lists(stations, pipeline)
+    decoded = [one for part in pipeline.parts(steps.keep_decoded) for one in part.decoded]
+    sites = sites_in(locate(pipeline.sites, lists)) if lists else {}
+    placed = tuple(_with_plot(placed_at(one, sites)) for one in decoded)
+    return Decoding(placed, pipeline.log, pipeline.settings)
 
 
-def _without_empty(batches: Iterable[Decoding], selection: ReadOptions) -> Iterator[Decoding]:
-    """Fold each batch that has only a log into a neighbour, and refuse if no other exists."""
-    waiting: list[Decoding] = []
-    found: set[str] = set()
-    for batch in batches:
-        found.update(one.series.element for one in batch)
-        if batch and any(waiting):
-            yield join_decodings(waiting)
-            waiting = []
-        waiting.append(batch)
-    last = join_decodings(waiting)
-    if not last:
-        raise nothing_read(last.log, selection)
-    note_absent(selection, found, last.log)
-    yield last
+@public
+def decode_archive(
+    inputs: Data,
+    *,
+    out: Out,
+    element: Elements = None,
+    stations: StationList = None,
+    values: bool = True,
+    report: bool = True,
+    **options: Unpack[DecodeOptions],
+) -> Decoding:
+    """Decode an archive of any size into a folder, in flat memory. A stopped call resumes.
+
+    Parameters
+    ----------
+    inputs : path, list of paths, or any other data that `decode` takes
+        Files, folders or archives.
+    out : path
+        The folder to write. It appears whole or not at all.
+    element : str or sequence of str, optional
+        What to decode, such as "TMAX". By default the temperatures read off an instrument.
+    stations : path or pandas.DataFrame, optional
+        A list of the stations' positions, for maps and for later steps.
+    values : bool, default True
+        Whether to write `values.parquet`.
+    report : bool, default True
+        Whether to write `report.html`.
+
+    Returns
+    -------
+    Decoding
+        Its tables are in memory. Its values are read from `out` when they are used.
+
+    References
+    ----------
+    Rhines, Tingley, McKinnon and Huybers (2015), Q. J. R. Meteorol. Soc. 141, doi:10.1002/qj.2612.
+
+    Examples
+    --------
+    >>> archived = [round((f - 32) / 1.8, 1) for f in range(20, 100)]
+    >>> decode_archive(archived, unit="C", out="decoded", report=False)
+    <Decoding: 1 series, 80 values, 1 eras, in decoded>
+    """
+    pipeline = pipeline_for(inputs, element, options, stations)
+    lists, listed = station_lists(stations, pipeline), paths_in(stations)
+    settings = pipeline.recorded | {
+        "values": values,
+        "stations": listed[0] if listed else bool(lists) or None,
+    }
+    with output_folder(
+        out,
+        "decode",
+        [*pipeline.inputs, *listed],
+        names=MAIN_TABLES,
+        fingerprint=pipeline.fingerprint("decode", values),
+    ) as output:
+        parts, summary = {}, Summary()
+        for part in pipeline.parts(partial(steps.save_decoded, values=values), output):
+            parts[part.name] = {name: table.to_pandas() for name, table in part.tables.items()}
+            summary.merge(Summary.from_json(part.totals))
+        pipeline.progress("Writing tables", 0, None)
+        tables = {
+            name: pd.concat([part[name] for part in parts.values()], ignore_index=True)
+            for name in ("segments", "series")
+        }
+        tables |= {"stations": locate(pipeline.sites, lists)[STATION_TABLE], **summary.tables()}
+        write_tables(tables, pipeline.log, output.path)
+
+        def result(saved: SavedDecoding) -> Decoding:
+            sizes = [len(part["series"]) for part in parts.values()]
+            stored = StoredSeries(saved, sizes, _with_plot)
+            return Decoding(stored, pipeline.log, pipeline.settings, saved.folder, tables)
+
+        details = {"parts": list(parts), "levels": "level" in tables["series"]}
+        if report:
+            from stationwise.report.pages.decode import write_decode_page
+
+            unfinished = {"command": "decode", "settings": settings, "files": {}, **details}
+            staged = result(SavedDecoding(output.path, unfinished))
+            write_decode_page(staged, output.path, pipeline.inputs, settings)
+        output.publish(settings, pipeline.log, **details)
+        return result(SavedDecoding.open(Path(out).expanduser()))

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stationwise.api.archive import decode_archive
+from stationwise.api._public import public
 from stationwise.api.average import average
+from stationwise.api.decode import decode_archive
 from stationwise.geo.region import all_land
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
@@ -16,9 +17,9 @@ from stationwise.precision.result import DecodedSeries
 from stationwise.simulate.demo import daily_positions, daily_records, monthly_world
 from stationwise.simulate.ghcn import dly_text, inventory_text, monthly_text
 from stationwise.simulate.records import Record
-from stationwise.store.csv_text import write_csv
-from stationwise.store.files import staged_folder, write_whole
-from stationwise.store.record import write_record
+from stationwise.store.output import output_folder
+from stationwise.store.record import write_whole
+from stationwise.store.tables import write_csv
 
 SEED = 0
 
@@ -33,18 +34,39 @@ class Demo:
     """year, truth, anomaly, uncertainty."""
 
 
+@public
 def demo(out: str | Path = "out/demo", *, progress: Progress = no_progress) -> Demo:
-    """Simulate files in NOAA's layouts into `out/simulated`, then decode and average them."""
+    """Simulate files in NOAA's layouts, then decode and average them.
+
+    Parameters
+    ----------
+    out : path, default "out/demo"
+        The folder that gets `simulated`, `decode`, `average` and `truth`.
+    progress : callable, optional
+        Called with a stage's name, the amount done and the total.
+
+    Returns
+    -------
+    Demo
+        The tables `decoding` and `average`, with the simulated truth beside each result.
+
+    Examples
+    --------
+    >>> bool(demo().decoding["right"].min() > 0.99)
+    True
+    """
     out = Path(out).expanduser()
     progress("Simulating", 0, None)
     records, (world, sample) = daily_records(SEED), monthly_world(SEED)
-    with staged_folder(out / "simulated") as folder:
+    with output_folder(out / "simulated", "demo") as output:
         for station, both in records.items():
-            write_whole(folder / "daily" / f"{station}.dly", dly_text(one.series for one in both))
-        write_csv(daily_positions(), folder / "stations.csv")
-        write_whole(folder / "monthly" / "simulated.dat", monthly_text(sample.network))
-        write_whole(folder / "monthly" / "simulated.inv", inventory_text(sample.network))
-        write_record(folder, command="demo", inputs=[], settings={"seed": SEED}, log=ReadLog())
+            write_whole(
+                output.path / "daily" / f"{station}.dly", dly_text(one.series for one in both)
+            )
+        write_csv(daily_positions(), output.path / "stations.csv")
+        write_whole(output.path / "monthly" / "simulated.dat", monthly_text(sample.network))
+        write_whole(output.path / "monthly" / "simulated.inv", inventory_text(sample.network))
+        output.publish({"seed": SEED}, ReadLog())
 
     daily, positions = out / "simulated" / "daily", out / "simulated" / "stations.csv"
     archive = decode_archive(daily, stations=positions, out=out / "decode", progress=progress)
@@ -54,13 +76,13 @@ def demo(out: str | Path = "out/demo", *, progress: Progress = no_progress) -> D
     truth = world.truth(all_land(), result.baseline).groupby("year")["anomaly"].mean()
     annual = result.annual.join(truth.rename("truth"), on="year")
     compared = Demo(
-        pd.DataFrame(map(_compare, simulated, archive.decoded(records))),
+        pd.DataFrame(map(_compare, simulated, archive)),
         annual[["year", "truth", "anomaly", "uncertainty"]],
     )
-    with staged_folder(out / "truth") as folder:
+    with output_folder(out / "truth", "demo") as output:
         for name, table in vars(compared).items():
-            write_csv(table, folder / f"{name}.csv", float_format="%.4f")
-        write_record(folder, command="demo", inputs=[], settings={"seed": SEED}, log=ReadLog())
+            write_csv(table, output.path / f"{name}.csv", float_format="%.4f")
+        output.publish({"seed": SEED}, ReadLog())
     return compared
 
 

@@ -3,13 +3,32 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from stationwise.api._public import public
 from stationwise.model.errors import StationwiseError
 from stationwise.report.canvas import stacked
 from stationwise.report.figures.analyses import analysis_plates
 
 
+@public
 def plot(table: pd.DataFrame) -> Figure:
-    """Draw the rows of a few series from `count_days`, `quantile_trend`, `records` or `restore`."""
+    """Draw the result of an analysis.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The rows of a few series from `count_days`, `quantile_trend`, `records` or `restore`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import stationwise as sw
+    >>> days = pd.date_range("2001-01-01", "2005-12-31")
+    >>> highs = pd.Series(60 + days.dayofyear % 40, days, name="tmax")
+    >>> plot(sw.count_days(highs, unit="F", at_least="90F")).savefig("hot_days.png")
+    """
     if not isinstance(table, pd.DataFrame):
         raise StationwiseError(
             f"Expected an analysis' table, but got {type(table).__name__}. "

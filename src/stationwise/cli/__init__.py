@@ -1,21 +1,19 @@
-"""The command line: one thin module per command, which imports its work only when it runs."""
+"""The command line: each command is a thin function, which imports its work only when it runs."""
 
 import atexit
 import gc
+import io
 import sys
-from importlib import import_module
+import traceback
 from typing import Annotated
 
 import typer
 
+from stationwise.cli import analyses, average, decode, demo, fetch, inspect, monthly
 from stationwise.cli._shared import with_option_groups
 from stationwise.model.errors import StationwiseError, with_flags
 
-COMMANDS = (
-    *("demo", "fetch", "inspect", "decode", "restore"),
-    *("count", "trend", "records", "monthly", "average"),
-)
-REFUSED = 2
+REFUSED, CRASHED = 2, 3
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -42,16 +40,16 @@ def _root(
 ) -> None:
     """From raw weather-station records to publishable results.
 
-    Exit status: 0 done, 1 done but some inputs were skipped, 2 refused.
+    Exit status: 0 done, 1 done but some inputs were skipped, 2 refused, 3 crashed.
     """
 
 
-for _name in COMMANDS:
-    _command = getattr(import_module(f"{__name__}.{_name}"), _name)
-    if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_name)
-    else:
-        app.command(_name)(with_option_groups(_command))
+for _command in (
+    *(demo.demo, inspect.inspect, decode.decode, analyses.restore, analyses.count),
+    *(analyses.trend, analyses.records, monthly.monthly, average.average),
+):
+    app.command()(with_option_groups(_command))
+app.add_typer(fetch.fetch, name="fetch")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -60,8 +58,18 @@ def main(arguments: list[str] | None = None) -> None:
     # and scan several times more at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Redirected on Windows, the output's code page lacks the letters of many stations' names.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="stationwise")
     except StationwiseError as error:
         typer.echo(f"Error: {with_flags(error.message)}", err=True)
         sys.exit(REFUSED)
+    except MemoryError:
+        typer.echo("Error: This input needs more memory than is free. Give it in parts.", err=True)
+        sys.exit(REFUSED)
+    except Exception:
+        # Python's own status would be 1, which scripts take for a finished run.
+        traceback.print_exc()
+        sys.exit(CRASHED)

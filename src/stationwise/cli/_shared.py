@@ -3,13 +3,13 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, TypedDict, get_args, is_typeddict
+from typing import Annotated, Any, get_args, is_typeddict
 
 import typer
 
+from stationwise.api._options import Method as Method
 from stationwise.model.errors import with_flags
 from stationwise.model.log import ReadLog
 from stationwise.model.options import Help
@@ -17,13 +17,6 @@ from stationwise.model.progress import Progress
 
 SKIPPED_INPUTS = 1
 _PROBLEMS_SHOWN = 10
-
-
-class Method(StrEnum):
-    """Ours, or the published procedure."""
-
-    robust = "robust"
-    paper = "paper"
 
 
 def option(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -43,19 +36,6 @@ Elements = Annotated[
         metavar="NAME",
     ),
 ]
-
-
-class DecodeOptions(TypedDict, total=False):
-    """How to decode."""
-
-    method: Annotated[Method, option("The decoder. Default: robust.")]
-    protocols: Annotated[
-        list[str],
-        option("A further candidate, such as 0.25F; repeatable.", "--protocol", metavar="NAME"),
-    ]
-    jobs: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Threads to use. Default: every core.")
-    ]
 
 
 def _flags(group: type) -> Iterator[tuple[str, Any]]:
@@ -113,6 +93,8 @@ def finish(log: ReadLog) -> None:
         typer.echo(f"Assumed: {with_flags(sentence)}", err=True)
     for reason, count in log.left_out.items():
         typer.echo(f"Left out: {count:,} {with_flags(reason)}", err=True)
+    for reason, count in log.kept.items():
+        typer.echo(f"Kept: {count:,} {reason}", err=True)
     for problem in log.problems[:_PROBLEMS_SHOWN]:
         typer.echo(f"Skipped {with_flags(problem.error.message)}", err=True)
     if len(log.problems) > _PROBLEMS_SHOWN:

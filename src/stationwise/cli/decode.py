@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stationwise.api._options import PipelineOptions
 from stationwise.cli._shared import (
-    DecodeOptions,
     Elements,
     Inputs,
     OutFolder,
@@ -14,10 +14,9 @@ from stationwise.cli._shared import (
     option,
     showing_progress,
 )
-from stationwise.model.options import TableOptions
 
 if TYPE_CHECKING:
-    from stationwise.store.decoding import DecodedArchive
+    from stationwise.results.decoding import Decoding
 
 _ERAS_SHOWN = 20
 
@@ -28,19 +27,17 @@ def decode(
     out: OutFolder,
     element: Elements = None,
     stations: Annotated[Path | None, option("A station list, for maps.", metavar="FILE")] = None,
-    scheduler: Annotated[str | None, option("Run on this Dask cluster.", metavar="ADDRESS")] = None,
     values: Annotated[bool, option("Write values.parquet.")] = True,
     report: Annotated[bool, option("Write report.html.")] = True,
-    decoding: DecodeOptions,
-    table: TableOptions,
+    options: PipelineOptions,
 ) -> None:
     """Recover the unit and step in which each value was read.
 
     An archive of any size is streamed. A run that is killed resumes when it is started again.
     """
-    from stationwise.api.archive import decode_archive
+    from stationwise.api.decode import decode_archive
 
-    with showing_progress() as progress:
+    with showing_progress() as options["progress"]:
         archive = decode_archive(
             inputs,
             out=out,
@@ -48,16 +45,13 @@ def decode(
             stations=stations,
             values=values,
             report=report,
-            scheduler=scheduler,
-            progress=progress,
-            **decoding,
-            **table,
+            **options,
         )
     typer.echo(_summary(archive))
     finish(archive.log)
 
 
-def _summary(archive: "DecodedArchive") -> str:
+def _summary(archive: "Decoding") -> str:
     series, segments = archive.series, archive.segments
     total, stations = series["n"].sum(), len(archive.stations)
     shares = segments.groupby("protocol")["n"].sum().sort_values(ascending=False) / total

@@ -5,15 +5,14 @@ from typing import Annotated
 
 import typer
 
+from stationwise.api._options import PipelineOptions
 from stationwise.cli._shared import (
-    DecodeOptions,
     Inputs,
     OutFolder,
     finish,
     option,
     showing_progress,
 )
-from stationwise.model.options import TableOptions
 
 
 def monthly(
@@ -27,22 +26,14 @@ def monthly(
         str | None, option("TMAX, TMIN or TAVG. Default: all three.", metavar="NAME")
     ] = None,
     report: Annotated[bool, option("Write report.html.")] = True,
-    decoding: DecodeOptions,
-    table: TableOptions,
+    options: PipelineOptions,
 ) -> None:
     """Make monthly means for `average`, with changes of precision as candidate breaks."""
     from stationwise.api.monthly import save_monthly
 
-    with showing_progress() as progress:
+    with showing_progress() as options["progress"]:
         size, log = save_monthly(
-            inputs,
-            out=out,
-            stations=stations,
-            element=element,
-            report=report,
-            progress=progress,
-            **decoding,
-            **table,
+            inputs, out=out, stations=stations, element=element, report=report, **options
         )
     typer.echo(
         f"Wrote {size['months']:,} months from {size['stations']:,} stations, "

@@ -58,3 +58,7 @@ class InputError(StationwiseError):
         """The place, and the problem as it was written."""
         place = f"{self.file}, line {self.line}" if self.line else self.file
         return f"{place}: {self.problem}" if place else self.problem
+
+
+class ObstacleError(StationwiseError):
+    """Something besides the data is in the way, such as a full disk. The run can resume."""

@@ -1,6 +1,6 @@
 """One station's record of one element, as its archive holds it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, overload
 
@@ -90,3 +90,12 @@ class SeriesList(Sequence[Series]):
     def __repr__(self) -> str:
         stations = len({series.station for series in self.series})
         return f"<SeriesList: {len(self):,} series from {stations:,} stations>"
+
+
+def sites_of(series: Iterable[Series]) -> dict[str, Site]:
+    """Each station's site, from the first of its series that has a position."""
+    sites: dict[str, Site] = {}
+    for one in series:
+        if sites.get(one.station, Site()).latitude is None:
+            sites[one.station] = one.site
+    return sites

@@ -2,27 +2,24 @@
 
 from collections.abc import Sequence
 
+from stationwise.analysis.decoding import Decoding
 from stationwise.averaging.result import Average
-from stationwise.precision.decoding import Decoding
-from stationwise.report import tables, warming
+from stationwise.report import overview, tables, warming
 from stationwise.report.markup import ROWS_AT_ONCE, Table, render
-from stationwise.report.overview import Overview
-from stationwise.store.decoding import DecodedArchive
 
 _YEARS_SHOWN = 5
 
 
-def decoding_html(result: Decoding | DecodedArchive) -> str | None:
+def decoding_html(result: Decoding) -> str | None:
     """The eras if they are few, and else each element's totals."""
     if not result.series["n"].any():
         return None
-    overview = Overview.of(result)
-    if len(overview.segments) <= ROWS_AT_ONCE:
-        table = tables.eras_table(overview.segments)
+    if len(result.segments) <= ROWS_AT_ONCE:
+        table = tables.eras_table(result.segments)
     else:
-        table = tables.elements_table(overview.summaries["overview"])
+        table = tables.elements_table(result.summaries["overview"])
     more = "See .segments, .series and .plot()."
-    return _card(overview.title, overview.finding(), (), table, more)
+    return _card(overview.title(result), overview.finding(result), (), table, more)
 
 
 def average_html(average: Average) -> str:

@@ -6,18 +6,16 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from stationwise.analysis.decoding import Decoding
 from stationwise.averaging.result import Average
 from stationwise.model.errors import StationwiseError
 from stationwise.model.network import Network
-from stationwise.precision.decoding import Decoding
 from stationwise.precision.result import DecodedSeries
 from stationwise.report import warming, words
 from stationwise.report.canvas import stacked
 from stationwise.report.comparison import Comparison, read_compared
 from stationwise.report.figures import archive, average, network, stations
 from stationwise.report.figures.series import series_plate
-from stationwise.report.overview import Overview
-from stationwise.store.decoding import DecodedArchive
 
 _MOST_DETAILED, _MOST_ELEMENTS = 4, 2
 
@@ -30,7 +28,7 @@ def plot_series(decoded: Sequence[DecodedSeries]) -> Figure:
 
 
 def plot_decoding(
-    result: Decoding | DecodedArchive, station: str | Iterable[str] | None, element: str | None
+    result: Decoding, station: str | Iterable[str] | None, element: str | None
 ) -> Figure:
     """A few series in detail, some dozens as timelines, and more as an archive."""
     series = result.series
@@ -41,20 +39,19 @@ def plot_decoding(
         known = element in set(series["element"])
         series = _chosen(series, "element", [element if known else element.upper()])
     if station is not None or len(series) <= archive.MOST_TIMELINES:
-        held = result if isinstance(result, Decoding) else result.decoded(set(series["station"]))
+        held = result.of_stations(set(series["station"]))
         keys = set(zip(series["station"], series["element"], strict=True))
         result = Decoding(tuple(x for x in held if (x.series.station, x.series.element) in keys))
         if len(result) <= _MOST_DETAILED:
             return plot_series(result.decoded)
-    overview = Overview.of(result)
     if len(series) <= archive.MOST_TIMELINES:
-        return stacked(list(archive.timeline_plates(overview)))
-    elements = [name for name in archive.main_elements(overview) if name in set(series["element"])]
+        return stacked(list(archive.timeline_plates(result)))
+    elements = [name for name in archive.main_elements(result) if name in set(series["element"])]
     return stacked(
         [
             plate
             for name in elements[:_MOST_ELEMENTS]
-            for plate in archive.element_plates(overview, name)
+            for plate in archive.element_plates(result, name)
         ]
     )
 
@@ -81,7 +78,7 @@ def plot_average(result: Average, station: str | None, compare: Any) -> Figure:
 def plot_trend_map(result: Average, first: int | None, last: int | None) -> Figure:
     """Each grid cell's trend."""
     if result.gridded is None:
-        raise StationwiseError("This average was made without its field (--no-field).")
+        raise StationwiseError("This average was made without its field (`--no-field`).")
     usual = warming.trend_period(result) or result.monthly["year"].iloc[[0, -1]].tolist()
     period = usual[0] if first is None else first, usual[1] if last is None else last
     # Refuses years that the series does not cover.

@@ -1,20 +1,20 @@
 """Decoded series in the compact form from which they are rebuilt whole."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from stationwise.model.errors import InputError
 from stationwise.model.series import Series, Site
 from stationwise.precision.result import PER_VALUE_ARRAYS, DecodedSeries
+from stationwise.precision.settings import Settings
 from stationwise.store.ragged import Ragged, grid_from_json, grid_to_json
+from stationwise.store.record import damaged
 
-DECODED = "decoded"
-"""The folder of parts, within the output folder of `decode`."""
 _OPTIONAL_COLUMNS: dict[str, Any] = {"source": np.uint8, "trace": np.bool_}
 
 
@@ -34,26 +34,41 @@ def encode_decoded(decoded: Sequence[DecodedSeries]) -> bytes:
     return Ragged([_describe(one) for one in decoded], offsets, time, columns).to_bytes()
 
 
-def read_part(
-    path: Path, stations: Collection[str] | None = None, sites: Mapping[str, Site] | None = None
-) -> tuple[DecodedSeries, ...]:
-    """The series in one part, or only those of `stations`. `sites` replace those stored."""
-    try:
-        part = Ragged.from_bytes(path.read_bytes())
-    except (OSError, pa.ArrowException, StopIteration) as error:
-        raise InputError(f"Missing or damaged ({error}). Run decode again.", str(path)) from error
-    for stored in part.description:
-        if sites and stored["station"] in sites:
-            stored["site"] = vars(sites[stored["station"]])
-    return tuple(
-        _rebuild(stored, part.time[rows], {k: column[rows] for k, column in part.columns.items()})
-        for stored, rows in zip(part.description, _slices(part.offsets), strict=True)
-        if stations is None or stored["station"] in stations
-    )
+@dataclass(frozen=True)
+class StoredPart:
+    """One part's bytes, with what the rest of the folder says of them."""
+
+    path: Path
+    content: bytes
+    settings: Settings
+    sites: Mapping[str, Site]
+    """These replace the stored ones."""
+
+    def decoded(self) -> tuple[DecodedSeries, ...]:
+        """The part's series, whole."""
+        try:
+            part = Ragged.from_bytes(self.content)
+            spans = [slice(*ends) for ends in pairwise(part.offsets.tolist())]
+            return tuple(
+                placed_at(_rebuild(stored, part, span), self.sites)
+                for stored, span in zip(part.description, spans, strict=True)
+            )
+        # Format 1 has no checksums, so its damage shows only here, and in any of these ways.
+        except (
+            OSError,
+            pa.ArrowException,
+            StopIteration,
+            LookupError,
+            ValueError,
+            TypeError,
+        ) as error:
+            raise damaged(self.path, "decode") from error
 
 
-def _slices(offsets: NDArray[np.integer]) -> Iterator[slice]:
-    return map(slice, offsets[:-1].tolist(), offsets[1:].tolist())
+def placed_at(one: DecodedSeries, sites: Mapping[str, Site]) -> DecodedSeries:
+    """The series at its station's site among `sites`, if there is one."""
+    site = sites.get(one.series.station)
+    return replace(one, series=replace(one.series, site=site)) if site else one
 
 
 def _describe(one: DecodedSeries) -> dict[str, Any]:
@@ -70,13 +85,12 @@ def _describe(one: DecodedSeries) -> dict[str, Any]:
     }
 
 
-def _rebuild(
-    stored: dict[str, Any], time: NDArray[np.datetime64], columns: dict[str, NDArray[Any]]
-) -> DecodedSeries:
+def _rebuild(stored: dict[str, Any], part: Ragged, span: slice) -> DecodedSeries:
+    columns = {name: column[span] for name, column in part.columns.items()}
     series = Series(
         stored["station"],
         stored["element"],
-        time,
+        part.time[span],
         columns["counts"],
         grid_from_json(stored["grid"]),
         level=stored["level"],

@@ -15,17 +15,23 @@ from stationwise.analysis.monthly import (
 )
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
+from stationwise.model.months import month_number
 from stationwise.model.network import Network
-from stationwise.store.csv_text import STATION_COLUMNS, read_csv, write_csv
 from stationwise.store.record import read_record
-from stationwise.store.tables import write_csv_tables
+from stationwise.store.tables import (
+    STATION_COLUMNS,
+    as_arrow,
+    read_csv,
+    write_csv,
+    write_csv_tables,
+)
 
 MEANS, BREAKS, STATIONS = "means.csv", "candidate_breaks.csv", "stations.csv"
+Tables = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]
+"""Means, candidate breaks and stations."""
 
 
-def write_monthly(
-    parts: Iterable[tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]], folder: Path
-) -> dict[str, int]:
+def write_monthly(parts: Iterable[Tables], folder: Path) -> dict[str, int]:
     """Write each batch's means, candidate breaks and stations. Returns how many there are."""
     all_breaks, all_stations, sizes = [], [], []
 
@@ -34,7 +40,7 @@ def write_monthly(
             all_breaks.append(breaks)
             all_stations.append(stations)
             sizes.append(len(means))
-            yield pa.Table.from_pandas(means, preserve_index=False)
+            yield as_arrow(means)
 
     write_csv_tables(means_only(), folder / MEANS)
     breaks, stations = pd.concat(all_breaks), pd.concat(all_stations)
@@ -62,13 +68,13 @@ def read_monthly(folder: Path, element: str | None = None) -> Network:
     return network_of(means[listed], breaks, stations, element, log)
 
 
-def read_outline(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def read_outline(folder: Path) -> Tables:
     """The number of means by month and element, the stations and the breaks, in flat memory."""
     with pd.read_csv(
         folder / MEANS, usecols=["year", "month", *ELEMENTS], chunksize=2**20
     ) as means:
         counts = [
-            some.groupby(12 * some["year"] + some["month"] - 1)[list(ELEMENTS)].count()
+            some.groupby(month_number(some["year"], some["month"]))[list(ELEMENTS)].count()
             for some in means
         ]
     stations = _read(folder / STATIONS, STATION_COLUMNS)

@@ -45,6 +45,7 @@ class Ragged:
     def from_bytes(cls, encoded: bytes) -> Self:
         """The inverse of `to_bytes`."""
         batch = pa.ipc.open_stream(encoded, options=_READ_OPTIONS).read_next_batch()
+        batch.validate(full=True)
         columns = {name: _widened(batch[name].values) for name in batch.schema.names}
         time = np.cumsum(columns.pop("time_step")).view("datetime64[s]")
         offsets = batch["time_step"].offsets.to_numpy().copy()

@@ -1,16 +1,26 @@
-"""`run.json`: how an output was made, and the version of its format."""
+"""`run.json`: how an output was made, the version of its format, and its files' checksums."""
 
+import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from stationwise._runtime import thread_map
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 
 RECORD_NAME = "run.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FORMAT_1_INNER_FILES = re.compile(
+    r"(decoded|values\.parquet)/part-\d{6}\.(arrows|parquet)|(daily|monthly)/(?i:simulated).*"
+    r"|state/((monthly|annual|stations|breaks|history|correlation)\.parquet|errors\.npz)"
+)
+"""Format 1 listed folders, but not the files that it wrote in them."""
+
+Record = dict[str, Any]
 
 
 def write_record(
@@ -23,21 +33,58 @@ def write_record(
     **details: Any,
 ) -> None:
     """Write `run.json` into a finished folder, or `FILE.json` beside a file."""
+    path = output / RECORD_NAME if output.is_dir() else record_beside(output)
+    names = files_within(output) if output.is_dir() else [output.name]
+    checksums = thread_map(lambda name: checksum(path.parent / name), names)
     record = {
         "format_version": FORMAT_VERSION,
         "version": version("stationwise"),
         "command": command,
-        "inputs": [str(path) for path in inputs],
+        "inputs": inputs,
         "settings": dict(settings),
         "seed": settings.get("seed"),
         **log.to_json(),
         **details,
+        "files": dict(zip(names, checksums, strict=True)),
     }
-    if output.is_dir():
-        record["files"] = sorted({path.name for path in output.iterdir()} | {RECORD_NAME})
-    text = json.dumps(record, indent=2, ensure_ascii=False, default=str)
-    path = output / RECORD_NAME if output.is_dir() else record_beside(output)
-    path.write_text(text + "\n", encoding="utf-8")
+    record = json.loads(json.dumps(record, default=str))
+    text = json.dumps(record | {"checksum": _own_checksum(record)}, indent=2, ensure_ascii=False)
+    # A file's name may hold bytes that are no text. Escaped, they are valid JSON.
+    write_whole(path, f"{text}\n".encode(errors="backslashreplace"))
+
+
+def read_record(folder: Path) -> Record:
+    """The record of an output folder, which must be undamaged and of a format that we read."""
+    path = folder / RECORD_NAME
+    record = record_at(path)
+    if not record and not path.is_file():
+        raise InputError(f"Not a stationwise output folder: it has no {RECORD_NAME}.", str(folder))
+    if record and record["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"Written by stationwise {record.get('version')} in format "
+            f"{record['format_version']}, newer than {FORMAT_VERSION}. Upgrade to read it.",
+            str(folder),
+        )
+    stated = record.pop("checksum", None)
+    unchecked = stated is None and record.get("format_version") == 1 and "command" in record
+    if not unchecked and stated != _own_checksum(record):
+        raise damaged(path, record.get("command", "the command"))
+    return record
+
+
+def record_at(path: Path) -> Record:
+    """The record in a file, with `files` as in today's format; empty if the file is none."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    if not (isinstance(record, dict) and isinstance(record.get("format_version"), int)):
+        return {}
+    if not isinstance(listed := record.get("files", []), dict):
+        inner = filter(_FORMAT_1_INNER_FILES.fullmatch, files_within(path.parent, listed))
+        outer = (name for name in listed if not (path.parent / name).is_dir())
+        record["files"] = dict.fromkeys(sorted({*inner, *outer} - {RECORD_NAME}))
+    return record
 
 
 def record_beside(file: Path) -> Path:
@@ -45,44 +92,50 @@ def record_beside(file: Path) -> Path:
     return file.with_name(f"{file.name}.json")
 
 
-def is_record(path: Path) -> bool:
-    """Whether the file is the record of a run."""
-    return bool(_record_at(path))
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    """The record of an output folder whose format this version can read."""
-    record = _record_at(folder / RECORD_NAME)
-    if not record:
-        raise InputError(f"Not a stationwise output folder: no valid {RECORD_NAME}.", str(folder))
-    if record["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"Written by stationwise {record.get('version')} in format "
-            f"{record['format_version']}, newer than {FORMAT_VERSION}. Upgrade to read it.",
-            str(folder),
-        )
-    return record
-
-
 def written_by(path: Path) -> str | None:
     """The command whose output folder `path` is, if it is one."""
-    return _record_at(path / RECORD_NAME).get("command")
+    return record_at(path / RECORD_NAME).get("command")
 
 
-def written_files(folder: Path) -> list[str]:
-    """The names of what an earlier run wrote in `folder`."""
-    listed = _record_at(folder / RECORD_NAME).get("files", [])
-    return [path.name for path in folder.iterdir() if path.name in listed] if listed else []
+def files_within(folder: Path, names: Iterable[str] | None = None) -> list[str]:
+    """The relative paths of the files in a folder, or only in its subfolders of these `names`."""
+    roots = [folder] if names is None else [folder / name for name in names]
+    files = (path for root in roots for path in root.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
-def foreign_files(folder: Path) -> list[str]:
-    """The names of what else `folder` holds."""
-    return sorted({path.name for path in folder.iterdir()}.difference(written_files(folder)))
+def checksum(content: Path | bytes) -> str:
+    """The SHA-256 of a file, or of bytes."""
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _record_at(path: Path) -> dict[str, Any]:
-    try:
-        record = json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError):
-        return {}
-    return record if isinstance(record, dict) and "format_version" in record else {}
+def verify(folder: Path, record: Record, names: Iterable[str]) -> None:
+    """Refuse the first of these files that is missing, or not as the run wrote it."""
+    for name in names:
+        path, stated = folder / name, record["files"].get(name)
+        if not path.is_file() or (stated and stated != checksum(path)):
+            raise damaged(path, record["command"])
+
+
+def damaged(path: Path, command: str) -> InputError:
+    """The error for a stored file that cannot be trusted."""
+    return InputError(
+        f"Missing, damaged or changed since it was written. Restore it from a copy, or run "
+        f"{command} again.",
+        str(path),
+    )
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file that is absent, rather than cut short, if the process is killed meanwhile."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def _own_checksum(record: Record) -> str:
+    return checksum(json.dumps(record, sort_keys=True).encode())

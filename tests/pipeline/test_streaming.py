@@ -1,11 +1,16 @@
 import errno
+import os
+import signal
+from multiprocessing import get_context
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import stationwise as sw
-from stationwise.api import archive as api
-from stationwise.batch import stations
+from stationwise.io import series as reading
+from stationwise.pipeline import batches
+from stationwise.store import output
 from tests.daily_files import contents, simulated_station
 
 
@@ -24,7 +29,9 @@ def interrupt(stage, after):
 def test_streaming_gives_what_decoding_in_memory_gives(archive, tmp_path):
     streamed = decode(archive, tmp_path / "out")
     whole = sw.decode(sw.read_series(archive))
-    assert len(streamed.parts) > 3
+    assert len(list((tmp_path / "out" / "decoded").iterdir())) > 3
+    pd.testing.assert_frame_equal(streamed.values, whole.values)
+    assert type(streamed) is type(whole)
     pd.testing.assert_frame_equal(streamed.segments, whole.segments, check_dtype=False)
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "out" / "values.parquet"),
@@ -60,13 +67,13 @@ def test_stations_spread_over_yearly_files_are_joined(archive, tmp_path):
 )
 def test_an_interrupted_run_resumes_to_the_same_bytes(archive, tmp_path, monkeypatch, stage, after):
     (archive / "SIM00000001b.dly").write_text("<html>Not found</html>")
-    reads, read_source = [], stations.read_source
+    reads, read_source = [], reading.read_source
     decode(archive, tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
         decode(archive, tmp_path / "out", jobs=1, progress=interrupt(stage, after))
     assert not (tmp_path / "out").exists()
 
-    monkeypatch.setattr(stations, "read_source", lambda *a: reads.append(a) or read_source(*a))
+    monkeypatch.setattr(reading, "read_source", lambda *a: reads.append(a) or read_source(*a))
     seen = []
     decode(archive, tmp_path / "out", progress=lambda name, *_: seen.append(name))
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
@@ -90,15 +97,15 @@ def test_old_parts_never_serve_a_changed_run(archive, tmp_path, change):
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space")])
 def test_a_failure_at_the_very_end_costs_no_part(archive, tmp_path, monkeypatch, failure):
-    def fail(*_):
+    def fail(*_, **__):
         raise failure
 
     decode(archive, tmp_path / "whole")
     with monkeypatch.context() as patch:
-        patch.setattr(api, "_complete", fail)
+        patch.setattr(output, "write_record", fail)
         with pytest.raises((KeyboardInterrupt, sw.StationwiseError)):
             decode(archive, tmp_path / "out")
-    monkeypatch.setattr(stations, "decode_station", None)
+    monkeypatch.setattr(batches, "decode_station", None)
     decode(archive, tmp_path / "out")
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
 
@@ -107,3 +114,90 @@ def test_a_file_in_the_way_is_named_before_any_work(archive, tmp_path):
     (tmp_path / "stations.csv").write_text("mine")
     with pytest.raises(sw.StationwiseError, match="did not write"):
         decode(archive, tmp_path, progress=interrupt("Reading", 0))
+
+
+PLACES = pd.DataFrame({"station": [f"SIM{n:08d}" for n in range(12)], "lat": 50, "lon": 8})
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "options"),
+    [
+        (sw.count_days, "hot.csv", {"above": "20C"}),
+        (sw.records, "records.parquet", {}),
+        (sw.restore, "restored.csv", {"draws": 7}),
+        (sw.monthly_means, "means", {"stations": PLACES, "report": False}),
+    ],
+)
+def test_every_step_resumes_and_leaves_nothing_behind(archive, tmp_path, function, name, options):
+    function(archive, out=tmp_path / "whole" / name, **options)
+    out = tmp_path / "resumed" / name
+    with pytest.raises(KeyboardInterrupt):
+        function(archive, out=out, progress=interrupt("Decoding", 0.5), **options)
+    assert not out.exists()
+    seen = set()
+    function(archive, out=out, progress=lambda stage, *_: seen.add(stage), **options)
+    assert seen == {"Decoding" if function is sw.restore else "Decoding (resumed)"}
+    assert contents(out.parent) == contents(tmp_path / "whole")
+
+
+def test_a_damaged_checkpoint_is_made_again(archive, tmp_path):
+    decode(archive, tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        decode(archive, tmp_path / "out", progress=interrupt("Decoding", 0.5))
+    part = next(tmp_path.glob(".out.unfinished/*/output/decoded/part-000001.arrows"))
+    part.write_bytes(part.read_bytes()[:-1] + b"x")
+    decode(archive, tmp_path / "out")
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+
+def die_while_publishing(archive, out, moves):
+    replace = Path.replace
+
+    def move(path, target):
+        nonlocal moves
+        moves -= ".unfinished" not in str(target)
+        if moves < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return replace(path, target)
+
+    Path.replace = move
+    decode(archive, out, jobs=1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("moves", [0, 3, 19])
+def test_a_kill_while_files_move_into_place_blocks_nothing(archive, tmp_path, monkeypatch, moves):
+    out = tmp_path / "out"
+    decode(archive, tmp_path / "whole")
+    decode(archive, out, element="TMIN")
+    (out / "notes.txt").write_text("mine")
+    process = get_context("fork").Process(target=die_while_publishing, args=(archive, out, moves))
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
+    monkeypatch.setattr(batches, "decode_station", None)
+    decode(archive, out)
+    assert contents(out) == contents(tmp_path / "whole") | {"notes.txt": b"mine"}
+
+
+def test_a_second_run_on_one_output_is_refused_and_harms_nothing(archive, tmp_path):
+    refusals = []
+
+    def run_again(*_):
+        with pytest.raises(sw.StationwiseError, match="Another run is writing") as refusal:
+            decode(archive, tmp_path / "out", element="TMIN")
+        refusals.append(refusal)
+
+    decode(archive, tmp_path / "out", progress=run_again)
+    decode(archive, tmp_path / "whole")
+    assert refusals
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+
+def test_series_in_memory_keep_their_order_across_batches():
+    stations = [simulated_station(number) for number in (7, 3, 9, 1, 5, 8)]
+    for given in (
+        [one for both in stations for one in both],
+        [*sum(zip(*stations, strict=True), ())],
+    ):
+        assert [one.series for one in sw.decode(given)] == given

@@ -1,6 +1,7 @@
 import os
 import signal
 
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
@@ -30,11 +31,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(archive, tmp_path):
             scheduler=cluster.scheduler_address,
             progress=kill_one,
         )
+        there = {"scheduler": cluster.scheduler_address}
+        for analysis in (sw.restore, sw.records, sw.quantile_trend):
+            pd.testing.assert_frame_equal(analysis(tmp_path / "local", **there), analysis(archive))
+        hot = sw.count_days(sw.read_series(archive), above="20C", **there)
+        pd.testing.assert_frame_equal(hot, sw.count_days(archive, above="20C"))
     assert 0 < killed_at[0] < 0.5
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
 
 
 def test_an_address_that_is_none_is_refused(archive, tmp_path):
-    with pytest.raises(sw.StationwiseError, match="Check --scheduler"):
+    with pytest.raises(sw.StationwiseError, match="Check scheduler="):
         sw.decode_archive(archive, out=tmp_path / "out", scheduler="nonsense://127.0.0.1:1")
     assert [path.name for path in tmp_path.iterdir()] == ["daily"]

@@ -5,19 +5,19 @@ import pytest
 
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
-from stationwise.store.csv_text import unquote_text, write_csv
-from stationwise.store.files import staged_file, staged_folder
-from stationwise.store.record import FORMAT_VERSION, read_record, write_record
+from stationwise.store.output import output_file, output_folder
+from stationwise.store.record import FORMAT_VERSION, read_record, write_record, write_whole
+from stationwise.store.tables import read_csv, write_csv
 from tests.daily_files import contents
 
 
 def write_run(out, files, inputs=(), failure=None):
-    with staged_folder(out, inputs) as folder:
+    with output_folder(out, "test", inputs) as output:
         for name, text in files.items():
-            (folder / name).write_text(text)
+            write_whole(output.path / name, text.encode())
         if failure:
             raise failure
-        write_record(folder, command="test", inputs=inputs, settings={}, log=ReadLog())
+        output.publish({}, ReadLog())
 
 
 def test_a_new_run_replaces_the_old_one_and_keeps_the_users_files(tmp_path):
@@ -49,7 +49,7 @@ def test_an_input_is_never_overwritten(tmp_path):
         write_run(tmp_path, {"b.csv": "new"}, inputs=[tmp_path / "a.csv"])
     with (
         pytest.raises(StationwiseError, match="overwrite the input"),
-        staged_file(tmp_path / "a.csv", [tmp_path / "a.csv"]),
+        output_file(tmp_path / "a.csv", "test", [tmp_path / "a.csv"]),
     ):
         pass
 
@@ -65,13 +65,16 @@ def test_text_is_no_formula_and_comes_back_unchanged(tmp_path):
     write_csv(table, tmp_path / "t.csv")
     saved = pd.read_csv(tmp_path / "t.csv")
     assert list(saved["station"]) == ["'=1+1", "''=2", "'tis", "'-x", "Oslo"]
-    assert unquote_text(saved).to_dict() == table.to_dict()
+    assert (
+        read_csv(tmp_path / "t.csv", {"station": "str", "anomaly": "float64"}, "").to_dict()
+        == table.to_dict()
+    )
 
 
 def write_file(out, inputs=()):
-    with staged_file(out, inputs) as path:
-        path.write_text("ours")
-        write_record(path, command="test", inputs=inputs, settings={}, log=ReadLog())
+    with output_file(out, "test", inputs) as output:
+        output.path.write_text("ours")
+        output.publish({}, ReadLog())
 
 
 def test_a_file_within_an_input_folder_is_replaced_only_if_we_wrote_it(tmp_path):
@@ -97,3 +100,50 @@ def test_another_commands_result_is_never_replaced(tmp_path):
     with pytest.raises(StationwiseError, match="result of decode"):
         write_run(tmp_path, {"b.csv": "new"})
     assert contents(tmp_path) == before
+
+
+def test_the_users_files_inside_our_folders_stay(tmp_path):
+    write_run(tmp_path, {"parts/1": "old", "parts/2": "old", "gone/1": "old", "shared/1": "old"})
+    for folder in ("parts", "shared"):
+        (tmp_path / folder / "mine").write_text("mine")
+    write_run(tmp_path, {"parts/1": "new"})
+    write_run(tmp_path, {"parts/1": "new", "shared/1": "new"})
+    assert sorted(contents(tmp_path)) == [
+        "parts/1",
+        "parts/mine",
+        "run.json",
+        "shared/1",
+        "shared/mine",
+    ]
+    assert not (tmp_path / "gone").exists()
+
+
+def test_each_edit_of_a_table_is_kept_and_named(tmp_path, caplog):
+    for edit in ("first", "second"):
+        write_run(tmp_path, {"review.csv": "ours"})
+        (tmp_path / "review.csv").write_text(edit)
+    write_run(tmp_path, {"review.csv": "ours"})
+    kept = {name: text for name, text in contents(tmp_path).items() if name != "run.json"}
+    assert kept == {
+        "review.csv": b"ours",
+        "review.kept.csv": b"first",
+        "review.kept-2.csv": b"second",
+    }
+    assert "kept as review.kept-2.csv" in caplog.text
+
+
+def test_an_output_file_never_destroys_one_of_the_users(tmp_path):
+    (tmp_path / "hot.csv").write_text("mine")
+    for _ in range(2):
+        write_file(tmp_path / "hot.csv")
+    assert sorted(contents(tmp_path)) == ["hot.csv", "hot.csv.json", "hot.kept.csv"]
+    assert (tmp_path / "hot.kept.csv").read_text() == "mine"
+
+
+def test_a_record_cannot_name_files_outside_its_folder(tmp_path):
+    (tmp_path / "mine.txt").write_text("mine")
+    write_run(tmp_path / "out", {"a.csv": "old"})
+    record = tmp_path / "out" / "run.json"
+    record.write_text(record.read_text().replace('"files": {', '"files": {"../mine.txt": null,'))
+    write_run(tmp_path / "out", {"a.csv": "new"})
+    assert (tmp_path / "mine.txt").read_text() == "mine"

@@ -4,10 +4,11 @@ This is what lets an archive with one file per year be decoded in flat memory.
 """
 
 import json
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,72 +16,59 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stationwise.io.joining import alike, gathered
-from stationwise.io.piece import PER_VALUE, Piece
+from stationwise.io.piece import PER_VALUE, Origin, Piece
+from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Site
-from stationwise.store.files import write_whole
 from stationwise.store.ragged import Ragged, grid_from_json, grid_to_json
+from stationwise.store.record import write_whole
 
 RUN_VALUES = 8_000_000
 """Sorted at once. With the copies that this takes, about 400 MB."""
 BLOCK_VALUES = 64_000
 """Read back at once. A batch discards the stations of a block that are not its own."""
-BATCH_VALUES = (250_000, 1_000_000)
-"""Small enough for every thread to hold one, large enough to hide the cost of making tables."""
-FEWEST_BATCHES = 64
-"""Keeps many cores busy on a small archive. Batches never depend on the cores there are."""
-STATION_COST = 1_000
-"""The work on a station beyond that on its values, counted in values."""
 
 Parsed = tuple[list[Piece], ReadLog]
 
 
-class Batch(NamedTuple):
-    """The stations from `first` to `last` by name, within encoded blocks that may hold others."""
+class Block(NamedTuple):
+    """Where the stations from `first` to `last` by name lie in a sorted run."""
 
     first: str
     last: str
-    blocks: list[bytes]
-
-    def pieces(self) -> Iterator[Piece]:
-        """Decompress the batch's values."""
-        for piece in map(_decode_block, self.blocks):
-            yield piece.of_stations(
-                np.array([self.first <= s <= self.last for s in piece.stations])
-            )
+    run: str
+    start: int
+    size: int
+    crc: int
 
 
-class Share(NamedTuple):
-    """The stations of one batch, and the work that they stand for."""
-
-    first: str
-    last: str
-    cost: int
-
-
-@dataclass(frozen=True)
+@dataclass
 class Spool:
-    """Sorted runs in a folder, and how they divide into batches."""
+    """Sorted runs in a folder."""
 
-    shares: list[Share]
-    log: ReadLog
-    has_levels: bool
-    _blocks: list[tuple[str, str, Path, int, int]]
+    folder: Path
+    sizes: Counter[str] = field(default_factory=Counter)
+    """How many values each station has."""
+    blocks: list[Block] = field(default_factory=list)
+    log: ReadLog = field(default_factory=ReadLog)
+    has_levels: bool = False
 
-    @property
-    def cost(self) -> int:
-        """The work that all the batches stand for."""
-        return sum(share.cost for share in self.shares)
+    def read(self, first: str, last: str) -> Iterator[bytes]:
+        """The encoded blocks that hold the stations from `first` to `last`, and perhaps others."""
+        for block in self.blocks:
+            if block.first <= last and first <= block.last:
+                with (self.folder / block.run).open("rb") as run:
+                    run.seek(block.start)
+                    encoded = run.read(block.size)
+                if zlib.crc32(encoded) != block.crc:
+                    raise InputError("Unfinished work was damaged. Run again.", str(self.folder))
+                yield encoded
 
-    def batch(self, share: Share) -> Batch:
-        """Read the blocks that hold a share's stations."""
-        blocks = []
-        for first, last, path, start, size in self._blocks:
-            if first <= share.last and share.first <= last:
-                with path.open("rb") as run:
-                    run.seek(start)
-                    blocks.append(run.read(size))
-        return Batch(share.first, share.last, blocks)
+
+def pieces_in(blocks: Iterable[bytes], first: str, last: str) -> Iterator[Piece]:
+    """Decompress the values of the stations from `first` to `last`."""
+    for piece in map(_decode_block, blocks):
+        yield piece.of_stations(np.array([first <= name <= last for name in piece.stations]))
 
 
 def fill_spool(folder: Path, parse_from: Callable[[int], Iterable[Parsed]]) -> Spool:
@@ -93,7 +81,14 @@ def fill_spool(folder: Path, parse_from: Callable[[int], Iterable[Parsed]]) -> S
     newest = json.loads(indexes[-1].read_bytes()) if indexes else {"sources": 0, "final": False}
     if not newest["final"]:
         _write_runs(folder, parse_from(newest["sources"]), newest["sources"])
-    return _open(folder)
+    spool = Spool(folder)
+    for path in sorted(folder.glob("*.json")):
+        index = json.loads(path.read_bytes())
+        spool.log.merge(ReadLog.from_json(index["log"]))
+        spool.sizes.update(index["sizes"])
+        spool.blocks += map(Block._make, index["blocks"])
+        spool.has_levels |= index["levels"]
+    return spool
 
 
 def _write_runs(folder: Path, parsed: Iterable[Parsed], sources: int) -> None:
@@ -125,10 +120,9 @@ def _write_run(folder: Path, sources: int, pieces: list[Piece], log: ReadLog, fi
             sizes.update(dict(zip(piece.stations, np.diff(piece.offsets).tolist(), strict=True)))
             _, starts = np.unique(piece.offsets[:-1] // BLOCK_VALUES, return_index=True)
             for start, stop in pairwise([*starts.tolist(), len(piece.stations)]):
-                first, last = piece.stations[start], piece.stations[stop - 1]
-                blocks.append(
-                    (first, last, run.tell(), run.write(_encode_block(piece, start, stop)))
-                )
+                encoded = _encode_block(piece, start, stop)
+                place = path.name, run.tell(), run.write(encoded), zlib.crc32(encoded)
+                blocks.append(Block(piece.stations[start], piece.stations[stop - 1], *place))
     index = {
         "sources": sources,
         "final": final,
@@ -138,29 +132,6 @@ def _write_run(folder: Path, sources: int, pieces: list[Piece], log: ReadLog, fi
         "log": log.to_json(),
     }
     write_whole(path.with_suffix(".json"), json.dumps(index).encode())
-
-
-def _open(folder: Path) -> Spool:
-    log, has_levels, blocks = ReadLog(), False, []
-    sizes: Counter[str] = Counter()
-    for path in sorted(folder.glob("*.json")):
-        index, run = json.loads(path.read_bytes()), path.with_suffix(".run")
-        log.merge(ReadLog.from_json(index["log"]))
-        sizes.update(index["sizes"])
-        has_levels |= index["levels"]
-        blocks += [(first, last, run, start, size) for first, last, start, size in index["blocks"]]
-    return Spool(_divide(sizes), log, has_levels, blocks)
-
-
-def _divide(sizes: Counter[str]) -> list[Share]:
-    stations = sorted(sizes)
-    costs = np.array([sizes[station] + STATION_COST for station in stations], np.int64)
-    target = np.clip(costs.sum() // FEWEST_BATCHES, *BATCH_VALUES)
-    _, starts = np.unique((costs.cumsum() - costs) // target, return_index=True)
-    return [
-        Share(stations[start], stations[stop - 1], int(costs[start:stop].sum()))
-        for start, stop in pairwise([*starts.tolist(), len(stations)])
-    ]
 
 
 def _encode_block(piece: Piece, start: int, stop: int) -> bytes:
@@ -176,6 +147,7 @@ def _encode_block(piece: Piece, start: int, stop: int) -> bytes:
         "level": piece.level,
         "stations": stations,
         "sites": {name: vars(piece.sites[name]) for name in stations if name in piece.sites},
+        "origins": [o for o in piece.origins if o.first <= stations[-1] and stations[0] <= o.last],
     }
     return Ragged(description, offsets - offsets[0], columns.pop("time"), columns).to_bytes()
 
@@ -191,5 +163,6 @@ def _decode_block(encoded: bytes) -> Piece:
         block.time,
         level=stored["level"],
         sites={name: Site(**site) for name, site in stored["sites"].items()},
+        origins=tuple(map(Origin._make, stored["origins"])),
         **block.columns,
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from stationwise.batch import spool
+from stationwise.pipeline import batches, spool
 from tests.daily_files import write_stations
 
 
@@ -9,7 +9,7 @@ def tiny_batches(monkeypatch):
     """Make a dozen stations span several runs, blocks and batches, as a whole archive does."""
     monkeypatch.setattr(spool, "RUN_VALUES", 8_000)
     monkeypatch.setattr(spool, "BLOCK_VALUES", 2_000)
-    monkeypatch.setattr(spool, "BATCH_VALUES", (7_000, 7_000))
+    monkeypatch.setattr(batches, "BATCH_VALUES", (7_000, 7_000))
 
 
 @pytest.fixture

@@ -1,0 +1,99 @@
+"""From a function's data and options to the pipeline that serves them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from stationwise.analysis.decoding import Decoding
+from stationwise.io.memory import series_from
+from stationwise.io.options import ReadOptions
+from stationwise.io.sources import Inputs, input_paths
+from stationwise.io.stations import read_stations
+from stationwise.model.checks import whole_number
+from stationwise.model.errors import StationwiseError
+from stationwise.model.series import Series, SeriesList
+from stationwise.pipeline.run import Pipeline
+from stationwise.precision.settings import Settings
+from stationwise.store.decoding import SavedDecoding
+from stationwise.store.record import written_by
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Data: TypeAlias = (
+    "Inputs | Decoding | Series | Sequence[Series] | pd.Series | pd.DataFrame | xr.DataArray "
+    "| xr.Dataset | ArrayLike"
+)
+Elements: TypeAlias = str | Sequence[str] | None
+Out: TypeAlias = str | PathLike[str]
+StationList: TypeAlias = str | PathLike[str] | pd.DataFrame | None
+
+_OF_THE_PAPER = ("forbid_transitions", "thinning", "seed")
+_OF_STATION_LISTS = ("separator", "encoding")
+
+
+def pipeline_for(
+    data: Data, element: Elements, options: Mapping[str, Any], stations: StationList = None
+) -> Pipeline:
+    """Sort the options by what they are for, and refuse those that cannot apply to `data`."""
+    given = {name: value for name, value in options.items() if value is not None}
+    running = {name: given.pop(name) for name in ("jobs", "scheduler", "progress") if name in given}
+    asked = {one.name: given.pop(one.name) for one in fields(Settings) if one.name in given}
+    if "jobs" in running:
+        whole_number("--jobs", running["jobs"], 1)
+    paths = paths_in(data)
+    saved = [SavedDecoding.open(path) for path in paths if written_by(path) == "decode"]
+    earlier = data if isinstance(data, Decoding) else saved[0] if saved else None
+    # These also say how to read the file of `--stations`.
+    of_data = given.keys() - (_OF_STATION_LISTS if paths_in(stations) else ())
+
+    held: SeriesList | Decoding | SavedDecoding | list[Path] = paths
+    if earlier is not None and len(paths) == len(saved):
+        _refuse(of_data, "cannot apply to a result that is already decoded")
+        held = earlier if len(saved) <= 1 else paths
+    elif paths:
+        _refuse(of_data & {"station"}, "names data in memory, and chooses no station in files")
+    else:
+        if isinstance(data, Series) or _all_are(data, Series):
+            _refuse(of_data, "cannot apply to series that are already read")
+        held = series_from(data, element=element, **{name: given[name] for name in of_data})
+    table_options = {name: value for name, value in given.items() if name != "station"}
+    reading = ReadOptions.of(element=element, **table_options)
+    settings = _settings(earlier.settings if earlier is not None else Settings(), asked)
+    if isinstance(data, Decoding) and data.folder and not isinstance(data.decoded, tuple):
+        paths = [data.folder]
+    return Pipeline(held, reading, settings, paths, given, **running)
+
+
+def station_lists(stations: StationList, pipeline: Pipeline) -> list[pd.DataFrame]:
+    """The list of positions that `stations=` gives, if it gives one."""
+    return [] if stations is None else [read_stations(stations, pipeline.reading.for_lists)]
+
+
+def paths_in(data: object) -> list[Path]:
+    """The paths that `data` names; none if it is data in memory."""
+    given: Any = data if isinstance(data, list | tuple) else [data]
+    return input_paths(given) if _all_are(given, str | PathLike) else []
+
+
+def _all_are(data: object, kind: Any) -> bool:
+    return isinstance(data, Sequence) and bool(data) and all(isinstance(x, kind) for x in data)
+
+
+def _settings(usual: Settings, asked: Mapping[str, Any]) -> Settings:
+    """What was asked for; for the rest, the settings of an earlier result, or the defaults."""
+    if asked.get("method", usual.method) == "robust":
+        _refuse(asked.keys() & set(_OF_THE_PAPER), "applies only to `--method paper`")
+        usual = Settings(protocols=usual.protocols)
+    return replace(usual, **asked)
+
+
+def _refuse(options: Collection[str], reason: str) -> None:
+    if options:
+        flag = min(options).replace("_", "-").replace("flags", "flag")
+        raise StationwiseError(f"`--{flag}` {reason}. Leave it out.")

@@ -1,0 +1,71 @@
+"""Results from output folders."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stationwise.api._public import public
+from stationwise.model.errors import InputError
+from stationwise.results._extend import extended
+from stationwise.store.record import read_record, verify
+
+if TYPE_CHECKING:
+    from stationwise.results.average import Average
+    from stationwise.results.decoding import Decoding
+    from stationwise.results.network import Network
+
+
+@public
+def load(
+    folder: str | PathLike[str], *, element: str | None = None
+) -> "Decoding | Average | Network":
+    """Give back, whole, what `decode`, `average` or `monthly` saved in a folder.
+
+    Parameters
+    ----------
+    folder : path
+        The command's `--out`.
+    element : str, optional
+        Which element of a decoding to load, by default all; or of monthly means, by default TAVG,
+        or else the one that they have.
+
+    Returns
+    -------
+    Decoding, Average or Network
+        The result, in memory. A file that is missing or damaged raises an `InputError`.
+
+    Examples
+    --------
+    >>> import stationwise as sw
+    >>> _ = sw.decode([32.2, 31.7, 30.6], unit="C", out="decoded", report=False)
+    >>> load("decoded").values["archived"].tolist()
+    [32.2, 31.7, 30.6]
+    """
+    folder = Path(folder).expanduser()
+    # Each kind of result imports only its own half of the package.
+    record = read_record(folder)
+    match command := record["command"]:
+        case "decode":
+            from stationwise.api.decode import decode
+
+            return replace(decode(folder, element=element), folder=folder)
+        case "average":
+            from stationwise.results.average import Average
+            from stationwise.store.average import load_average
+
+            # The CSV tables and the report are the user's to edit, and are not read.
+            read = (name for name in record["files"] if not name.endswith((".csv", ".html")))
+            verify(folder, record, read)
+            average = load_average(folder)
+            if element is not None and element.upper() != average.element:
+                raise InputError(
+                    f"This is an average of {average.element}, not {element}.", str(folder)
+                )
+            return extended(average, Average)
+        case "monthly":
+            from stationwise.results.network import Network
+            from stationwise.store.monthly import read_monthly
+
+            return extended(read_monthly(folder, element), Network)
+    raise InputError(f"Written by {command}. Give one of the folders within it.", str(folder))

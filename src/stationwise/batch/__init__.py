@@ -1,1 +1,0 @@
-"""Many stations: streaming, executors, resuming."""

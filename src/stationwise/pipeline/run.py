@@ -1,0 +1,159 @@
+"""A run: the batches of a source go through a step, and come out in order as parts."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from stationwise.analysis.decoding import Decoding
+from stationwise.io.options import ReadOptions
+from stationwise.io.series import nothing_read
+from stationwise.io.sources import input_files
+from stationwise.model.errors import StationwiseError
+from stationwise.model.log import ReadLog
+from stationwise.model.progress import Progress, no_progress
+from stationwise.model.series import SeriesList, Site, sites_of
+from stationwise.pipeline import sources
+from stationwise.pipeline.batches import Loader
+from stationwise.pipeline.cluster import map_on
+from stationwise.precision.settings import Settings
+from stationwise.store.decoding import SavedDecoding
+from stationwise.store.output import Output, reporting_write_errors
+from stationwise.store.parts import Checkpoints, Part
+
+Step = Callable[[Decoding, Part], None]
+"""Fills a part with what it makes of one batch. It must be picklable, to run on a cluster."""
+
+
+@dataclass
+class Pipeline:
+    """What a run reads and how it decodes, and the account that it keeps on the way."""
+
+    data: SeriesList | Decoding | SavedDecoding | list[Path]
+    reading: ReadOptions
+    settings: Settings
+    inputs: Sequence[Path] = ()
+    """The files and folders that the data come from."""
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """The options of reading, as the user gave them."""
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress = no_progress
+    log: ReadLog = field(default_factory=ReadLog)
+    sites: dict[str, Site] = field(default_factory=dict)
+    """The stations of the parts so far, and what their files say of where they stand."""
+
+    @property
+    def recorded(self) -> dict[str, Any]:
+        """The settings as they stand in a run's record."""
+        return {"element": self.reading.elements, **self.given, **self.settings.to_json()}
+
+    def fingerprint(self, *choices: object) -> str | None:
+        """Tells this run from any whose parts could differ. Data in memory have none."""
+        if not isinstance(self.data, SavedDecoding | list):
+            return None
+        # The change time moves even when a tool restores the modification time.
+        files = [
+            (file.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            for file in input_files(self.inputs)
+            if file.exists() and (status := file.stat())
+        ]
+        stated = [version("stationwise"), self.recorded, choices, self.inputs, files]
+        return hashlib.sha256(json.dumps(stated, default=str).encode()).hexdigest()[:24]
+
+    def parts(
+        self, step: Step, output: Output | None = None, *, finer: int = 1, checkpoints: bool = True
+    ) -> Iterator[Part]:
+        """Yield the part of each batch that has values.
+
+        With an `output`, the parts' files are written into it, and the work of a stopped run is
+        taken up. A step that makes much of each value asks for batches `finer` times smaller. One
+        whose parts cost more to store than to make does without `checkpoints`.
+        """
+        saved = Checkpoints(output) if output and checkpoints else None
+        spooled = output is None and isinstance(self.data, list)
+        found: dict[str, None] = {}
+        held: dict[str, None] = {}
+        with TemporaryDirectory(prefix="stationwise-") if spooled else nullcontext("") as scratch:
+            source = self._source(output.work if output else Path(scratch), finer)
+            self.log.merge(source.log)
+            for part in self._in_order(source, step, saved):
+                self.log.merge(part.log)
+                self.sites |= part.sites
+                found |= dict.fromkeys(part.elements)
+                held |= dict.fromkeys(part.other_elements)
+                if part.sites:
+                    yield part
+        self._account_for(found, held)
+
+    def _source(self, work: Path, finer: int) -> sources.Source:
+        if isinstance(self.data, SavedDecoding):
+            return sources.from_saved(self.data, self.reading.elements, finer)
+        if not isinstance(self.data, list):
+            return sources.from_memory(self.data, self.reading.elements, finer)
+        with reporting_write_errors(work):
+            return sources.from_files(
+                self.data,
+                self.reading,
+                finer,
+                folder=work / "spool",
+                jobs=self.jobs,
+                progress=self.progress,
+            )
+
+    def _in_order(
+        self, source: sources.Source, step: Step, saved: Checkpoints | None
+    ) -> Iterator[Part]:
+        shares = {f"part-{number:06d}": share for number, share in enumerate(source.shares)}
+        finished = {name for name in shares if saved and saved.has(name)}
+        tasks = (
+            (Part(name, source.has_levels), share.fetch())
+            for name, share in shares.items()
+            if name not in finished
+        )
+        fresh = map_on(self.scheduler, partial(_run_step, step, self.settings), tasks, self.jobs)
+        stage = "Decoding (resumed)" if finished else "Decoding"
+        done, total = 0, sum(share.cost for share in source.shares)
+        self.progress(stage, done, total)
+        with closing(fresh):
+            for name, share in shares.items():
+                part = saved.load(name) if saved and name in finished else next(fresh)
+                if saved and name not in finished:
+                    saved.save(part)
+                done += share.cost
+                self.progress(stage, done, total)
+                yield part
+
+    def _account_for(self, found: Mapping[str, None], held: Mapping[str, None]) -> None:
+        """Refuse a run that found nothing, and name each element that was asked for in vain."""
+        asked = self.reading.elements
+        if not found and held and not self.log.problems:
+            raise StationwiseError(
+                f"The decoded input holds {', '.join(held)}, but no {' or '.join(asked)}. "
+                f"Decode the original files with `--element {','.join(asked)}`."
+            )
+        if not found:
+            raise nothing_read(self.log, self.reading)
+        for element in asked:
+            self.log.leave_out(
+                f"element without any values: {element}", element not in found, element
+            )
+
+
+def _run_step(step: Step, settings: Settings, task: tuple[Part, Loader]) -> Part:
+    part, load = task
+    batch = load()
+    decoding = batch.decoded(settings)
+    part.log = decoding.log
+    part.sites = sites_of(one.series for one in decoding)
+    part.elements = list(dict.fromkeys(one.series.element for one in decoding))
+    part.other_elements = list(dict.fromkeys(one.element for one in batch.series.partners))
+    if decoding:
+        step(decoding, part)
+    return part

@@ -1,0 +1,136 @@
+"""Where batches come from: data in memory, a saved result, or files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, pairwise
+from operator import call
+from pathlib import Path
+
+import numpy as np
+
+from stationwise._runtime import ordered_map
+from stationwise.analysis.decoding import Decoding
+from stationwise.io import series as reading
+from stationwise.io.joining import as_piece
+from stationwise.io.options import UNWANTED, ReadOptions
+from stationwise.model.log import ReadLog
+from stationwise.model.progress import Progress
+from stationwise.model.series import SeriesList
+from stationwise.pipeline.batches import Batch, Loader, Share, divide
+from stationwise.pipeline.spool import Parsed, fill_spool, pieces_in
+from stationwise.store.decoded import StoredPart
+from stationwise.store.decoding import SavedDecoding
+from stationwise.store.record import written_by
+
+
+@dataclass(frozen=True)
+class Source:
+    """The batches of a run, in order, with the account of what was read to find them."""
+
+    shares: list[Share]
+    log: ReadLog
+    has_levels: bool = False
+    """Whether some batch holds soundings, so that the tables of all need a `level` column."""
+
+
+def from_memory(data: SeriesList | Decoding, elements: Sequence[str], finer: int) -> Source:
+    """Series or their decoding, in the order given."""
+    series = [one.series for one in data] if isinstance(data, Decoding) else list(data)
+
+    def fetch(rows: slice) -> Loader:
+        if isinstance(data, Decoding):
+            some = Decoding(data.decoded[rows], settings=data.settings)
+            return partial(Batch.of_decoded, some, elements)
+        stations = {one.station for one in series[rows]}
+        partners = tuple(one for one in data.partners if one.station in stations)
+        return partial(Batch, SeriesList(data.series[rows], partners))
+
+    ends = _station_ends([one.station for one in series])
+    sizes = [sum(map(len, series[start:stop])) for start, stop in pairwise(ends)]
+    shares = [
+        Share(cost, partial(fetch, slice(ends[span.start], ends[span.stop])))
+        for span, cost in divide(sizes, finer)
+    ]
+    return Source(shares, data.log, any(one.level is not None for one in series))
+
+
+def _station_ends(stations: Sequence[str]) -> list[int]:
+    """The places at which a list of series can be cut without parting any station's."""
+    last = {station: row for row, station in enumerate(stations)}
+    reach = np.maximum.accumulate(np.array([last[station] for station in stations], int))
+    return [0, *(np.flatnonzero(reach == np.arange(len(reach))) + 1).tolist()]
+
+
+def from_saved(saved: SavedDecoding, elements: Sequence[str], finer: int) -> Source:
+    """The output folder of `decode`. Each of its parts is a batch, or `finer` smaller ones."""
+
+    def fetch(part: str, number: int) -> Loader:
+        return partial(_load_saved, saved.read(part), elements, number, finer)
+
+    shares = [Share(1, partial(fetch, part, n)) for part in saved.parts for n in range(finer)]
+    return Source(shares, saved.log, saved.has_levels)
+
+
+def _load_saved(part: StoredPart, elements: Sequence[str], number: int, of: int) -> Batch:
+    decoded = part.decoded()
+    ends = _station_ends([one.series.station for one in decoded])
+    start, stop = (ends[(len(ends) - 1) * n // of] for n in (number, number + 1))
+    return Batch.of_decoded(Decoding(decoded[start:stop], settings=part.settings), elements)
+
+
+def from_files(
+    paths: Sequence[Path],
+    options: ReadOptions,
+    finer: int,
+    *,
+    folder: Path,
+    jobs: int | None,
+    progress: Progress,
+) -> Source:
+    """Files of any size, sorted by station in `folder`. Saved results among them count as files."""
+    spool = fill_spool(folder, partial(_parse_from, paths, options, jobs, progress))
+    reading.refuse_unused_options(options, spool.log)
+    stations = sorted(spool.sizes)
+
+    def fetch(first: str, last: str) -> Loader:
+        return partial(_load_spooled, list(spool.read(first, last)), first, last, options)
+
+    shares = [
+        Share(cost, partial(fetch, stations[span.start], stations[span.stop - 1]))
+        for span, cost in divide([spool.sizes[station] for station in stations], finer)
+    ]
+    return Source(shares, spool.log, spool.has_levels)
+
+
+def _load_spooled(blocks: list[bytes], first: str, last: str, options: ReadOptions) -> Batch:
+    return Batch(reading.assemble(pieces_in(blocks, first, last), options, ReadLog()))
+
+
+def _parse_from(
+    paths: Sequence[Path], options: ReadOptions, jobs: int | None, progress: Progress, start: int
+) -> Iterator[Parsed]:
+    """What each file holds, after the first `start` files."""
+    results = [SavedDecoding.open(path) for path in paths if written_by(path) == "decode"]
+    plain = [path for path in paths if written_by(path) != "decode"]
+    log = ReadLog()
+
+    def files() -> Iterator[Callable[[], Parsed]]:
+        for file in reading.sources(plain, log) if plain else ():
+            progress("Reading", file.done, 1)
+            yield partial(reading.read_source, file, options)
+
+    parts = (partial(_parse_saved, one, part, options) for one in results for part in one.parts)
+    parsers: Iterator[Callable[[], Parsed]] = chain(parts, files())
+    yield from ordered_map(call, islice(parsers, start, None), jobs)
+    for result in results:
+        log.merge(result.log)
+    yield [], log
+
+
+def _parse_saved(saved: SavedDecoding, part: str, options: ReadOptions) -> Parsed:
+    series = [one.series for one in saved.read(part).decoded()]
+    log, held = ReadLog(), dict.fromkeys(one.element for one in series)
+    pieces = [as_piece(one) for one in series if one.element in (options.wanted or held)]
+    log.leave_out(UNWANTED, not pieces, f"{saved.folder} holds {', '.join(held)}")
+    return pieces, log
