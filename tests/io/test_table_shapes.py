@@ -60,6 +60,17 @@ LAYOUTS = {
     "a doubled tab": lines(
         "FECHA\t\tEVAP\tTMAX\tTMIN\n\t\t(mm)\t(°C)\t(°C)", "{t:%F}\t3.5\t{v}\t{low}"
     ),
+    "doubled tabs in the rows": lines("date\ttmin\ttmax", "{t:%F}\t\t{low}\t{v}"),
+    "spaces above tabs": lines("date   tmin   tmax", "{t:%F}\t{low}\t{v}"),
+    "dates as R's row names": lines("tmin,tmax", "{t:%F},{low},{v}"),
+    "the date of a revision": lines("year,month,day,tmax,date", "{y},{m},{d},{v},2020-01-01"),
+    "a standard error": lines("date,tmax,error", "{t:%F},{v},1"),
+    "days of the year from 0": lines(
+        "year,doy,tmax", "{y},{doy},{v}", DAYS.assign(doy=DAYS["doy"] - 1)
+    ),
+    "days of the year, no header": lines("", "{y} {doy} {v}"),
+    "numbered months across": across(["y", "d"], "m").rename_axis(["year", "day"]).to_csv(),
+    "CLICOM, with more columns": clicom().replace("101,", "1,2,101,").replace("\n", ",\n"),
     "doubled semicolons": lines("date;;tmax;;tmin", "{t:%F};{c};1"),
     "an empty unnamed column": lines("date,,tmax,note", "{t:%F},,{v}"),
     "names above the date's": lines(
@@ -86,6 +97,8 @@ LAYOUTS = {
     "days of the year named day": lines("year,day,tmax", "{y},{doy},{v}"),
     "366 days in every year": lines("year,doy,tmax", "{y},{doy366},{v}"),
     "years across": across("doy", "y").to_csv(),
+    "years across, days last": across("doy", "y").reset_index().iloc[:, ::-1].to_csv(index=False),
+    "years across, by date": across(DATES.strftime("%d-%b"), "y").rename_axis("Date").to_csv(),
     "years across, 366 days": across("doy366", "y").rename_axis("Day").to_csv(na_rep="-99.9"),
     "years across, by month and day": across(["m", "d"], "y")
     .rename_axis(["Month", "Day"])
@@ -126,6 +139,14 @@ def test_each_layout_gives_the_same_days(layout, saved):
     assert not found.log.left_out
 
 
+def test_a_column_of_stations_survives_unfolding(saved):
+    wide = across(["y", "m"], "d").rename_axis(["year", "month"])
+    path = saved(pd.concat({"A": wide, "B": wide + 1}, names=["who"]).to_csv())
+    with pytest.raises(InputError, match=r"'who'.*station_column="):
+        read(path, element="TMAX", unit="C")
+    assert_the_days(read(path, element="TMAX", unit="C", station_column="who")[:1])
+
+
 def test_a_calendar_without_leap_days(saved):
     days = DAYS.drop(pd.Timestamp("1904-02-29")).assign(doy=np.tile(np.arange(1, 366), 3))
     found = read(saved(lines("year,doy,tmax (C)", "{y},{doy},{v}", days)))
@@ -151,6 +172,17 @@ JOINED = lines("Station ID: 11\ndate,tmax (C)", "{t:%F},{v}", FIRST)
         (
             JOINED + lines("Station ID: 12\ndate,tmax (C)", "{t:%F},{v}", SECOND),
             "line 43: Another st",
+        ),
+        (lines("date,x,tmax (C),sky", "{t:%F},{v},3"), "line 1: .*none for 'sky'"),
+        (
+            2 * lines("date tmax\n     F", "{t:%F} {v}", FIRST)
+            + lines("date tmax\n     C", "{t:%F} {v}", SECOND),
+            "line 86: Another table",
+        ),
+        (
+            lines("Station: Oslo\ndate,tx (C)", "{t:%F},{v}", FIRST)
+            + lines("Station: Voss\ndate,tx (C)", "{t:%F},{v}", SECOND),
+            "line 43: Another station, Voss",
         ),
         (JOINED + lines("", "{t:%F};{v}", SECOND), "line 43: .*another separator"),
         (
@@ -385,9 +417,6 @@ def test_advice_works_when_followed(table, wrong, advice, right, saved):
     assert_the_days(read(saved(table), **right))
 
 
-DLY = "USC00000001190001TMAX" + "  100  0" * 31 + "\n"
-
-
 @pytest.mark.parametrize(
     ("content", "option"),
     [
@@ -398,8 +427,6 @@ DLY = "USC00000001190001TMAX" + "  100  0" * 31 + "\n"
         (LAYOUTS["true days of the year"].replace("tmax", "tx (C)"), {"date_format": "%Y"}),
         (json.dumps([{"date": "2020-01-01", "tx (C)": 1}]), {"separator": ";"}),
         (DAYS[["v"]].set_axis(["tx (C)"], axis=1).to_parquet(), {"encoding": "cp1252"}),
-        (DLY, {"column": "TMAX"}),
-        (DLY, {"unit": "F"}),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
 )

@@ -10,6 +10,7 @@ from stationwise.io.elements import AIR_TEMPERATURE
 from stationwise.io.formats.isd import ISD_LITE_HEADER
 from stationwise.io.formats.services import RCLIMDEX_HEADER
 from stationwise.io.options import ReadOptions
+from stationwise.io.tables import names
 from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.table import Table
 
@@ -17,6 +18,7 @@ _WIDEST = 16
 """A station, a year, a day, twelve months and their mean."""
 _MOST = 0.9
 """The share of rows that must fit, which leaves room for totals and typing errors."""
+_YEAR_AND_MONTH = r"^(1[6-9]|20)\d\d([-/]\d\d?|0[1-9]|1[0-2])$"
 _DAYS = [f"d{day}" for day in range(1, 32)]
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
@@ -40,25 +42,38 @@ def with_header(table: Table, options: ReadOptions) -> Table:
 
 def _days_across(table: Table) -> list[str]:
     """A month a row: its date, then 31 values, each perhaps with a flag, as CLICOM writes them."""
-    for days in (_DAYS, [name for day in _DAYS for name in (day, "flag")]):
-        if not 1 <= (lead := len(table.names) - len(days)) <= 5:
-            continue
-        texts, _ = table.sample.distinct(lead - 1)
-        if pc.match_substring_regex(texts, r"^\d{4}[-/]\d\d?$").true_count > _MOST * len(texts):
-            before = ["date"]
-        elif lead > 1 and _date_header(
-            [table.sample.numbers(at).values for at in (lead - 2, lead - 1)]
+    for start in range(1, _WIDEST if len(table.names) > len(_DAYS) else 0):
+        after = len(table.names) - start
+        days = [name for day in _DAYS for name in (day, "flag")] if after > 60 else _DAYS
+        # The last flag may be left off, and a total or a separator may end the row.
+        if (
+            abs(after - len(days)) <= 1
+            and after >= len(_DAYS)
+            and (month := _month_header(table, start))
         ):
-            before = ["year", "month"]
-        else:
-            continue
-        if lead - len(before) == 4:
-            # CLICOM's data set, station, element and level. The element's code is the service's.
-            several = len(table.distinct(2)[0]) > 1
-            return ["", "station", "element" if several else "", "", *before, *days]
-        if lead - len(before) < 2:
-            return [*["station"][: lead - len(before)], *before, *days]
+            return [*_leading_header(table, start - len(month)), *month, *days, ""][
+                : len(table.names)
+            ]
     return []
+
+
+def _month_header(table: Table, end: int) -> list[str]:
+    """The names of the one or two columns before `end`, if they tell a month."""
+    texts, _ = table.sample.distinct(end - 1)
+    if pc.match_substring_regex(texts, _YEAR_AND_MONTH).true_count > _MOST * len(texts):
+        return ["date"]
+    parts = [table.sample.numbers(at).values for at in range(max(end - 2, 0), end)]
+    return ["year", "month"] if _date_header(parts) == ["year", "month"] else []
+
+
+def _leading_header(table: Table, count: int) -> list[str]:
+    """The names of the columns before a row's date, where their number or their words tell."""
+    header = [f"column {at + 1}" for at in range(count)]
+    if count == 4:  # CLICOM's data set, station, element and level.
+        header[1:3] = ["station", "element" if len(table.distinct(2)[0]) > 1 else header[2]]
+    elif count == 2 and any(map(names.element_of, table.sample.labels(1)[0])):
+        header = ["station", "element"]
+    return ["station"] if count == 1 else header
 
 
 def _network_header(
@@ -94,6 +109,12 @@ def _date_header(columns: list[NDArray[np.float64]]) -> list[str]:
         return ["year", "month"]
     if len(columns) in (13, 14) and are_dates(np.ones(len(columns[0]))):
         return ["year", *_MONTHS]
+    if 2 < len(columns) < 12 and are_dates(np.ones(len(columns[0]))):
+        days = columns[1]
+        if 365 - 31 < np.nanmax(days, initial=0) <= 366 and _mostly(
+            np.diff(days, prepend=0) > 0, columns
+        ):
+            return ["year", "doy"]
     return []
 
 

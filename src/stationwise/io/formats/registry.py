@@ -1,14 +1,14 @@
 """The reader for each source. A file is known by its content, never by its name."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from stationwise.io.formats.headerless import with_header
-from stationwise.io.formats.known import FORMATS, GHCN_TABLES, LAYOUTS, STATION_LIST, Format
-from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.formats.known import FORMATS, GHCN_TABLES, LAYOUTS, STATION_LIST
+from stationwise.io.options import ReadOptions
 from stationwise.io.piece import Piece
 from stationwise.io.sources import Source, walk
 from stationwise.io.tables import names
@@ -22,18 +22,6 @@ from stationwise.model.log import ReadLog
 
 DOCUMENT = "documentation"
 ANY_TABLE = "table"
-_TABLE_OPTIONS = (
-    "column",
-    "date_column",
-    "date_format",
-    "century",
-    "station_column",
-    "drop_flags",
-    "separator",
-    "sheet",
-)
-_ALSO_TAKES = {"CF NetCDF": {"column", "unit"}, "SEF": {"unit"}, "GSOD": {"column"}}
-"""The options that apply to a format that is known by its first bytes."""
 _DOCUMENT_NAME = re.compile(
     r"(?i)read_?me|licen[cs]e|copying|changelog|metadat|_notes?\b|^notes?\b|^(?:sources|elements"
     r"|status|mingle-list|ghcnd-[a-z]+|ghcnm-[a-z]+)\.txt$|\.(?:md|rst|pdf|docx?|json|png|jpg|py|r|log)$"
@@ -44,15 +32,13 @@ def read_any(source: Source, options: ReadOptions, log: ReadLog) -> tuple[str, l
     """The name of the source's format, and its pieces."""
     for kind in FORMATS:
         if kind.raw and kind.matches(source.content):
-            if not kind.divisible:
-                options.refuse(source, f"a file in the format {kind.name}", "encoding")
-            return kind.name, _read_format(kind, source, options, log)
+            return kind.name, list(kind.read(source, options, log))
     table = None
     try:
         source = decoded(source, options.encoding)
         for kind in FORMATS:
             if kind.matches(source.content):
-                return kind.name, _read_format(kind, source, options, log)
+                return kind.name, list(kind.read(source, options, log))
         table = open_table(source, options, lambda table: has_dates(table, options))
         return read_table(table, options, log)
     except InputError:
@@ -61,27 +47,6 @@ def read_any(source: Source, options: ReadOptions, log: ReadLog) -> tuple[str, l
         if not source.named and not observed and _DOCUMENT_NAME.search(source.file_name):
             return DOCUMENT, []
         raise
-
-
-def _read_format(kind: Format, source: Source, options: ReadOptions, log: ReadLog) -> list[Piece]:
-    usable = _ALSO_TAKES.get(kind.name, set())
-    unusable = (name for name in _TABLE_OPTIONS if name not in usable)
-    options.refuse(source, f"a file in the format {kind.name}", *unusable)
-    pieces = kind.read(source, options, log)
-    return list(pieces) if "unit" in usable else _in_own_units(pieces, kind.name, source, options)
-
-
-def _in_own_units(
-    found: Iterable[Piece], name: str, source: Source, options: ReadOptions
-) -> list[Piece]:
-    """The pieces of a format that fixes its units, which `--unit` must not contradict."""
-    pieces = list(found)
-    if options.unit is not None:
-        given = parse_scale(options.unit).unit
-        own = {piece.grid.unit for piece in pieces if piece.grid.unit.dimension == given.dimension}
-        if own and given not in own:
-            options.refuse(source, f"the format {name}, which is in {own.pop()}", "unit")
-    return pieces
 
 
 def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, list[Piece]]:
@@ -93,8 +58,7 @@ def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, l
         if layout.matches(table):
             table = layout.prepare(table)
             if layout.describes(table, options):
-                pieces = layout.read(table, options, log)
-                return layout.name, _in_own_units(pieces, layout.name, table.source, options)
+                return layout.name, list(layout.read(table, options, log))
             break
     for name, matches, read in GHCN_TABLES:
         if matches(table):

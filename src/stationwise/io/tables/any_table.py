@@ -35,7 +35,10 @@ def read_any_table(
     table: Table, options: ReadOptions, log: ReadLog, *, needs_dates: bool = True
 ) -> Iterator[Piece]:
     """The pieces of the columns that `options` choose, or else of those with common names."""
-    table = _on_the_real_calendar(one_value_a_row(table, options), options, log)
+    unfolded = one_value_a_row(table, options)
+    if unfolded is not table and str(options.column).isdecimal():
+        options.refuse(table.source, "a table with a column for each day, month or year", "column")
+    table = _on_the_real_calendar(unfolded, options, log)
     if not any(map(is_flag, table.names)):
         options.refuse(table.source, "a table without a column of flags", "drop_flags")
     if side_by_side := _columns_of_stations(table, options):
@@ -78,7 +81,8 @@ def _rows(table: Table, options: ReadOptions, needs_dates: bool) -> Rows:
         return rows
     held = {at: name for at, name in enumerate(map(names.element_of, table.names)) if name}
     extremes = {"TMAX", "TMIN"} & {*held.values(), *table.elements.values(), *options.elements}
-    if not extremes and not any(at < columns["time"] for at in held):
+    chosen = [] if options.column is None else [table.named(options.column, "--column")]
+    if not extremes and not any(at < columns["time"] for at in [*held, *chosen]):
         return rows
     days = {role: at for role, at in columns.items() if role not in ("time", "minute")}
     time = read_times(table, days, options)
@@ -89,7 +93,7 @@ def _rows(table: Table, options: ReadOptions, needs_dates: bool) -> Rows:
 
 
 def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> Table:
-    """Renumber the days of a table that gives every year 366 days, or every year 365."""
+    """Renumber the days of a table that counts from 0, or gives all years the same length."""
     columns = date_columns(table, options)
     if (at := columns.get("day of year")) is None:
         return table
@@ -101,7 +105,10 @@ def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> T
             values = table.numbers(column).values
             filled |= ~np.isnan(values) & ~is_usual_code(values) & (not is_flag(name))
     common = {n: (filled & ~leap & (day == n)).sum() for n in (_LEAP_DAY, _LEAP_DAY + 1, 365, 366)}
-    if 2 * common[366] > common[365] or (not common[_LEAP_DAY] and common[_LEAP_DAY + 1] > 1):
+    if (filled & (day == 0)).any() and not common[365]:
+        log.assume("the days of the year are counted from 0 in this table")
+        day = day + 1
+    elif 2 * common[366] > common[365] or (not common[_LEAP_DAY] and common[_LEAP_DAY + 1] > 1):
         log.assume("every year has 366 days in this table, so day 61 is always 1 March")
         day = np.where(~leap & (day == _LEAP_DAY), 0, day - (~leap & (day > _LEAP_DAY)))
     elif 366 not in day and (leap & (day == 365) & (year < np.nanmax(year, initial=0))).any():

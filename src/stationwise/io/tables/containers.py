@@ -27,7 +27,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "cp932"]
 """In order of preference. A table has too few words to be judged by its language: left to its own
 ranking, the library takes some valid UTF-8 for another encoding."""
-_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
+_JSON = re.compile(rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\[)')
 _JSON_CELL_COST = 25
 """Python's objects for a JSON value take the memory of this many cells of text."""
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x19]|\A\0|\0.\0")

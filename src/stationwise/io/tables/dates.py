@@ -63,6 +63,9 @@ def date_columns(table: Table, options: ReadOptions) -> dict[str, int]:
         return unless_same | dict(zip(("date", "time"), given, strict=False))
     date = table.with_role("date")
     in_parts = "year" in found and "month" in found and not _holds_dates(table, found["month"])
+    # After the values, a date beside a year, month and day is that of a record or a revision.
+    if in_parts and "day" in found and any(map(names.element_of, table.names[: date or 0])):
+        return found
     if date is not None and (not in_parts or _holds_dates(table, date)):
         return {"date": date, **clock}
     if in_parts:

@@ -14,6 +14,7 @@ import pyarrow.csv
 from stationwise.io.sources import Source
 from stationwise.io.tables import header as top
 from stationwise.io.tables import names
+from stationwise.io.tables.flags import is_flag
 from stationwise.io.tables.header import SPACE, WORD, Row, cells, count_data, has_data
 from stationwise.io.tables.table import Table, refuse_oversized
 from stationwise.model.arrays import Integers
@@ -23,7 +24,7 @@ _FIXED_WIDTH = (
     "The fields have fixed widths, and some touch or are blank, so spaces do not separate them. "
     "Read the file with pandas.read_fwf, and pass the DataFrame in Python."
 )
-_MOST_ODD_CELLS = 5_000_000
+_MOST_ODD_CELLS = 10_000_000
 """Python holds the rows of an unusual width, at up to 200 bytes a cell."""
 
 
@@ -54,12 +55,12 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
     if separator == SPACE and len(header) != width and not any(map(names.is_known, header)):
         header, first = [], start
     fixed = separator == SPACE and len(data) > 2 and len(set(map(len, written[start:]))) == 1
-    if fixed and not header and _TOUCHING_NUMBERS.search(written[-1]):
+    if fixed and len(header) != width and _TOUCHING_NUMBERS.search(written[-1]):
         raise source.error(_FIXED_WIDTH, len(lines))
     header = header or [str(number + 1) for number in range(width)]
     text = content[sum(len(line.encode()) + 1 for line in lines[:start]) :]
     usual = len(header) if separator == SPACE else width
-    body = _Body(source, text, separator, start, usual, header, fixed)
+    body = _Body(source, text, separator, start, usual, header, fixed and first == start)
     return Table(source, header, *body.read(), "\n".join(lines[:first]))
 
 
@@ -71,8 +72,12 @@ def _single_spaced(content: bytes) -> bytes:
 
 def _fitted(header: Row, data: list[Row], width: int) -> Row:
     """The header, where it has more or fewer cells than the rows for a well-known reason."""
-    if len(header) == width - 1 and [row[:1] for row in data[:2]] == [["1"], ["2"]]:
-        return ["", *header]  # R leaves its column of row numbers unnamed.
+    labels = [row[0] for row in data[:2]]
+    row_names = labels == ["1", "2"] or (
+        re.match(r"\d{4}-", labels[0]) and not top.names_dates(header)
+    )
+    if header and len(header) == width - 1 and row_names:
+        return ["", *header]  # R leaves its column of row names unnamed.
     # People double a separator to make names line up with wide cells.
     named = [name for name in header if name]
     filled = max(at + 1 for row in data for at, cell in enumerate(row) if cell)
@@ -94,7 +99,7 @@ class _Body:
     width: int
     header: Sequence[str]
     fixed: bool
-    """Its first lines are equally long, as those of fields with fixed widths are."""
+    """It has no header, and its first lines are equally long, as with fields of fixed width."""
 
     def read(self) -> tuple[list[pa.Array], Integers]:
         """The named columns, and their rows' line numbers."""
@@ -175,7 +180,7 @@ class _Body:
     def _refuse_shortfall(self, odd: dict[int, Row]) -> None:
         """Rows that lack cells are sound only if it is the last ones that they lack."""
         longest = max([self.width, *map(len, filter(has_data, odd.values()))])
-        if absent := [name for name in self.header[longest:] if names.is_known(name)]:
+        if absent := [name for name in self.header[longest:] if name and not is_flag(name)]:
             raise self.source.error(
                 f"The header names {len(self.header)} columns, but no row has more than {longest} "
                 f"cells, which leaves none for {absent[0]!r}. Delete the name that has no column, "

@@ -32,6 +32,9 @@ _FLAG_NAME = re.compile(
     r"|\b(?:q|qc|qa|qf|qual|flg)\b|^qc|qc$"
 )
 _NOTE_NAME = re.compile("(?:note|remark|comment|bemerkung|remarque|observacion|nota)(?:e?s|en)?")
+_SOUND = re.compile(r"(?i)|ok|good|valid|pass(?:ed)?|accepted|approved|false|no")
+_NO_VERDICT = {"not", "error", "missing"}
+"""Under these names, a 1 may be a negation, a standard error or a count."""
 _YES = re.compile(r"(?i)1|true|t|yes|y|x")
 
 
@@ -105,7 +108,8 @@ def flag_faults(
         for reason in faults:
             faults[reason] |= (reasons == reason)[index]
         seen = np.bincount(index[filled], minlength=len(labels)) > 0
-        kept = sorted({labels[n] for n in np.flatnonzero(seen) if not reasons[n]} - {""})
+        kept = sorted({labels[n] for n in np.flatnonzero(seen) if not reasons[n]})
+        kept = [code for code in kept if not _SOUND.fullmatch(code)]
         if kept and not is_note:
             listed = ", ".join(repr(code[:30]) for code in kept[:_CODES_LISTED])
             log.assume(
@@ -122,5 +126,6 @@ def _reason(label: str, column: str, dropped: set[str]) -> str | None:
         return DROPPED
     if _YES.fullmatch(label):
         # A column such as `tmax_estimated` holds yes or no.
-        parts = [] if "not" in names.words(column).split() else names.words(column).split()
+        words = names.words(column).split()
+        parts = [] if _NO_VERDICT.intersection(words) else words
     return next(filter(None, map(meaning_of, parts)), None)

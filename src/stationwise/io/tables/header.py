@@ -27,7 +27,9 @@ _HEADER_ROWS = 4
 _ROWS_OF_FIGURES, _DIGITS_IN_FIGURES = 30, 0.25
 """So many lines in a row, each with this share of digits, are the body of the table."""
 _DATUM = re.compile(
-    r"[-+−]?[.,]?\d[-\d.,:/ TZ+]*[*#]?|\d[\d.,°º'′’\"″ ]*[NSEW]"  # noqa: RUF001
+    r"[-+−]?[.,]?\d[-\d.,:/ TZ+]*[*#]?"  # noqa: RUF001
+    r"|[-+]?\d[-\d.,:°º'′’\"″ ]*(?:[NSEW°º'′″]|(?i:north|south|east|west))"  # noqa: RUF001
+    r"|[NSEW] ?\d+[.,°º][\d.,°º'′’\"″ ]*"  # noqa: RUF001
     r"|(?:\d\d?[- ])?[^\W\d]{3,9}\.?[- ](?:\d\d?,? )?\d{2,4}"
 )
 """A number or a numeric date, an angle, or a date with its month's name."""
@@ -61,6 +63,11 @@ def separator_of(lines: list[str]) -> str:
     decimals = all(_DECIMAL_COMMA.fullmatch(word) for word in words if "," in word)
     if not found or (found == [","] and len(words) > 1 and decimals and not headed):
         found.insert(0, SPACE)
+    # Tabs that only line the columns up are more than the header has, and part no more words.
+    headers = (line for line in lines if names_dates(line.split()) and not has_data(line.split()))
+    tabs = typical.rstrip().count("\t")
+    if any(len(line.split()) == len(words) and line.count("\t") < tabs for line in headers):
+        return SPACE
 
     def digits_in_data(separator: str) -> int:
         data = filter(_DATUM.fullmatch, cells(typical, separator))
@@ -116,7 +123,7 @@ def header_span(rows: list[Row]) -> tuple[int, int]:
     heading = -1
     for number, row in enumerate(rows):
         # Below a header, a row with numbers is data even if a word in it could name a column.
-        headed = heading >= 0 and len(rows[heading]) == len(row) and _names_dates(rows[heading])
+        headed = heading >= 0 and len(rows[heading]) == len(row) and names_dates(rows[heading])
         if has_data(row) and (headed or not _is_heading(row)):
             data_below[heading] += len(row)
         # A note between rows of data does not start another table.
@@ -130,7 +137,7 @@ def header_span(rows: list[Row]) -> tuple[int, int]:
         at
         for at in data_below
         if at >= 0
-        and _names_dates(rows[at])
+        and names_dates(rows[at])
         and (any(map(names.element_of, rows[at])) or (last >= 0 and rows[at][0] == rows[last][0]))
     ]
     if (last := min(plain, default=last)) < 0:
@@ -143,21 +150,26 @@ def header_span(rows: list[Row]) -> tuple[int, int]:
         return _is_heading(row) or lone_name or row == [""] * len(rows[last])
 
     block = takewhile(in_header, range(last, max(last - _HEADER_ROWS, -1), -1))
-    return max(block, key=lambda top: _meanings(rows[top : last + 1])), last + 1
+    first = max(block, key=lambda top: _meanings(rows[top : last + 1]))
+    below = rows[last + 1] if last + 1 < len(rows) else []
+    lone_unit = (
+        len(below) == 1 and not has_data(below) and names.scale_in(f"({below[0].strip('()[]')})")
+    )
+    return first, last + 1 + bool(lone_unit)
 
 
 def _is_heading(row: Row) -> bool:
     # One cell by itself is a title, unless it stands beside an unnamed column of dates.
-    return any(row[1:]) and (not has_data(row) or _names_dates(row))
+    return any(row[1:]) and (not has_data(row) or names_dates(row))
 
 
-def _names_dates(row: Row) -> bool:
-    """Whether a row names a part of the date before any months, years or stations in figures."""
-    words = list(takewhile(lambda cell: not _DATUM.fullmatch(cell), row))
-    roles = {claim[0] for cell in words[:6] if (claim := names.role_of(cell))}
-    years = row[len(words) :][:2]
-    across = bool(years) and all(map(names.year_of, years))
-    return bool(roles & {"date", "year", "time"} or (across and roles & names.WITHIN_YEAR))
+def names_dates(row: Row) -> bool:
+    """Whether a row names a part of the date before any figures, or among years."""
+    leading = takewhile(lambda cell: not _DATUM.fullmatch(cell), row[:6])
+    if {"date", "year", "time"}.intersection(map(names.role_name, leading)):
+        return True
+    years_across = all(map(names.year_of, filter(_DATUM.fullmatch, row))) and has_data(row)
+    return years_across and not names.WITHIN_YEAR.isdisjoint(map(names.role_name, row))
 
 
 def _meanings(rows: list[Row]) -> tuple[int, bool]:

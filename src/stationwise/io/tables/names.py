@@ -119,6 +119,11 @@ def role_of(name: str) -> tuple[str, int] | None:
     return _CLAIMS[match.lastindex - 1] if match and match.lastindex else None
 
 
+def role_name(name: str) -> str | None:
+    """The part that a column plays, without the rank."""
+    return claim[0] if (claim := role_of(name)) else None
+
+
 @_remembered
 def element_of(name: str) -> str | None:
     """GHCN's name for what a column holds, if the column's name is a common one."""

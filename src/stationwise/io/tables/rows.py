@@ -23,6 +23,12 @@ _ID_IN_TITLE = re.compile(
     r"(?i)\b(?:staid|(?:station|climate)[ _](?:id|identifier|number)|codigo (?:estacao|\(wmo\)))"
     r'[":=,;\t ]+(\w*\d\w*)'
 )
+_NAME_IN_TITLE = re.compile(
+    r"(?i)\b((?:station|estaci[oó]n|esta[cç][aã]o|site|climate|staid)(?:[ _]\w+)?) *[:=,;\t]"
+    r'[":=,;\t ]*(\w+)'
+)
+_MISSING_WORDS = 3
+"""A service has one or two words for a missing value. More mean a column of text."""
 _NOTES_SEARCHED = 5000
 """Rows without a date that are searched for a second title, one at a time."""
 _TOLERATED_UNDATED = 0.1
@@ -81,7 +87,7 @@ def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLo
     many = len(unreadable) > max(TOLERATED_SHARE * filled.sum(), filled.any())
     # A word that recurs marks missing values. Among rain, it could as well mean a dry day.
     if many and (
-        dimension == "length" or not filled.any() or not _one_word(table.take(unreadable), at)
+        dimension == "length" or not filled.any() or not _few_words(table.take(unreadable), at)
     ):
         raise table.error(
             f"{table.cell(at, unreadable[0])!r} in column {table.names[at]!r} is not a number. "
@@ -97,42 +103,45 @@ def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLo
     return replace(numbers, values=np.where(undated, np.nan, numbers.values))
 
 
-def _one_word(table: Table, at: int) -> bool:
+def _few_words(table: Table, at: int) -> bool:
     words = {names.words(label) for label in table.labels(at)[0]}
-    return len(words) == 1 and re.fullmatch(r"\D+", words.pop()) is not None
+    return len(words) <= _MISSING_WORDS and all(re.fullmatch(r"\D+", word) for word in words)
 
 
 def _refuse_second_table(undated: Table, columns: Sequence[int]) -> None:
     """Files that were pasted together may differ in their columns, units or stations."""
+    own_title = {names.key(label): name for label, name in _NAME_IN_TITLE.findall(undated.title)}
     for at in columns:
         labels, index = undated.labels(at)
         for number, label in enumerate(labels):
-            if _names_another(label, undated.names[at], of_values=at == columns[0]):
+            if not label[:1].isdigit() and label and _names_another(label, undated, at, columns[0]):
                 raise undated.error(
                     f"Another table starts here, with {label!r} below {undated.names[at]!r}. "
                     "Give each table a file of its own.",
                     np.argmax(index == number),
                 )
-    if own := _ID_IN_TITLE.search(undated.title):
-        for row in range(min(len(undated), _NOTES_SEARCHED)):
-            line = ",".join(undated.cell(at, row) for at in range(min(len(undated.names), 3)))
-            if (other := _ID_IN_TITLE.search(line)) and other[1] != own[1]:
+    for row in range(min(len(undated), _NOTES_SEARCHED) if own_title else 0):
+        line = ",".join(undated.cell(at, row) for at in range(min(len(undated.names), 3)))
+        for label, name in _NAME_IN_TITLE.findall(line):
+            if own_title.get(names.key(label), name) != name:
                 raise undated.error(
-                    f"Another station, {other[1]}, starts here. Give each a file of its own.", row
+                    f"Another station, {name}, starts here. Give each a file of its own.", row
                 )
 
 
-def _names_another(label: str, name: str, of_values: bool) -> bool:
-    """Whether a cell reads like a header that gives its column another meaning or unit."""
-    if not of_values:
-        role, own = names.role_of(label), names.role_of(name)
-        return bool(role and own and role[0] != own[0] and len(label) > 1)
-    scale = names.scale_in(label) or (
-        names.scale_in(f"({label})") if label[:1].isalpha() or "°" in label else None
-    )
-    if scale and label not in ("M", "m") and scale != names.scale_in(name):
-        return True
-    return names.element_of(label) not in (None, names.element_of(name)) and len(label) > 1
+def _names_another(label: str, table: Table, at: int, values: int) -> bool:
+    """Whether a cell in column `at` reads like a header with another meaning or unit."""
+    name = table.names[at]
+    scale = names.scale_in(label) or names.scale_in(f"({label})")
+    # By itself, M marks a missing value far more often than metres.
+    if scale and label.upper() != "M" and scale != names.scale_in(table.names[values]):
+        return at == values or scale.unit.dimension == "temperature"
+    meaning, own = (names.role_name(text) or names.element_of(text) for text in (label, name))
+    if meaning and own:
+        return (
+            meaning != own and len(label) > 1 and (at == values or names.role_of(label) is not None)
+        )
+    return table.find(names.key(label)) not in (None, at) and names.key(label) != names.key(name)
 
 
 def _account_for_undated(

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stationwise.io.options import ReadOptions
 from stationwise.io.tables import names
@@ -17,6 +18,7 @@ from stationwise.io.tables.table import Table, refuse_oversized
 Folded = dict[str, dict[int, int]]
 """For each thing that is spread over columns, such as "tmax" or "flag", its column by number."""
 
+_DAY_AND_MONTH = r"^(\d\d?[-/. ](\d\d?|\pL{3,})|\pL{3,}[-/. ]\d\d?)\.?$"
 _NO_OPTIONS = ReadOptions()
 _ONLY_NUMBERING = re.compile(r"[dmxy]?|day|dia|jour|tag|mon|month|mes|year|val|value|v")
 
@@ -25,12 +27,15 @@ def one_value_a_row(table: Table, options: ReadOptions = _NO_OPTIONS) -> Table:
     """Unfold a table that has a column for each day of the month, each month or each year."""
     year, month, date = (table.with_role(role) for role in ("year", "month", "date"))
     daily = table.with_role("day", "day of year") is not None
-    within_year = year is None and date is None and (daily or month is not None)
-    if within_year and (years := _folded(table, _year_in, 1)):
-        return _unfolded(table, "year", years)
+    if year is None and (years := _folded(table, _year_in, 1)):
+        if _lacks_years(table, table.with_role("date", "day")):
+            return _with_years_in_dates(_unfolded(table, "year", years))
+        if date is None and (daily or month is not None):
+            return _unfolded(table, "year", years)
     if year is not None and month is None:
-        # Beside a day, numbered columns are more likely hours than months.
-        months = _folded(table, _month_in, 12) or ({} if daily else _numbered(table, 12))
+        # Beside a day, columns that are numbered beyond 12 are hours.
+        hours = daily and (bool(_numbered(table, 13)) or table.with_role("day") is None)
+        months = _folded(table, _month_in, 12) or ({} if hours else _numbered(table, 12))
         if months:
             return _unfolded(table, "month", months)
     if daily or not (days := _numbered(table, 31)):
@@ -40,6 +45,25 @@ def one_value_a_row(table: Table, options: ReadOptions = _NO_OPTIONS) -> Table:
             return table
         table = by_month
     return _unfolded(table, "day", days)
+
+
+def _lacks_years(table: Table, column: int | None) -> bool:
+    """Whether a column holds dates such as 1-Jan or 31/12."""
+    if column is None:
+        return False
+    texts, _ = table.sample.distinct(column)
+    return bool(2 * pc.match_substring_regex(texts, _DAY_AND_MONTH).true_count > len(texts))
+
+
+def _with_years_in_dates(table: Table) -> Table:
+    day, year = table.with_role("date", "day"), table.with_role("year")
+    assert day is not None and year is not None
+    dates = pc.binary_join_element_wise(
+        *(table.columns[at].cast(pa.string()) for at in (day, year)), " "
+    )
+    return table.renamed({names.key(table.names[at]): "" for at in (day, year)}).with_column(
+        "date", dates
+    )
 
 
 def _year_in(name: str) -> tuple[str, int] | None:
@@ -115,7 +139,12 @@ def _unfolded(table: Table, part: str, folded: Folded) -> Table:
     kept = [
         at
         for at, name in enumerate(table.names)
-        if at not in spread and (names.role_of(name) or is_flag(name))
+        if at not in spread
+        and (
+            names.role_of(name)
+            or is_flag(name)
+            or (name and at < min(spread) and not names.element_of(name))
+        )
     ]
     rows = len(table) * len(numbers)
     refuse_oversized(table.source, rows, rows * (len(kept) + len(folded) + 1))
