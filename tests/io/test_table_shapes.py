@@ -71,6 +71,7 @@ LAYOUTS = {
     "days of the year, no header": lines("", "{y} {doy} {v}"),
     "numbered months across": across(["y", "d"], "m").rename_axis(["year", "day"]).to_csv(),
     "CLICOM, with more columns": clicom().replace("101,", "1,2,101,").replace("\n", ",\n"),
+    "a blank line in the header": lines("date,tmin,tmax\n\n,°C,°C", "{t:%F},{low},{v}"),
     "doubled semicolons": lines("date;;tmax;;tmin", "{t:%F};{c};1"),
     "an empty unnamed column": lines("date,,tmax,note", "{t:%F},,{v}"),
     "names above the date's": lines(

@@ -232,6 +232,10 @@ def test_a_trace_is_its_own_category(code, saved):
     assert (rain.counts.tolist(), rain.trace.tolist()) == ([0, 0, 13], [False, True, False])
 
 
+def test_an_id_that_a_spreadsheet_grouped(saved):
+    assert read_series(saved('station,date,tx (C)\n"83,236",2020-01-01,1\n'))[0].station == "83236"
+
+
 def test_station_ids_stay_text(saved):
     ids = ["007", "", "7", "NA", "'=1+1", "Zu\u0308rich", "Zürich", "1e5"]
     rows = "".join(f"{name},2020-01-0{day + 1},1\n" for day, name in enumerate(ids))

@@ -22,8 +22,8 @@ WORD = re.compile(r"\S+")
 _NAME = r'"[^"]*"|\S+'
 _LONGER_NAMES = (r"\S+(?: [(\[][^)\]]*[)\]])?", r"\S+(?: \S+)*")
 """A name with a unit in brackets after it, and one of several words between wider gaps."""
-_HEADER_ROWS = 4
-"""A group, a name, a unit and a statistic."""
+_HEADER_ROWS = 5
+"""A group, a name, a unit, a statistic and a blank line."""
 _ROWS_OF_FIGURES, _DIGITS_IN_FIGURES = 30, 0.25
 """So many lines in a row, each with this share of digits, are the body of the table."""
 _DATUM = re.compile(
@@ -147,7 +147,7 @@ def header_span(rows: list[Row]) -> tuple[int, int]:
     def in_header(at: int) -> bool:
         row = rows[at]
         lone_name = len(row) == 1 and names.element_of(row[0]) is not None
-        return _is_heading(row) or lone_name or row == [""] * len(rows[last])
+        return _is_heading(row) or lone_name or not any(row)
 
     block = takewhile(in_header, range(last, max(last - _HEADER_ROWS, -1), -1))
     first = max(block, key=lambda top: _meanings(rows[top : last + 1]))

@@ -39,7 +39,7 @@ _DRESSED_NUMBER = re.compile(
 _TYPOGRAPHY = str.maketrans("−–’", "--'")  # noqa: RUF001
 _GROUPED = r"^-?(1\d\d|[1-9]\d?){}\d{{3}}$"
 """A number that may have a thousands separator. No pressure, height or year reaches 200,000."""
-_WHOLE_FLOAT = re.compile(r"(?:\d+\.0)?")
+_AS_NUMBER = re.compile(r"(?:\d+\.0|\d{1,3}(?:,\d{3})*)?")
 _TOTAL = r"(?i)^(grand )?(totals?|sum|summe|mean|average|mittel|moyenne):?$"
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
 
@@ -170,10 +170,10 @@ class Table:
     def labels(self, column: int) -> tuple[list[str], NDArray[np.int32]]:
         """Like `distinct`, for columns of few labels such as stations and flags."""
         texts, index = self.distinct(column)
-        # One name must stay one name, however a Mac, a web page or a float column spelled it.
+        # One name must stay one name, however a Mac, a web page or a number format spelled it.
         labels = [normalize("NFC", text).replace("\xa0", " ") for text in texts.to_pylist()]
-        if all(map(_WHOLE_FLOAT.fullmatch, labels)):
-            labels = [label.removesuffix(".0") for label in labels]
+        if all(map(_AS_NUMBER.fullmatch, labels)):
+            labels = [label.removesuffix(".0").replace(",", "") for label in labels]
         return [_FORMULA_GUARD.sub("", label) for label in labels], index
 
     def among(self, column: int, wanted: Sequence[str]) -> NDArray[np.bool_]:
