@@ -272,6 +272,12 @@ def test_a_recurring_code_is_missing(header, decimals, code, every, saved):
     assert_the_days(read(saved(table)), days[days["v"] != code])
 
 
+def test_a_code_on_a_coarse_lattice_of_tenths_is_a_value(saved):
+    days = DAYS.assign(v=11 * (DAYS["v"] - 29).round().astype(int))
+    found = read(saved(lines("date,tmax (0.1C)", "{t:%F},{v}", days)))
+    assert (days["v"] == -99).sum() > 50 and len(found[0]) == len(days)
+
+
 def test_a_code_among_its_neighbours_is_a_value(saved):
     days = DAYS.assign(v=(DAYS["v"] + 80).round(1))
     found = read(saved(lines("date,tmax (F)", "{t:%F},{v}", days)))

@@ -42,7 +42,7 @@ _MISSING_CODES = np.array([-99, -99.9, -99.99, -32768, *_NINES, *(-code for code
 _POSSIBLE_CODES = (99, 99.9, 99.99, -9.9, -9.99, -99, 999, 999.9, -999)
 """Usual codes that can also be values, in some unit."""
 _NEIGHBOURHOOD, _TIMES_COMMONER = 2.5, 5
-"""A code is so many times commoner than any number this near. Rounding to whole units makes no
+"""A code is so many times commoner than any value within so many units. Rounding to whole units makes no
 such peak, since the next whole numbers are as common."""
 _FEWEST_WHOLE_NUMBERS = 100
 """Among so many, a lone 99.9 is no measurement."""
@@ -98,7 +98,7 @@ def build_piece(
     order, offsets = runs_of(rows.owner, len(rows.stations))
     missing = _missing(numbers, measure)
     if measure.missing is None:
-        missing |= _recurring_codes(np.where(missing, np.nan, numbers), measure.element, log)
+        missing |= _recurring_codes(np.where(missing, np.nan, numbers), measure, log)
     present = ~missing[order]
     taken, offsets = order[present], np.append(0, np.cumsum(present))[offsets]
     time = rows.time[taken]
@@ -164,21 +164,22 @@ def _among(numbers: Floats, codes: ArrayLike) -> Mask:
     return np.isin(numbers.astype(np.float32), np.asarray(codes, np.float32))
 
 
-def _recurring_codes(numbers: Floats, element: str, log: ReadLog) -> Mask:
+def _recurring_codes(numbers: Floats, measure: Measure, log: ReadLog) -> Mask:
     """Marks a code that could be a value, where the column's other numbers show that it is none."""
     coded = np.zeros(len(numbers), np.bool_)
-    quantity = quantity_of(element)
+    quantity, step = quantity_of(measure.element), measure.scale.step if measure.scale else 1
     # Saturated air does make a peak at 99%.
     if quantity and quantity.unit.name == "%":
         return coded
     for code in np.unique(numbers[_among(numbers, _POSSIBLE_CODES)]):
         marked = numbers == code
         others = numbers[~marked & ~np.isnan(numbers)]
-        near = np.unique(others[np.abs(others - code) <= _NEIGHBOURHOOD], return_counts=True)[1]
+        close = np.abs(others - code) <= _NEIGHBOURHOOD / float(step)
+        near = np.unique(others[close], return_counts=True)[1]
         peak = marked.sum() >= _TIMES_COMMONER * (near.max(initial=0) + 1)
         whole = len(others) >= _FEWEST_WHOLE_NUMBERS and (others == np.rint(others)).all()
         if peak or (whole and code % 1):
-            log.leave_out(CODED, int(marked.sum()), f"{element}: {code:g}")
+            log.leave_out(CODED, int(marked.sum()), f"{measure.element}: {code:g}")
             coded |= marked
     return coded
 
@@ -243,7 +244,7 @@ def _refuse_wrong_unit(
 
 
 def _coded_traces(values: Floats, sound: Mask, scale: Grid) -> Mask:
-    """Mask the smallest amount, if it is a usual code for a trace and no other is so fine."""
+    """Marks the smallest amount, if it is a usual code for a trace and no other is so fine."""
     wet = values[sound & (values > 0)]
     if len(wet) and np.isclose(wet.min(), _TRACE_CODES).any() and wet.max() > wet.min():
         grid = lattice.find_grid(wet[wet > wet.min()], scale.unit)
