@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := pytest -n 2 --dist loadfile
 
-.PHONY: demo test lint check-wheel check-git-install test-lowest
+.PHONY: demo test lint check-wheel check-platforms check-git-install test-lowest
 
 demo: .venv/installed
 	$(BIN)/stationwise demo
@@ -21,6 +21,9 @@ check-wheel: .venv/dev-installed
 	$(BIN)/python -m build
 	scripts/check_install.sh $(PYTHON) "$(CURDIR)"/dist/*.whl
 
+check-platforms: .venv/dev-installed
+	scripts/check_wheels.sh $(BIN)/uv
+
 check-git-install:
 	scripts/check_install.sh $(PYTHON) "git+file://$(CURDIR)"
 
@@ -33,10 +36,11 @@ test-lowest: .venv/dev-installed
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# The newest release of a library may lack a wheel for this computer where an earlier one has it.
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --only-binary :all: --editable .
 	touch $@
 
 .venv/dev-installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --prefer-binary --editable ".[dev]"
 	touch $@ .venv/installed

@@ -6,7 +6,7 @@ set -euo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 "$1" -m venv "$scratch/env"
-"$scratch/env/bin/pip" install --quiet "$2"
+"$scratch/env/bin/pip" install --quiet --only-binary :all: "$2"
 
 cd "$scratch"
 env/bin/stationwise demo --out demo
