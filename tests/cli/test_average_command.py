@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from stationwise.api.load import load
 
 from stationwise.api.average import average
 from stationwise.api.monthly import monthly_means
 from stationwise.api.reading import read_network
-from stationwise.api.saving import load
 from stationwise.geo.region import all_land, box, country
 from stationwise.io.breaks import read_breaks
 from stationwise.model.errors import InputError, StationwiseError
@@ -193,6 +193,14 @@ def test_its_own_breaks_are_read_back(german, tmp_path):
     again = read_breaks(tmp_path / "out" / "breaks.csv")
     assert len(again) > 30
     assert again.to_numpy().tolist() == first.breaks[listed.columns].to_numpy().tolist()
+
+
+def test_breaks_may_call_a_station_by_its_name(german):
+    network = read_network(german)
+    network.stations["name"] = list("ABCDE")
+    listed = pd.DataFrame({"station": ["A"], "year": [1975], "month": [6]})
+    result = average(network, breaks=listed, find_breaks=False, uncertainty=False, field=False)
+    assert result.breaks["station"].tolist() == ["SIM00000"]
 
 
 def test_xarray_data_is_averaged_like_its_file(german, saved):

@@ -25,6 +25,7 @@ SOUTH_WEST = {
     "packed seconds": ("lat;lon", "343000S;641500W", "010000N;020000E"),
     "packed minutes": ("lat;lon", "3430S;06415W", "0100N;00200E"),
     "packed beside letters": ("lat;NS;lon;EW", "343000;S;641500;W", "10000;N;20000;E"),
+    "wide digits": ("lat;NS;lon;EW", "\uff13\uff14\uff0e\uff15;S;6.425E+01;W", "1;N;2;E"),
     "hyphens": ("lat;lon", "34-30-00S;064-15-00W", "01-00N;002-00E"),
     "marks": ("lat;lon", "34° 30' South;W 64º15'", "1°N;2°E"),
     "a flag beside them": ("lat;lon;flag", "-34.5;-64.25;E", "1;2;W"),
@@ -66,6 +67,21 @@ def test_positions_that_are_no_degrees_matter_only_where_they_are_used(table, pr
         read_network(data)
     assert read_series(data)[0].site.latitude is None
     assert len(read_network(data, stations=saved(as_list("lat;lon", "1;2", "3;4")))) == 2
+
+
+@pytest.mark.parametrize("unknown", ["", "NA", "-999", "about 40"])
+def test_a_position_may_be_missing_from_a_stations_first_rows(unknown, saved):
+    rows = [f"A,{lat},2,2000,{n},5.5\n" for n, lat in enumerate([unknown, unknown, 40], 1)]
+    network = read_network(saved("station,lat,lon,year,month,tavg (C)\n" + "".join(rows)))
+    assert (network.stations["latitude"].tolist(), len(network.value)) == ([40], 3)
+
+
+@pytest.mark.parametrize("form", ["letters after", "letters before", "in parts"])
+def test_a_column_for_each_month_does_not_hide_the_hemisphere(form, saved):
+    header, *rows = SOUTH_WEST[form]
+    months = ";".join(f"m{month}" for month in range(1, 13))
+    table = as_list(f"{header};year;{months}", *(f"{row};2000{';5.5' * 12}" for row in rows))
+    assert read_network(saved(table), unit="C").stations["longitude"].tolist() == [-64.25, 2]
 
 
 def test_a_header_does_not_undo_the_signs_below_it(saved):

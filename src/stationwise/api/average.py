@@ -12,7 +12,7 @@ from stationwise.api._public import public
 from stationwise.api.region import make_region, region_file
 from stationwise.averaging.average import average_network
 from stationwise.averaging.settings import Settings
-from stationwise.io.breaks import read_breaks
+from stationwise.io.breaks import keyed_by_id, read_breaks
 from stationwise.io.memory import Labelled, is_labelled
 from stationwise.io.network import Stations, read_network
 from stationwise.io.options import ReadOptions
@@ -166,6 +166,7 @@ def average(
         progress("Reading", 0, None)
         side_files = listed is not None or bool(published)
         network = _network(paths or data, stations, element, options, side_files)
+        listed = None if listed is None else keyed_by_id(listed, network.stations)
         result = average_network(network, settings, progress, listed_breaks=listed)
         if output:
             progress("Writing", 0, None)

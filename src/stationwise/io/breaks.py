@@ -1,5 +1,7 @@
 """A user's list of known changes at stations, such as moves and new instruments."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -18,6 +20,13 @@ def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFr
     return read_dated_table(data, _breaks_in, options)
 
 
+def keyed_by_id(breaks: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
+    """The breaks, with a station's id where the list calls it by a name that it alone has."""
+    named = stations.drop_duplicates("name", keep=False)
+    ids = named[~named["name"].isin(stations["station"])].set_index("name")["station"]
+    return breaks.assign(station=breaks["station"].map(ids).fillna(breaks["station"]))
+
+
 def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
     station, dates = table.with_role("station", "name"), date_columns(table, options)
     if station is None or not dates:
@@ -30,7 +39,10 @@ def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
     wrong = ~dated & (table.digits(dates.values()) > 0) & ~table.totals()
     if wrong.any():
         found = " ".join(table.cell(at, wrong.argmax()) for at in dates.values())
-        raise table.error(f"{found!r} is not a year and a month. Mend the row.", wrong.argmax())
+        advice = "Mend the row."
+        if re.fullmatch(r"\d{5}(\.\d+)?", found):
+            advice = "If a spreadsheet wrote its count of days, format the column as dates."
+        raise table.error(f"{found!r} is not a year and a month. {advice}", wrong.argmax())
     stations, owner = station_ids(table, [station], dated)
     year, month = month_numbers(times[dated])
     listed = {"station": np.array(stations, object)[owner[dated]], "year": year, "month": month}

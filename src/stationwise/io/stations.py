@@ -136,7 +136,8 @@ def _from_table(table: Table) -> pd.DataFrame:
     table = table.take(np.flatnonzero(listed))
     position = positions(table)
     for role, at, degrees in zip(COORDINATES, position_columns, position, strict=False):
-        written = table.numbers(at).unreadable | (table.digits([at]) > 0)
+        numbers = table.numbers(at)
+        written = numbers.unreadable | ~np.isnan(numbers.values)
         if (wrong := written & np.isnan(degrees)).any():
             found = table.cell(at, wrong.argmax())
             raise table.error(f"{found!r} is no {role} in degrees. Mend it.", wrong.argmax())

@@ -1,13 +1,14 @@
 """Latitudes and longitudes as people write them."""
 
 import re
+from unicodedata import normalize
 
 import numpy as np
 
-_PART = r"\d+(?:[.,]\d+)?"
-_MARKS = "°º'′’\"″"  # noqa: RUF001
+_PART = r"\d+(?:[.,]\d+(?:E[-+]\d\d?)?)?"
+_MARKS = "°'′’\""  # noqa: RUF001
 ANGLE = (
-    rf"([-+NSEW]?) ?({_PART})(?:[°ºD: -]+({_PART}))?(?:['′’: -]+({_PART}))?"  # noqa: RUF001
+    rf"([-+NSEW]?) ?({_PART})(?:[°D: -]+({_PART}))?(?:['′’: -]+({_PART}))?"  # noqa: RUF001
     rf"[{_MARKS} ]*([NSEW]?)"
 )
 """A sign or hemisphere, degrees, minutes, seconds and a hemisphere, in capitals."""
@@ -17,7 +18,7 @@ _HEMISPHERES = {
     "E": "EAST|L?ESTE?|OST|L",
     "W": "WEST|OESTE|OUEST|OVEST",
 }
-_WORD = re.compile(r"[^\W\dº]+")
+_WORD = re.compile(r"[^\W\d]+")
 _ANGLE = re.compile(ANGLE)
 _PACKED = re.compile(r"(\d{3,7})([.,]\d+)?")
 
@@ -29,7 +30,8 @@ def with_letters(text: str) -> str:
         named = (key for key, names in _HEMISPHERES.items() if re.fullmatch(names, word[0]))
         return next(named, word[0])
 
-    return _WORD.sub(letter, text.upper().replace("\N{MINUS SIGN}", "-"))
+    plain = normalize("NFKC", text.replace("º", "°").replace("\N{MINUS SIGN}", "-"))
+    return _WORD.sub(letter, plain.upper())
 
 
 def degrees(text: str, packed_parts: int = 0) -> float:

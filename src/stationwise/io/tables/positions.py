@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stationwise.io.tables import angles, names
 from stationwise.io.tables.table import Table
-from stationwise.model.arrays import Floats
+from stationwise.model.arrays import Floats, Integers
 from stationwise.model.errors import InputError
 from stationwise.model.series import Site
 
@@ -84,11 +84,32 @@ def make_sites(stations: Sequence[str], names: Sequence[str], *position: Floats)
 
 
 def sites_of(table: Table, stations: Sequence[str], owner: NDArray[np.integer]) -> dict[str, Site]:
-    """What the first row of each station says of where it stands."""
-    first = np.full(len(stations), len(table))
-    np.minimum.at(first, owner, np.arange(len(table)))
-    used = np.flatnonzero(first < len(table))
-    rows = table.take(first[used])
+    """What the first row of each station says of where it stands, or else a later row."""
+    everywhere = np.arange(len(table))
+    first = _first_of_each(everywhere, owner, len(stations))
+    sites = _sites_in(table, stations, owner, first)
+    columns = [at for role in COORDINATES[:2] if (at := table.with_role(role)) is not None]
+    if columns and any(site.latitude is None for site in sites.values()):
+        first_of_own = first[np.searchsorted(owner[first], owner)]
+        cells = (table.distinct(at)[1] for at in columns)
+        differs = np.any([index != index[first_of_own] for index in cells], axis=0)
+        later = _first_of_each(everywhere[differs], owner, len(stations))
+        for station, site in _sites_in(table, stations, owner, later).items():
+            if sites[station].latitude is None and not isinstance(sites, MisreadSites):
+                sites[station] = site
+    return sites
+
+
+def _first_of_each(rows: Integers, owner: NDArray[np.integer], stations: int) -> Integers:
+    first = np.full(stations, len(owner))
+    np.minimum.at(first, owner[rows], rows)
+    return first[first < len(owner)]
+
+
+def _sites_in(
+    table: Table, stations: Sequence[str], owner: NDArray[np.integer], chosen: Integers
+) -> dict[str, Site]:
+    rows, used = table.take(chosen), owner[chosen]
     if len(used) > 1:
         rows = replace(rows, title="")  # A title describes one station.
     labels = [stations[at] for at in used.tolist()], station_names(rows)
@@ -187,16 +208,10 @@ def _without_o(table: Table, at: int, texts: list[str]) -> list[str]:
 
 def _degrees(table: Table, role: str, texts: list[str] | None, packed: int) -> Floats:
     at = table.with_role(role)
-    if at is not None and texts is None:
-        values = table.numbers(at).values
-    else:
-        values = np.array([angles.degrees(text, packed) for text in texts or []], float)
+    parsed = np.array([angles.degrees(text, packed) for text in texts or []], float)
     if at is None:
-        return values
-    if texts is not None and len(table):
-        # Plain numbers may be dressed in ways that only the table knows, such as 4.05e1.
-        plain = np.array([not re.search("[NSEW ]", text) for text in texts])
-        values = np.where(np.isnan(values) & plain, table.numbers(at).values, values)
+        return parsed
+    values = table.numbers(at).values if texts is None else parsed
     header = angles.with_letters(table.names[at].replace("_", " "))
     positive_westwards = re.search(r"(?<![A-Z/])(?:DEG)?[SW]\W*$", header) and not re.search(
         r"\b[NE]\b|NEG|-\W*[SW]\W*$", header
