@@ -25,7 +25,7 @@ SOUTH_WEST = {
     "packed seconds": ("lat;lon", "343000S;641500W", "010000N;020000E"),
     "packed minutes": ("lat;lon", "3430S;06415W", "0100N;00200E"),
     "packed beside letters": ("lat;NS;lon;EW", "343000;S;641500;W", "10000;N;20000;E"),
-    "wide digits": ("lat;NS;lon;EW", "\uff13\uff14\uff0e\uff15;S;6.425E+01;W", "1;N;2;E"),
+    "wide digits": ("lat;NS;lon;EW;z", "\uff13\uff14.5;S;6.425E+01;W;1", "1;N;2;E;1"),
     "hyphens": ("lat;lon", "34-30-00S;064-15-00W", "01-00N;002-00E"),
     "marks": ("lat;lon", "34° 30' South;W 64º15'", "1°N;2°E"),
     "a flag beside them": ("lat;lon;flag", "-34.5;-64.25;E", "1;2;W"),
