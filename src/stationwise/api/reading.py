@@ -12,9 +12,9 @@ from stationwise.io.memory import Labelled
 from stationwise.io.options import ReadOptions
 from stationwise.io.sources import Inputs
 from stationwise.model.options import TableOptions
-from stationwise.model.series import SeriesList
 from stationwise.results._extend import extended
 from stationwise.results.network import Network
+from stationwise.results.series import SeriesList
 
 
 @public
@@ -50,7 +50,7 @@ def read_series(
     >>> oslo
     <Series Oslo TMAX: 2 values on 0.1 C>
     """
-    return series.read_series(inputs, element=element, **options)
+    return extended(series.read_series(inputs, element=element, **options), SeriesList)
 
 
 @public

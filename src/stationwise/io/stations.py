@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stationwise.io.formats import known, registry
-from stationwise.io.locations import COLUMNS as COLUMNS
-from stationwise.io.locations import combined
+from stationwise.io.locations import COLUMNS, combined
 from stationwise.io.options import ReadOptions
 from stationwise.io.series import nothing_read, sources
 from stationwise.io.side_files import with_fitting_options

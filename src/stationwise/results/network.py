@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from stationwise.api._public import public
+from stationwise.averaging.cf import ATTRIBUTES, monthly_dataset
 from stationwise.io.network import Stations, read_network
-from stationwise.io.piece import MONTHS
 from stationwise.model import network
 from stationwise.model.errors import StationwiseError
-from stationwise.model.months import UNIX_EPOCH
 from stationwise.model.options import TableOptions
 from stationwise.results._extend import extended
 
@@ -24,12 +23,6 @@ _VARIABLES = {
     "TMIN": ("tasmin", "time: minimum within days time: mean over days"),
 }
 """Each element's name and cell method, as in CMIP's monthly tables."""
-_POSITION_ATTRIBUTES = {
-    "latitude": {"standard_name": "latitude", "units": "degrees_north"},
-    "longitude": {"standard_name": "longitude", "units": "degrees_east"},
-    "elevation": {"standard_name": "surface_altitude", "units": "m"},
-    "name": {"long_name": "station name"},
-}
 
 
 class Network(network.Network):
@@ -86,7 +79,7 @@ class Network(network.Network):
         -------
         xarray.Dataset
             ``tas``, ``tasmax`` or ``tasmin`` in degrees Celsius, with NaN in the missing months.
-            Each month is stamped with its first day.
+            ``time`` is the middle of each month, whose bounds are ``time_bnds``.
 
         Examples
         --------
@@ -99,29 +92,24 @@ class Network(network.Network):
         """
         import xarray as xr
 
-        first, last = int(self.month.min()), int(self.month.max())
-        edges = (np.arange(first, last + 2) - UNIX_EPOCH).astype(MONTHS).astype("datetime64[s]")
-        values = np.full((len(self), len(edges) - 1), np.nan, np.float32)
-        values[np.repeat(np.arange(len(self)), np.diff(self.offsets)), self.month - first] = (
-            self.value
-        )
+        from stationwise.store.cf import global_attributes, site_coordinates
+
+        first, months = int(self.month.min()), int(np.ptp(self.month)) + 1
+        owner = np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        values = np.full((len(self), months), np.nan, np.float32)
+        values[owner, self.month - first] = self.value
         name, methods = _VARIABLES.get(self.element, (self.element, "time: mean"))
-        described = {"standard_name": "air_temperature", "units": "degC", "cell_methods": methods}
-        coordinates = {
-            "station": ("station", self.stations["station"].tolist(), {"cf_role": "timeseries_id"}),
-            "time": ("time", edges[:-1], {"standard_name": "time", "bounds": "time_bnds"}),
-            "time_bnds": (("time", "bnds"), np.column_stack([edges[:-1], edges[1:]])),
-        } | {
-            column: ("station", self.stations[column].tolist(), attributes)
-            for column, attributes in _POSITION_ATTRIBUTES.items()
-        }
-        dataset = xr.Dataset(
-            {name: (("station", "time"), values, described)},
-            coordinates,
-            {"Conventions": "CF-1.11", "featureType": "timeSeries"},
+        described = ATTRIBUTES["temperature"] | {"cell_methods": methods}
+        sites = {row.station: row for row in self.stations.itertuples()}
+        dataset = (
+            monthly_dataset(first, months)
+            .set_coords("time_bnds")
+            .assign({name: (("station", "time"), values, described)})
+            .assign_coords(site_coordinates(sites, sites))
+            .assign_coords(name=("station", self.stations["name"].to_numpy(object)))
+            .assign_attrs(global_attributes("Monthly means"), featureType="timeSeries")
         )
-        dataset["time"].encoding = {"units": "days since 1850-01-01", "calendar": "standard"}
-        return dataset
+        return xr.decode_cf(dataset).load()
 
     def plot(self) -> "Figure":
         """Draw how many stations report in each month, and where they are."""
