@@ -387,7 +387,7 @@ PLAIN = lines("date,tmax (C)", "{t:%F},{v}")
         (
             lines("date,variable,value", "{t:%F},tx,{v}"),
             {"element": "PRCP"},
-            "Holds TMAX. Choose with element=",
+            "Holds 'TMAX'. Choose with element=",
             {"element": "TMAX", "unit": "C"},
         ),
         (

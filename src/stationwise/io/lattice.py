@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS, Unit
-
-Floats = NDArray[np.float64]
 
 KELVIN_TENTHS = Grid(UNITS["K"], Fraction(1, 10), UNITS["C"].convert(Fraction(0), UNITS["K"]))
 """Tenths of a degree Celsius, stored in kelvin."""
@@ -18,15 +16,15 @@ AVERAGING_DECIMALS = 6
 
 # Whole numbers in these units still belong to an archive of tenths or hundredths: whether
 # "23.0" keeps its zero depends on the spreadsheet that last saved it.
-_COARSEST_DECIMALS = dict.fromkeys(["C", "K", "Re", "mm", "hPa", "mmHg", "m/s"], 1) | {
-    "in": 2,
-    "inHg": 2,
-    "kPa": 2,
-    "m": 2,
+_COARSEST_DECIMALS = {
+    **dict.fromkeys(["C", "K", "Re", "mm", "hPa", "mmHg", "m/s"], 1),
+    **dict.fromkeys(["in", "inHg", "kPa", "m"], 2),
 }
 _FINEST_DECIMALS = 3
+"""No station instrument resolves more, and loggers write no more."""
 _CONVERTED_FROM = ("C", "F", "mm", "in", "hPa", "inHg", "mmHg", "m/s", "kt", "mph", "km/h")
 _FLOAT32_ERROR = 2.0**-22
+"""Relative: four roundings of a float32, whose significand has 24 bits."""
 _TOLERANCE = 0.002
 """In steps. It admits 9.999936, and any float32 arithmetic on a temperature in kelvin."""
 _SHARE_OFF_GRID = 0.01
@@ -42,7 +40,7 @@ def find_grid(values: Floats, unit: Unit) -> Grid:
     for grid in _candidates(unit):
         convincing = grid.unit == unit or len(distinct) >= _FEWEST_TO_SHOW_CONVERSION
         misses = weights[off_grid(distinct, unit, grid)].sum()
-        # A grid of tenths holds whole numbers too, so nothing need be rounded to those.
+        # No value is rounded to whole units, since the grid of tenths is tried next.
         if convincing and misses <= _SHARE_OFF_GRID * weights.sum() * (grid.step < 1):
             return grid
     return decimal_grid(unit, _FINEST_DECIMALS if unit.name != "m" else 2 * _FINEST_DECIMALS)
@@ -59,20 +57,26 @@ def converted(values: Floats, unit: Unit, target: Unit) -> Floats:
     return values if unit == target else values * float(factor) + float(shift)
 
 
-def off_grid(values: Floats, unit: Unit, grid: Grid) -> NDArray[np.bool_]:
+def in_steps(values: Floats, unit: Unit, grid: Grid) -> Floats:
+    """How many of the grid's steps each value lies from its origin."""
+    return (converted(values, unit, grid.unit) - float(grid.origin)) / float(grid.step)
+
+
+def off_grid(values: Floats, unit: Unit, grid: Grid) -> Mask:
     """Marks values that lie further from `grid` than floating point explains."""
-    step = float(grid.step)
-    steps = (converted(values, unit, grid.unit) - float(grid.origin)) / step
+    step, steps = float(grid.step), in_steps(values, unit, grid)
     float32_error = np.abs(values) * (_FLOAT32_ERROR * float(unit.conversion(grid.unit)[0]) / step)
     return np.asarray(np.abs(steps - np.rint(steps)) > _TOLERANCE + float32_error)
 
 
-def _candidates(unit: Unit) -> Iterator[Grid]:
-    def usual(unit: Unit) -> list[Grid]:
-        coarsest = _COARSEST_DECIMALS.get(unit.name, 0)
-        return [decimal_grid(unit, decimals) for decimals in range(coarsest, max(coarsest, 1) + 1)]
+def _usual_grids(unit: Unit) -> list[Grid]:
+    """Whole units and tenths, or the one step in which the unit is archived."""
+    coarsest = _COARSEST_DECIMALS.get(unit.name, 0)
+    return [decimal_grid(unit, decimals) for decimals in range(coarsest, max(coarsest, 1) + 1)]
 
-    own = usual(unit)
+
+def _candidates(unit: Unit) -> Iterator[Grid]:
+    own = _usual_grids(unit)
     if unit.name == "Pa":
         own.insert(0, Grid(unit, Fraction(10)))  # Tenths of a hectopascal.
     yield from own
@@ -80,7 +84,10 @@ def _candidates(unit: Unit) -> Iterator[Grid]:
         yield KELVIN_TENTHS
     others = [UNITS[name] for name in _CONVERTED_FROM if name != unit.name]
     foreign = [
-        grid for other in others if other.dimension == unit.dimension for grid in usual(other)
+        grid
+        for other in others
+        if other.dimension == unit.dimension
+        for grid in _usual_grids(other)
     ]
     finer = [decimal_grid(unit, decimals) for decimals in range(2, _FINEST_DECIMALS + 1)]
     yield from sorted(finer + foreign, key=lambda grid: -grid.step * grid.unit.scale)

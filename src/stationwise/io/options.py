@@ -1,7 +1,6 @@
 """What the user asked to read, and said about it."""
 
-import codecs
-import re
+import string
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -39,7 +38,7 @@ class ReadOptions:
     step: float | str | None = None
     """The archive's step, where it is not to be found from the values."""
     averaging: bool = False
-    """Keep estimated values, and look for no lattice: only decoding is misled by either."""
+    """Keep estimated values, and do not look for the archive's step, as only decoding must."""
     everything: bool = False
     """Read every element that has a known unit."""
 
@@ -55,7 +54,7 @@ class ReadOptions:
         if checked.unit is not None:
             parse_scale(checked.unit)
         try:
-            "".encode(codecs.lookup(checked.encoding or "utf-8").name)
+            "".encode(checked.encoding or "utf-8")
         except LookupError:
             raise StationwiseError(
                 f"`--encoding {checked.encoding}` is unknown. Examples: utf-8, cp1252, shift_jis."
@@ -89,8 +88,10 @@ class ReadOptions:
 
     def choose(self, available: Collection[str]) -> list[str]:
         """Which of a file's elements to read: by default its best temperatures, or else all."""
-        if self.everything:
-            return list(available)
+        return list(available) if self.everything else self.usual(available)
+
+    def usual(self, available: Collection[str]) -> list[str]:
+        """The elements that are read unless `everything` is."""
         if self.elements:
             return [element for element in available if element in self.wanted]
         for preferred in (INSTRUMENT_TEMPERATURES, ("TAVG",)):
@@ -110,7 +111,7 @@ def _checked_separator(given: str | None) -> str | None:
     if given is None:
         return None
     separator = _SEPARATORS_BY_NAME.get(str(given).lower(), str(given))
-    if not re.fullmatch(r"[\t !#-/:-@\[-`{-~]", separator):
+    if separator not in {*string.punctuation, " ", "\t"} - {'"'}:
         raise StationwiseError(
             f"`--separator` takes one punctuation mark, or the word tab or space, not {given!r}."
         )

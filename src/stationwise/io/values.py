@@ -20,7 +20,7 @@ from stationwise.io.piece import (
     impossible_dates,
     runs_of,
 )
-from stationwise.model.arrays import Floats, Mask
+from stationwise.model.arrays import Bytes, Floats, Mask, Times
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
@@ -42,26 +42,29 @@ _MISSING_CODES = np.array([-99, -99.9, -99.99, -32768, *_NINES, *(-code for code
 _POSSIBLE_CODES = (99, 99.9, 99.99, -9.9, -9.99, -99, 999, 999.9, -999)
 """Usual codes that can also be values, in some unit."""
 _NEIGHBOURHOOD, _TIMES_COMMONER = 2.5, 5
-"""A code is so many times commoner than any value within so many units. Rounding to whole units makes no
-such peak, since the next whole numbers are as common."""
+"""A code is 5 times commoner than any value within 2.5 units of it. Rounding to whole units makes
+no such peak, since the next whole numbers are as common."""
 _FEWEST_WHOLE_NUMBERS = 100
 """Among so many, a lone 99.9 is no measurement."""
 _FILL_VALUE = 1e15
 """NetCDF's and the climate models' fill values lie beyond."""
 _CODE_LIKE = re.compile(r"-?(?:(\d)(?:\.?\1)+|99\d+(?:\.\d+)?|327\d\d|100+)")
 _TRACE_CODES = (0.0001, 0.001, 0.005, 0.01, 0.03, 0.05)
+"""Amounts that services write for a trace of rain, in millimetres or in inches."""
 _LARGEST_COUNT = 2**31 - 2
+"""Counts are stored in 32 bits."""
 _HOTTEST_UNLABELLED = {"TMIN": (38, 34), "TAVG": (44, 37)}
 _HOTTEST_OTHERWISE = (52, 44)
 """Of daily values and of monthly means. Beyond these, a cold place in F is likelier than C."""
 _MONTHS_THAT_HOLD_A_SUMMER = 9
+"""Any nine months of the calendar come within two of the warmest."""
 
 
 @dataclass(frozen=True)
 class Rows:
     """When and where each row of a table was observed."""
 
-    time: NDArray[np.datetime64]
+    time: Times
     stations: Sequence[str]
     owner: NDArray[np.integer]
     error: Callable[[str, int | None], InputError]
@@ -92,34 +95,33 @@ def build_piece(
     *,
     faults: Mapping[str, Mask] | None = None,
     trace: Mask | None = None,
-    source: NDArray[np.uint8] | None = None,
+    source: Bytes | None = None,
 ) -> Piece:
     """The rows that have a number, on their grid, less those with `faults`."""
     order, offsets = runs_of(rows.owner, len(rows.stations))
-    missing = _missing(numbers, measure)
-    if measure.missing is None:
-        missing |= _recurring_codes(np.where(missing, np.nan, numbers), measure, log)
-    present = ~missing[order]
+    present = ~_missing(numbers, measure, log)[order]
     taken, offsets = order[present], np.append(0, np.cumsum(present))[offsets]
     time = rows.time[taken]
     scale = measure.scale or _assumed_scale(rows, measure.element, numbers[taken], time, log)
+    quantity = quantity_of(measure.element)
+    if quantity and quantity.unit.dimension != scale.unit.dimension:
+        raise rows.error(wrong_unit(measure.element, scale.unit), None)
     values = numbers[taken] * float(scale.step)
     marks = {reason: marked[taken] for reason, marked in (faults or {}).items()}
     marks[IMPOSSIBLE_DATES] = impossible_dates(time)
     sound = ~np.logical_or.reduce(list(marks.values()))
-    marks[IMPOSSIBLE_VALUES] = impossible = _impossible(rows, measure.element, values, scale)
-    _refuse_wrong_unit(rows, measure.element, scale, numbers, taken[impossible & sound], len(taken))
-    sound &= ~impossible
+    if quantity:
+        marks[IMPOSSIBLE_VALUES] = impossible = quantity.excludes(numbers[taken], scale)
+        _refuse_many(rows, measure.element, scale, numbers, taken[impossible & sound], len(taken))
+        sound &= ~impossible
     if scale.unit.dimension == "length":
         coded = _coded_traces(values, sound, scale)
         trace, values = coded if trace is None else coded | trace[taken], np.where(coded, 0, values)
     else:
         trace = None
     grid = measure.grid or _grid(values[sound], scale, options)
-    _state_changes(measure.element, values[sound], scale, grid, options, log)
-    steps = (lattice.converted(values, scale.unit, grid.unit) - float(grid.origin)) / float(
-        grid.step
-    )
+    _report_changes(measure.element, values[sound], scale, grid, options, log)
+    steps = lattice.in_steps(values, scale.unit, grid)
     if (np.abs(steps[sound]) > _LARGEST_COUNT).any():
         raise rows.error(f"{measure.element} has values too large to count in {grid}.", None)
     counts = np.rint(steps.clip(-_LARGEST_COUNT, _LARGEST_COUNT)).astype(np.int32)
@@ -136,32 +138,30 @@ def given_scale(options: ReadOptions, element: str) -> Grid | None:
     return scale if quantity is None or quantity.unit.dimension == scale.unit.dimension else None
 
 
-def _missing(numbers: Floats, measure: Measure) -> Mask:
+def _missing(numbers: Floats, measure: Measure, log: ReadLog) -> Mask:
+    """Marks NaN, fill values, and the format's codes or else the usual ones."""
     absent = ~(np.abs(numbers) < _FILL_VALUE)
-    codes = np.asarray(_MISSING_CODES if measure.missing is None else measure.missing)
-    scale, quantity = measure.scale, quantity_of(measure.element)
-    if (
-        measure.missing is None
-        and scale
-        and quantity
-        and scale.unit.dimension == quantity.unit.dimension
-    ):
+    if measure.missing is not None:
+        return absent | _among(numbers, measure.missing)
+    codes, scale, quantity = _MISSING_CODES, measure.scale, quantity_of(measure.element)
+    if scale and quantity and scale.unit.dimension == quantity.unit.dimension:
         # 999.9 is a real pressure, and -99 tenths of a degree a real temperature.
-        value = lattice.converted(codes * float(scale.step), scale.unit, quantity.unit)
-        real = (value >= quantity.lowest) & (value <= quantity.highest)
-        real &= quantity.unit.dimension == "pressure" or (scale.step < 1) & (np.abs(codes) < 1000)
-        codes = codes[~real]
-    return absent | _among(np.where(absent, 0, numbers), codes)
+        real = (quantity.unit.dimension == "pressure") | (scale.step < 1) & (np.abs(codes) < 1000)
+        codes = codes[~real | quantity.excludes(codes, scale)]
+    absent |= _among(numbers, codes)
+    return absent | _recurring_codes(np.where(absent, np.nan, numbers), measure, log)
 
 
 def is_usual_code(numbers: Floats) -> Mask:
     """Marks the numbers that archives commonly write for a missing value."""
-    return _among(numbers.clip(-_FILL_VALUE, _FILL_VALUE), _MISSING_CODES)
+    return _among(numbers, _MISSING_CODES)
 
 
 def _among(numbers: Floats, codes: ArrayLike) -> Mask:
     # In float32, so that a code that was once stored so still matches.
-    return np.isin(numbers.astype(np.float32), np.asarray(codes, np.float32))
+    return np.isin(
+        numbers.clip(-_FILL_VALUE, _FILL_VALUE).astype(np.float32), np.asarray(codes, np.float32)
+    )
 
 
 def _recurring_codes(numbers: Floats, measure: Measure, log: ReadLog) -> Mask:
@@ -184,9 +184,7 @@ def _recurring_codes(numbers: Floats, measure: Measure, log: ReadLog) -> Mask:
     return coded
 
 
-def _assumed_scale(
-    rows: Rows, element: str, numbers: Floats, time: NDArray[np.datetime64], log: ReadLog
-) -> Grid:
+def _assumed_scale(rows: Rows, element: str, numbers: Floats, time: Times, log: ReadLog) -> Grid:
     """Celsius, where decimals rule out tenths and the summers rule out Fahrenheit."""
     quantity = quantity_of(element)
     if not len(numbers) or (quantity and quantity.unit.name in ("deg", "%")):
@@ -200,33 +198,24 @@ def _assumed_scale(
         if highest < hottest and seasons >= _MONTHS_THAT_HOLD_A_SUMMER:
             log.assume(f"{element} has no stated unit, and its values all year round fit only C")
             return parse_scale("C")
-    choices = "`--unit C`, `--unit F` or `--unit K`, or `--unit 0.1C` for tenths"
-    if quantity and quantity.unit.dimension != "temperature":
-        choices = (
-            f"a unit such as `--unit {quantity.unit}`, or `--unit 0.1{quantity.unit}` for tenths"
-        )
+    usual = (quantity or AIR_TEMPERATURE).unit
+    others = " or `--unit F`" if usual.name == "C" else ""
     raise rows.error(
         f"Nothing tells the unit of {element}, whose values run from {lowest:g} to {highest:g}. "
-        f"Add {choices}.",
+        f"Add `--unit {usual}`{others}, for example, or `--unit 0.1{usual}` for tenths.",
         None,
     )
 
 
-def _impossible(rows: Rows, element: str, values: Floats, scale: Grid) -> Mask:
-    quantity = quantity_of(element)
-    if quantity is None:
-        return np.zeros(len(values), np.bool_)
-    if quantity.unit.dimension != scale.unit.dimension:
-        raise rows.error(
-            f"{element} cannot be in {scale.unit}. Check `--element` and `--unit`.", None
-        )
-    usual = lattice.converted(values, scale.unit, quantity.unit)
-    return (usual < quantity.lowest) | (usual > quantity.highest)
+def wrong_unit(element: str, unit: object) -> str:
+    """The message for a unit that measures something else than the element."""
+    return f"{element} cannot be in {unit}. Check `--element` and `--unit`."
 
 
-def _refuse_wrong_unit(
+def _refuse_many(
     rows: Rows, element: str, scale: Grid, numbers: Floats, impossible: NDArray[np.intp], total: int
 ) -> None:
+    """Refuse a column with more impossible values than typing errors or a code explain."""
     distinct = np.unique(numbers[impossible])
     # Such as 88.8 or -7777. A -1 is not among them, since it often stands for a dry day.
     coded = len(distinct) <= 2 and all(map(_CODE_LIKE.fullmatch, map("{:g}".format, distinct)))
@@ -246,6 +235,7 @@ def _refuse_wrong_unit(
 def _coded_traces(values: Floats, sound: Mask, scale: Grid) -> Mask:
     """Marks the smallest amount, if it is a usual code for a trace and no other is so fine."""
     wet = values[sound & (values > 0)]
+    # A trace is coded as at most half a step, and 0.6 allows for floating point.
     if len(wet) and np.isclose(wet.min(), _TRACE_CODES).any() and wet.max() > wet.min():
         grid = lattice.find_grid(wet[wet > wet.min()], scale.unit)
         if grid.unit == scale.unit and wet.min() < 0.6 * grid.step:
@@ -278,7 +268,7 @@ def _parse_step(step: object) -> Fraction:
     return exact
 
 
-def _state_changes(
+def _report_changes(
     element: str, values: Floats, scale: Grid, grid: Grid, options: ReadOptions, log: ReadLog
 ) -> None:
     if grid.unit != scale.unit:

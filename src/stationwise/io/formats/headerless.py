@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from stationwise.io.elements import AIR_TEMPERATURE
 from stationwise.io.formats.isd import ISD_LITE_HEADER
@@ -13,6 +11,7 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.table import Table
+from stationwise.model.arrays import Floats, Mask
 
 _WIDEST = 16
 """A station, a year, a day, twelve months and their mean."""
@@ -59,8 +58,7 @@ def _days_across(table: Table) -> list[str]:
 
 def _month_header(table: Table, end: int) -> list[str]:
     """The names of the one or two columns before `end`, if they tell a month."""
-    texts, _ = table.sample.distinct(end - 1)
-    if pc.match_substring_regex(texts, _YEAR_AND_MONTH).true_count > _MOST * len(texts):
+    if table.mostly(end - 1, _YEAR_AND_MONTH):
         return ["date"]
     parts = [table.sample.numbers(at).values for at in range(max(end - 2, 0), end)]
     return ["year", "month"] if _date_header(parts) == ["year", "month"] else []
@@ -76,9 +74,7 @@ def _leading_header(table: Table, count: int) -> list[str]:
     return ["station"] if count == 1 else header
 
 
-def _network_header(
-    table: Table, columns: list[NDArray[np.float64]], options: ReadOptions
-) -> list[str]:
+def _network_header(table: Table, columns: list[Floats], options: ReadOptions) -> list[str]:
     if len(columns) == len(ISD_LITE_HEADER.split()):
         whole = np.all([cells == np.rint(cells) for cells in columns], axis=0)
         if _mostly(whole & (columns[3] <= 24), columns) and (np.array(columns) == -9999).any():
@@ -94,8 +90,8 @@ def _network_header(
     return []
 
 
-def _date_header(columns: list[NDArray[np.float64]]) -> list[str]:
-    def are_dates(month: NDArray[np.float64], day: NDArray[np.float64] | None = None) -> bool:
+def _date_header(columns: list[Floats]) -> list[str]:
+    def are_dates(month: Floats, day: Floats | None = None) -> bool:
         return _mostly(~np.isnat(from_parts(columns[0], month, day)), columns)
 
     if len(columns) in (14, 15) and np.nanmax(columns[1], initial=0) > 12:
@@ -118,6 +114,6 @@ def _date_header(columns: list[NDArray[np.float64]]) -> list[str]:
     return []
 
 
-def _mostly(holds: NDArray[np.bool_], columns: list[NDArray[np.float64]]) -> bool:
+def _mostly(holds: Mask, columns: list[Floats]) -> bool:
     filled = ~np.isnan(columns[0])
     return bool(holds[filled].sum() > _MOST * filled.sum())

@@ -1,19 +1,15 @@
 """The reader for each source. A file is known by its content, never by its name."""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
-from itertools import islice
-from typing import Any
 
 from stationwise.io.formats.headerless import with_header
 from stationwise.io.formats.known import FORMATS, GHCN_TABLES, LAYOUTS, STATION_LIST
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import Piece
-from stationwise.io.sources import Source, walk
+from stationwise.io.sources import Source
 from stationwise.io.tables import names
 from stationwise.io.tables.any_table import read_any_table
-from stationwise.io.tables.containers import decoded, frame_table, open_table
+from stationwise.io.tables.containers import decoded, open_table
 from stationwise.io.tables.dates import date_columns
 from stationwise.io.tables.table import Table
 from stationwise.io.tables.unfolding import one_value_a_row
@@ -67,27 +63,6 @@ def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, l
     if is_station_list(table) and not has_dates(table, options):
         return STATION_LIST, []
     return ANY_TABLE, list(read_any_table(table, options, log))
-
-
-def single_table(
-    data: Any,
-    suits: Callable[[Table], object],
-    comment: bytes = b"",
-    options: ReadOptions | None = None,
-) -> Table:
-    """The table in a DataFrame or in one file, less the lines that start with `comment`."""
-    if hasattr(data, "columns"):
-        return frame_table(data, Source("", b""))
-    log, options = ReadLog(), (options or ReadOptions()).for_lists
-    found = list(islice(walk(data, log, divisible), 2))
-    if log.problems:
-        raise InputError(log.problems[0].problem, log.problems[0].file)
-    if len(found) != 1:
-        raise InputError("Expected one file with one table.", str(data))
-    source = decoded(found[0], options.encoding)
-    if comment and source.content.startswith(comment):
-        source = replace(source, content=re.sub(b"(?m)^" + comment + b".*", b"", source.content))
-    return with_header(open_table(source, options, suits), options)
 
 
 def has_dates(table: Table, options: ReadOptions) -> bool:

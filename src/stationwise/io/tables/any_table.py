@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +10,14 @@ import pyarrow as pa
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
 from stationwise.io.joining import SHARE_OF_CLASHES, join, many_clashes
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.piece import ESTIMATED, Piece
+from stationwise.io.piece import ESTIMATED, NEED_OPTIONS, Piece
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import date_columns, read_times, read_years
+from stationwise.io.tables.dates import date_columns, is_leap, read_times, read_years
 from stationwise.io.tables.flags import flag_faults, is_flag
-from stationwise.io.tables.rows import checked_numbers, station_column, table_rows
-from stationwise.io.tables.table import USE_A_DATAFRAME, Table
-from stationwise.io.tables.unfolding import one_value_a_row as one_value_a_row
+from stationwise.io.tables.layout import applicable
+from stationwise.io.tables.rows import checked_numbers, no_dates, table_rows
+from stationwise.io.tables.table import USE_A_DATAFRAME, Table, quoted
+from stationwise.io.tables.unfolding import one_value_a_row
 from stationwise.io.values import (
     ELEMENT_OF_DIMENSION,
     Measure,
@@ -23,12 +25,16 @@ from stationwise.io.values import (
     build_piece,
     given_scale,
     is_usual_code,
+    wrong_unit,
 )
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 
-NEED_OPTIONS = "further columns that need options to be read"
+Held = dict[str, tuple[Table, int]]
+"""For each element to read, the rows and the column that hold it."""
+
 _LEAP_DAY = 60
+"""The number of 29 February."""
 
 
 def read_any_table(
@@ -47,49 +53,40 @@ def read_any_table(
             one = replace(rows, stations=[table.names[at]], sites={})
             yield _read_column(table, one, at, _element_in(table, at, options), options, log)
         return
-    parts = list(_by_element(table, options))
-    part_elements = [element for part in parts for element in part.elements.values()]
-    for part in parts:
-        rows = _rows(part, options, needs_dates)
-        columns = _value_columns(part, options, log)
-        unread = _unrecognised(part, columns, options)
-        held = part_elements or list(columns)
-        if table.source.alone and options.unit and not any(given_scale(options, e) for e in held):
-            raise table.error(
-                f"{' or '.join(held)} cannot be in {options.unit}. Check `--element` and `--unit`."
-            )
-        usual = replace(options, everything=False).choose(held)
-        for element, at in columns.items():
-            try:
-                yield _read_column(part, rows, at, element, options, log)
-            except InputError as error:
-                if element in usual or not options.everything:
-                    problem = f"{error.problem} Also, {unread}." if unread else error.problem
-                    raise InputError(problem, error.file, error.line) from None
-                log.leave_out(NEED_OPTIONS, 1, str(error))
-        if unread:
-            log.assume(unread)
+    if needs_dates and not date_columns(table, options):
+        raise no_dates(table)
+    held = _by_element(table, options) or {
+        element: (table, at) for element, at in _value_columns(table, options, log).items()
+    }
+    if table.source.alone and options.unit and not any(given_scale(options, one) for one in held):
+        raise table.error(wrong_unit(" or ".join(held), options.unit))
+    unread, usual = _unrecognised(table, held, options), options.usual(held)
+    rows_of = cache(lambda part: _rows(part, held, options, needs_dates))
+    for element, (part, at) in held.items():
+        try:
+            yield _read_column(part, rows_of(part), at, element, options, log)
+        except InputError as error:
+            if element in usual or not options.everything:
+                problem = f"{error.problem} Also, {unread}." if unread else error.problem
+                raise InputError(problem, error.file, error.line) from None
+            log.leave_out(NEED_OPTIONS, 1, str(error))
+    if unread:
+        log.assume(unread)
 
 
-def _rows(table: Table, options: ReadOptions, needs_dates: bool) -> Rows:
+def _rows(table: Table, held: Held, options: ReadOptions, needs_dates: bool) -> Rows:
     """The rows' times, without a time of day that only says when an extreme occurred."""
-    rows, columns = (
-        table_rows(table, options, needs_dates=needs_dates),
-        date_columns(table, options),
-    )
-    if "time" not in columns or options.date_column is not None:
+    rows = table_rows(table, options, needs_dates=needs_dates)
+    days = date_columns(table, options)
+    if (clock := days.pop("time", None)) is None or options.date_column is not None:
         return rows
-    held = {at: name for at, name in enumerate(map(names.element_of, table.names)) if name}
-    extremes = {"TMAX", "TMIN"} & {*held.values(), *table.elements.values(), *options.elements}
-    chosen = [] if options.column is None else [table.named(options.column, "--column")]
-    if not extremes and not any(at < columns["time"] for at in [*held, *chosen]):
+    extremes = {"TMAX", "TMIN"} & {*held, *map(names.element_of, table.names)}
+    if not extremes and all(at > clock for _, at in held.values()):
         return rows
-    days = {role: at for role, at in columns.items() if role not in ("time", "minute")}
     time = read_times(table, days, options)
     dated = ~np.isnat(time)
     distinct = len(np.unique(time[dated].view(np.int64) * len(rows.stations) + rows.owner[dated]))
-    daily = distinct > (1 - SHARE_OF_CLASHES) * dated.sum()
-    return replace(rows, time=time, date_columns=list(days.values())) if daily else rows
+    return replace(rows, time=time) if distinct > (1 - SHARE_OF_CLASHES) * dated.sum() else rows
 
 
 def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> Table:
@@ -98,12 +95,13 @@ def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> T
     if (at := columns.get("day of year")) is None:
         return table
     year, day = read_years(table, columns["year"], options), table.numbers(at).values
-    leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
-    filled = np.zeros(len(table), np.bool_)
-    for column, name in enumerate(table.names):
-        if column not in columns.values() and names.role_of(name) in (None, ("value", 0)):
-            values = table.numbers(column).values
-            filled |= ~np.isnan(values) & ~is_usual_code(values) & (not is_flag(name))
+    leap = is_leap(year)
+    value = table.with_role("value")
+    numbers = (
+        table.numbers(n).values
+        for n in (_unexplained(table, options) if value is None else [value])
+    )
+    filled = np.any([~np.isnan(one) & ~is_usual_code(one) for one in numbers], axis=0)
     common = {n: (filled & ~leap & (day == n)).sum() for n in (_LEAP_DAY, _LEAP_DAY + 1, 365, 366)}
     if (filled & (day == 0)).any() and not common[365]:
         log.assume("the days of the year are counted from 0 in this table")
@@ -119,21 +117,27 @@ def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> T
     return replace(table, columns=[*table.columns[:at], pa.array(day), *table.columns[at + 1 :]])
 
 
-def _unrecognised(table: Table, read: dict[str, int], options: ReadOptions) -> str:
-    """A sentence on the columns of numbers that may be temperatures, if none was recognised."""
-    if options.elements or options.column or AIR_TEMPERATURE in map(quantity_of, read):
-        return ""
-    unknown = [
-        name
+def _unexplained(table: Table, options: ReadOptions) -> list[int]:
+    """The named columns that hold neither dates nor flags, and have no other known role."""
+    dates = date_columns(table, options).values()
+    return [
+        at
         for at, name in enumerate(table.names)
-        if name and not (names.is_known(name) or is_flag(name) or at in read.values())
-        if not np.isnan(table.sample.numbers(at).values).all()
+        if name and not (at in dates or names.role_of(name) or is_flag(name))
     ]
-    if not unknown or not read:
+
+
+def _unrecognised(table: Table, held: Held, options: ReadOptions) -> str:
+    """A sentence on the columns of numbers that may be temperatures, if none was recognised."""
+    if options.elements or options.column or AIR_TEMPERATURE in map(quantity_of, held):
+        return ""
+    others = sorted(set(_unexplained(table, options)) - {at for _, at in held.values()})
+    numeric = (table.names[at] for at in others if table.mostly(at, r"^-?[\d.,]+$"))
+    if not (unknown := [name for name in numeric if not names.element_of(name)]):
         return ""
     return (
-        f"the columns {', '.join(map(repr, unknown[:10]))} were not recognised; to read one, add "
-        "`--column NAME`, with `--element` and `--unit`"
+        f"the columns {quoted(unknown)} were not recognised; to read one, add `--column NAME`, "
+        "with `--element` and `--unit`"
     )
 
 
@@ -152,36 +156,26 @@ def _columns_of_stations(table: Table, options: ReadOptions) -> list[int]:
     return others if unknown and len(others) > 1 else []
 
 
-def _by_element(table: Table, options: ReadOptions) -> Iterator[Table]:
-    """Split a table whose rows name their element into one table for each."""
+def _by_element(table: Table, options: ReadOptions) -> Held:
+    """Each element's rows, if the rows name their element."""
     at, value = table.with_role("element"), table.with_role("value")
-    if options.column is not None and at is not None:
+    if options.column is not None:
         value = table.named(options.column, "--column")
     if at is None or value is None:
-        yield table
-        return
+        return {}
     labels, index = table.labels(at)
-    elements = [names.element_of(label) or label.upper() for label in labels]
-    held = sorted(
-        {element for element in elements if element and element != table.names[at].upper()}
-    )
+    elements = np.array([names.element_of(label) or label.upper() for label in labels])
+    held = sorted(set(elements.tolist()) - {"", table.names[at].upper()})
     if not (chosen := options.choose(held)):
-        raise table.error(
-            f"Holds {', '.join(held[:20]) or 'no elements'}. Choose with `--element`."
-        )
-    for element in chosen:
-        part = table.take(np.flatnonzero((np.array(elements) == element)[index]))
-        yield replace(part, elements={value: element})
+        raise table.error(f"Holds {quoted(held) or 'no elements'}. Choose with `--element`.")
+    return {one: (table.take(np.flatnonzero((elements == one)[index])), value) for one in chosen}
 
 
 def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str, int]:
-    if table.elements:
-        return {element: at for at, element in table.elements.items()}
     if options.column is not None:
         at = table.named(options.column, "--column")
         return {_element_in(table, at, options): at}
-    taken = {*date_columns(table, options).values(), *station_column(table)}
-    free = [at for at in range(len(table.names)) if at not in taken]
+    free = _unexplained(table, options)
     held: dict[str, list[int]] = {}
     for at in free:
         if element := names.element_of(table.names[at]):
@@ -190,7 +184,7 @@ def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str
         held["TAVG"] = held.pop(names.ANY_TEMPERATURE)
     chosen = options.choose(held)
     if options.everything:
-        usual = replace(options, everything=False).choose(held)
+        usual = options.usual(held)
         chosen = [element for element in chosen if element in usual or len(held[element]) == 1]
     if set(chosen).intersection(options.elements or chosen):
         for element in chosen:
@@ -214,13 +208,8 @@ def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str
 
 def _only_value_column(table: Table, free: list[int], options: ReadOptions) -> int | None:
     """The column called "value", or the only one left, unless its name is another element's."""
-    unexplained = [
-        at
-        for at in free
-        if (name := table.names[at]) and not (names.role_of(name) or is_flag(name))
-    ]
     value = table.with_role("value")
-    at = value if value is not None else unexplained[0] if len(unexplained) == 1 else None
+    at = value if value is not None else free[0] if len(free) == 1 else None
     if at is None or names.element_of(table.names[at]) not in (None, names.ANY_TEMPERATURE):
         return None
     described = options.elements or options.unit or names.scale_in(table.names[at])
@@ -250,7 +239,7 @@ def _read_column(
     if (units := table.with_role("unit")) is not None:
         labels, index = table.labels(units)
         written |= {labels[n] for n in np.unique(index[~np.isnan(numbers.values)])} - {""}
-    scales = {names.scale_in(f"({unit})") for unit in written}
+    scales = {names.scale_of(unit) for unit in written}
     if len(scales) > 1:
         raise table.error(
             f"{element} is in several units: {', '.join(sorted(written))}. Split the table."
@@ -260,14 +249,18 @@ def _read_column(
     if scale and labelled and scale.unit != labelled.unit:
         log.assume(f"{table.names[at]!r} is labelled {labelled.unit}, and read in {scale.unit}")
     faults = flag_faults(table, at, ~np.isnan(numbers.values), options, log)
-    estimated = faults.pop(ESTIMATED) | numbers.estimated
-    if not options.averaging:
-        faults[ESTIMATED] = estimated
-    measure = Measure(element, scale)
+    faults = applicable(faults | {ESTIMATED: faults[ESTIMATED] | numbers.estimated}, options)
     piece = build_piece(
-        rows, measure, numbers.values, options, log, faults=faults, trace=numbers.trace
+        rows,
+        Measure(element, scale),
+        numbers.values,
+        options,
+        log,
+        faults=faults,
+        trace=numbers.trace,
     )
-    if names.element_of(table.names[at]) != element and not options.elements and not table.elements:
+    by_unit = not (options.elements or table.with_role("element") is not None)
+    if by_unit and names.element_of(table.names[at]) != element:
         log.assume(f"values in {piece.grid.unit} are {element}; `--element` names them otherwise")
     clashes = ReadLog()
     piece = join([piece], clashes)

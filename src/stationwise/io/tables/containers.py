@@ -10,6 +10,7 @@ from dataclasses import replace
 from io import BytesIO, StringIO
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from stationwise.io.options import ReadOptions
@@ -17,12 +18,13 @@ from stationwise.io.sources import Source
 from stationwise.io.tables.delimited import split_text
 from stationwise.io.tables.header import first_lines
 from stationwise.io.tables.names import is_known
-from stationwise.io.tables.table import USE_A_DATAFRAME, Table, refuse_oversized
+from stationwise.io.tables.table import USE_A_DATAFRAME, Table, quoted, refuse_oversized
 from stationwise.model.errors import InputError
 
 DATED_INDEX = ("datetime64", "datetime", "date", "period")
 """What pandas calls the kinds of index that hold dates."""
 _PARQUET = b"PAR1"
+# A zip file for .xlsx and .ods, and an OLE file for .xls.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "cp932"]
 """In order of preference. A table has too few words to be judged by its language: left to its own
@@ -132,8 +134,6 @@ def _parquet_table(source: Source) -> Table:
 
 def _json_table(source: Source, suits: Callable[[Table], object]) -> Table:
     """The records or the columns in a JSON document, or in one with a record on each line."""
-    import pandas as pd
-
     content = source.content
     refuse_oversized(source, content.count(b"{"), _JSON_CELL_COST * content.count(b","))
     listed = b"[" + re.sub(rb"(?<=\})\s*\n(?=\{)", b",", content) + b"]"
@@ -144,10 +144,9 @@ def _json_table(source: Source, suits: Callable[[Table], object]) -> Table:
     except (ValueError, RecursionError) as error:
         raise source.error(f"Damaged JSON: {error}.", getattr(error, "lineno", None)) from None
     # GeoJSON keeps the values under "properties".
-    plain = [
-        frame.rename(columns=lambda name: name.removeprefix("properties.")) for frame in frames
-    ]
-    tables = [frame_table(frame, source) for frame in plain]
+    for frame in frames:
+        frame.columns = [name.removeprefix("properties.") for name in frame.columns]
+    tables = [frame_table(frame, source) for frame in frames]
     if len(suitable := list(filter(suits, tables)) or tables) != 1:
         raise source.error(f"This JSON does not hold one list of records. {USE_A_DATAFRAME}")
     return suitable[0]
@@ -169,13 +168,11 @@ def _sheet_table(
     source: Source, sheet: str | int | None, suits: Callable[[Table], object]
 ) -> Table:
     sheets = _sheets(source)
-    listing = ", ".join(map(repr, sheets))
     if sheet is not None:
         by_name = {str(n): name for n, name in enumerate(sheets, 1)}
         by_name |= {name.strip().casefold(): name for name in sheets}
-        chosen = by_name.get(str(sheet).strip().casefold())
-        if chosen is None:
-            raise source.error(f"`--sheet {sheet!r}` names no sheet. The sheets are {listing}.")
+        if (chosen := by_name.get(str(sheet).strip().casefold())) is None:
+            raise source.error(f"`--sheet {sheet!r}` names no sheet among {quoted(sheets)}.")
         sheets = {chosen: sheets[chosen]}
     tables = {}
     for name, rows in sheets.items():
@@ -185,10 +182,11 @@ def _sheet_table(
     # A sheet of notes may hold a date, but has no column with a known name.
     suitable = [name for name in suitable if any(map(is_known, tables[name].names))] or suitable
     if len(suitable) > 1:
-        choices = ", ".join(map(repr, suitable))
-        raise source.error(f"Several sheets hold data: {choices}. Choose one with `--sheet`.")
+        raise source.error(
+            f"Several sheets hold data: {quoted(suitable)}. Choose one with `--sheet`."
+        )
     if not tables:
-        raise source.error(f"No table was found in the sheets {', '.join(map(repr, sheets))}.")
+        raise source.error(f"No table was found in the sheets {quoted(sheets)}.")
     return tables[suitable[0]] if suitable else max(tables.values(), key=len)
 
 

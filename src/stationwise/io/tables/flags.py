@@ -8,12 +8,11 @@ import numpy as np
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL
 from stationwise.io.tables import names
-from stationwise.io.tables.table import Table
+from stationwise.io.tables.table import Table, quoted
 from stationwise.model.arrays import Mask
 from stationwise.model.log import ReadLog
 
 DROPPED = "values with a flag that `--drop-flag` names"
-_CODES_LISTED = 12
 _MEANINGS = {
     FAILED_CONTROL: re.compile(
         "reject(?:ed)?|suspect(?:ed)?|suspicious|doubtful|dubious|questionable|bad|wrong|error"
@@ -30,6 +29,7 @@ _FILLER = r"(?:qc|is|values?|data|reading|quality(?: control)?|check)"
 _FLAG_NAME = re.compile(
     "flags?|quality|qualite|qualitat|qualidade|calidad|kvalitet|bandera|status|estado|validity"
     r"|\b(?:q|qc|qa|qf|qual|flg)\b|^qc|qc$"
+    + "".join(rf"|\b(?:{known.pattern})\b" for known in _MEANINGS.values())
 )
 _NOTE_NAME = re.compile("(?:note|remark|comment|bemerkung|remarque|observacion|nota)(?:e?s|en)?")
 _SOUND = re.compile(r"(?i)|ok|good|valid|pass(?:ed)?|accepted|approved|false|no")
@@ -56,9 +56,7 @@ def _flagged_name(name: str) -> str | None:
         return ""
     if plain.startswith("q") and names.element_of(plain[1:]):
         return plain[1:]
-    rest = plain
-    for pattern in (_FLAG_NAME, *_MEANINGS.values()):
-        rest = re.sub(pattern if pattern is _FLAG_NAME else rf"\b(?:{pattern.pattern})\b", "", rest)
+    rest = _FLAG_NAME.sub("", plain)
     if rest == plain:
         return None
     # pandas numbers the repeats of a name, and NOAA's mflag, qflag and sflag are of any value.
@@ -111,10 +109,9 @@ def flag_faults(
         kept = sorted({labels[n] for n in np.flatnonzero(seen) if not reasons[n]})
         kept = [code for code in kept if not _SOUND.fullmatch(code)]
         if kept and not is_note:
-            listed = ", ".join(repr(code[:30]) for code in kept[:_CODES_LISTED])
             log.assume(
-                f"values flagged {listed}{' and more' * (len(kept) > _CODES_LISTED)} in column "
-                f"{name!r} are kept; `--drop-flag CODE` leaves them out"
+                f"values flagged {quoted(kept)} in column {name!r} are kept; "
+                "`--drop-flag CODE` leaves them out"
             )
     return faults
 

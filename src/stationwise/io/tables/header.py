@@ -152,9 +152,7 @@ def header_span(rows: list[Row]) -> tuple[int, int]:
     block = takewhile(in_header, range(last, max(last - _HEADER_ROWS, -1), -1))
     first = max(block, key=lambda top: _meanings(rows[top : last + 1]))
     below = rows[last + 1] if last + 1 < len(rows) else []
-    lone_unit = (
-        len(below) == 1 and not has_data(below) and names.scale_in(f"({below[0].strip('()[]')})")
-    )
+    lone_unit = len(below) == 1 and not has_data(below) and names.scale_of(below[0])
     return first, last + 1 + bool(lone_unit)
 
 
@@ -175,17 +173,15 @@ def names_dates(row: Row) -> bool:
 def _meanings(rows: list[Row]) -> tuple[int, bool]:
     """How many different things these rows name together, and whether all are definite."""
     header = _merged(_right_aligned(rows)) if len(rows[0]) < len(rows[-1]) else _merged(rows)
-    meant = {names.role_of(name) or names.element_of(name) for name in header} - {None}
+    meant = set(map(names.meaning_of, header)) - {None}
     return len(meant), names.ANY_TEMPERATURE not in meant
 
 
 def column_names(lines: list[str], separator: str, width: int) -> Row:
     """The names in a header's lines, for rows of data of at most `width` cells."""
-    if not lines:
-        return []
-    if separator == SPACE:
+    if lines and separator == SPACE:
         return _merged(_spaced_rows(lines, width))
-    return _merged([cells(line, separator) for line in lines])
+    return _merged([cells(line, separator) for line in lines] or [[]])
 
 
 def _spaced_rows(lines: list[str], width: int) -> list[Row]:
@@ -220,8 +216,7 @@ def _merged(rows: list[Row]) -> Row:
     header = list(rows[0])
     for row in rows[1:]:
         for at, cell in enumerate(row[: len(header)]):
-            bracketed = f"({cell.strip('()[] ')})"
-            if cell.strip("-= "):
-                aside = names.role_of(header[at]) or (header[at] and names.scale_in(bracketed))
-                header[at] += f" {bracketed if aside else cell.strip()}"
+            if text := cell.strip("-=()[] "):
+                aside = names.role_of(header[at]) or (header[at] and names.scale_of(text))
+                header[at] += f" ({text})" if aside else f" {cell.strip()}"
     return [name.strip() for name in header]

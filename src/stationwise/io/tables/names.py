@@ -19,6 +19,7 @@ _remembered = lru_cache(maxsize=1 << 16)
 _TIME_ZONE = re.compile(r"(?i)[ ,_]+(?:GMT|UTC) ?[-+][\d:]+$")
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]?")
 _STATISTIC_IN_BRACKETS = re.compile(r"(?i)[(\[]((?:max|min)(?:imum)?|mean|avg)\.?[)\]]")
+# A unit at the end of a name without brackets, as in `tmax_c`, `Temp °F` or `tmaxf`.
 _UNIT_SUFFIX = re.compile(
     r"(?i)(?:(?:[\s_.,/-]+(?:in[\s_])?|(?=[°º]))((?:[°º]|deg(?:rees?)?[\s_.]?)?"
     r"(?:[cfk]|celsius|fahrenheit|kelvin)|mm|cm|in|inch|inches|hpa|mb|inhg)|(?:(?<=temp|tmax|tmin)|(?<=tmp))([cf]))$"
@@ -157,6 +158,11 @@ def scale_in(name: str) -> Grid | None:
     return None
 
 
+def scale_of(cell: str) -> Grid | None:
+    """The unit that a cell holds by itself, with or without brackets."""
+    return scale_in(f"({cell.strip('()[] ')})")
+
+
 def month_of(name: str) -> int | None:
     """The month, from 1, whose name or abbreviation this is."""
     plain = key(name)
@@ -168,6 +174,11 @@ def year_of(name: str) -> int | None:
     return int(name) if name.isdecimal() and FIRST_YEAR <= int(name[:5]) <= LAST_YEAR else None
 
 
+def meaning_of(name: str) -> str | None:
+    """A column's role, or else its element."""
+    return role_name(name) or element_of(name)
+
+
 def is_known(name: str) -> bool:
     """Whether a cell reads like a column's name."""
-    return bool(role_of(name) or element_of(name))
+    return meaning_of(name) is not None

@@ -13,8 +13,10 @@ from stationwise.io.piece import IMPOSSIBLE_DATES, SECONDS
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import date_columns, format_advice, read_times
 from stationwise.io.tables.positions import sites_of
-from stationwise.io.tables.table import USE_A_DATAFRAME, Numbers, Table
+from stationwise.io.tables.table import USE_A_DATAFRAME, Numbers, Table, carried_down
 from stationwise.io.values import TOLERATED_SHARE, Rows, is_usual_code
+from stationwise.model.arrays import Mask
+from stationwise.model.errors import InputError
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 
 UNREADABLE = "cells that are not numbers"
@@ -42,10 +44,7 @@ def table_rows(
     if columns := date_columns(table, options):
         time = read_times(table, columns, options)
     elif needs_dates:
-        raise table.error(
-            f"No column of dates was recognised. {table.listing()} Add `--date-column NAME`, or "
-            f"`--date-column YEAR,MONTH,DAY` for dates in three columns. {USE_A_DATAFRAME}"
-        )
+        raise no_dates(table)
     else:
         time = np.arange(len(table)).astype("datetime64[D]").astype(SECONDS)
     if options.station_column is not None:
@@ -56,17 +55,21 @@ def table_rows(
     )
 
 
+def no_dates(table: Table) -> InputError:
+    """The error for a table in which no dates were found."""
+    return table.error(
+        f"No column of dates was recognised. {table.listing()} Add `--date-column NAME`, or "
+        f"`--date-column YEAR,MONTH,DAY` for dates in three columns. {USE_A_DATAFRAME}"
+    )
+
+
 def station_column(table: Table) -> list[int]:
     """The column that names the stations, if there is one."""
-    for role in ("station", "name"):
-        if (at := table.with_role(role)) is not None:
-            # An "id" that differs in every row numbers the rows.
-            row_ids = names.key(table.names[at]) == "id" and 1 < len(table) == len(
-                table.distinct(at)[0]
-            )
-            if not row_ids:
-                return [at]
-    return []
+    at = table.with_role("station", "name")
+    # An "id" that differs in every row numbers the rows.
+    if at is not None and at == table.find("id") and 1 < len(table) == len(table.distinct(at)[0]):
+        at = table.with_role("name")
+    return [] if at is None else [at]
 
 
 def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLog) -> Numbers:
@@ -95,9 +98,8 @@ def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLo
             unreadable[0],
         )
     log.leave_out(UNREADABLE, len(unreadable), *_examples(table, [at], unreadable))
-    if not (lost := np.flatnonzero(undated & filled)).size:
-        return numbers
     # Sheets that give every month 31 days write a missing-value code on 30 February.
+    lost = np.flatnonzero(undated & filled)
     if (lost := lost[~is_usual_code(numbers.values[lost])]).size:
         _account_for_undated(table.take(lost), rows.date_columns, at, int(filled.sum()), log)
     return replace(numbers, values=np.where(undated, np.nan, numbers.values))
@@ -132,15 +134,14 @@ def _refuse_second_table(undated: Table, columns: Sequence[int]) -> None:
 def _names_another(label: str, table: Table, at: int, values: int) -> bool:
     """Whether a cell in column `at` reads like a header with another meaning or unit."""
     name = table.names[at]
-    scale = names.scale_in(label) or names.scale_in(f"({label})")
+    scale = names.scale_in(label) or names.scale_of(label)
     # By itself, M marks a missing value far more often than metres.
     if scale and label.upper() != "M" and scale != names.scale_in(table.names[values]):
         return at == values or scale.unit.dimension == "temperature"
-    meaning, own = (names.role_name(text) or names.element_of(text) for text in (label, name))
+    meaning, own = names.meaning_of(label), names.meaning_of(name)
     if meaning and own:
-        return (
-            meaning != own and len(label) > 1 and (at == values or names.role_of(label) is not None)
-        )
+        # In a column of dates, a word such as "rain" starts a note and not a header.
+        return meaning != own and len(label) > 1 and (at == values or bool(names.role_of(label)))
     return table.find(names.key(label)) not in (None, at) and names.key(label) != names.key(name)
 
 
@@ -148,7 +149,7 @@ def _account_for_undated(
     undated: Table, columns: Sequence[int], at: int, values: int, log: ReadLog
 ) -> None:
     totals = undated.totals()
-    # Most of a date's digits mean a date that is wrong; fewer, a subtotal or a note.
+    # Five digits or more were meant as a date. With fewer, the row is a subtotal or a note.
     wrong = (undated.digits(columns) >= len("YYYYM")) & ~totals
     tolerated = max(_TOLERATED_UNDATED * values, EXAMPLES_PER_REASON)
     if (~totals).sum() > tolerated or len(undated) == values:
@@ -175,7 +176,7 @@ def _examples(table: Table, columns: Sequence[int], rows: NDArray[np.intp]) -> l
 
 
 def station_ids(
-    table: Table, columns: Sequence[int], dated: NDArray[np.bool_]
+    table: Table, columns: Sequence[int], dated: Mask
 ) -> tuple[list[str], NDArray[np.integer]]:
     """The ids that `columns` spell, or else the title or file's name, and each row's index."""
     if not columns:
@@ -199,5 +200,5 @@ def station_ids(
         else:
             named &= dated
         # People write a station's name once, above its rows.
-        owner = owner[np.maximum.accumulate(np.where(named, np.arange(len(table)), 0))]
+        owner = carried_down(owner, named)
     return stations, owner

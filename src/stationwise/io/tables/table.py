@@ -1,9 +1,10 @@
 """A table's cells, whatever they were stored in, read as text or as numbers."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 from unicodedata import normalize
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from stationwise.io.sources import Source
 from stationwise.io.tables import names
+from stationwise.model.arrays import Floats, Int32s, Integers, Mask
 from stationwise.model.errors import InputError
 
 USE_A_DATAFRAME = (
@@ -25,46 +27,39 @@ MEMORY_FOR_A_TABLE = 4 << 30
 _MEMORY_PER_BYTE, _MEMORY_PER_CELL, _MEMORY_PER_ROW = 4, 10, 150
 """Measured at the peak of reading: copies of the text, Arrow's offsets, and NumPy's arrays."""
 _NAMES_LISTED = 40
+"""Enough for a month of days, and few enough to read."""
 _ROWS_SAMPLED = 500
+"""Enough to tell what most of a column holds."""
 _PLAIN_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 _MISSING = re.compile(
     r"(?i)|n/?a|n\.[ad]\.?|nan|nat|<na>|null|none|nil|n/?d|m|miss(?:ing)?|no ?data|nulo|s/?d"
     r"|sin datos?|sem dados?|manquante?|mq|fehlt|x+|#\w+[/!?]?\w*!?|[-–—.*/?_]+"  # noqa: RUF001
 )
 _TRACE = re.compile(r"(?i)t|tr\.?|traces?|trazas?|inap|ip|<\s*0[.,]\d+")
-_DRESSED_NUMBER = re.compile(
+_WRITTEN_NUMBER = re.compile(
     r"(?P<sign>[-+]?)\s*(?P<digits>(?:\d{1,3}(?:[ ',.]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?)"
     r"(?P<power>[eE][-+]?\d{1,3})?\s*(?P<mark>[*#E)\]]?|[°º]?\s?[CFK]?|mm|m|hPa|%)"
 )
-_TYPOGRAPHY = str.maketrans("−–’", "--'")  # noqa: RUF001
+"""A number as people write it: with grouped digits, a unit, or a mark such as * for an estimate."""
+_TYPOGRAPHY = str.maketrans("−–’º", "--'°")  # noqa: RUF001
 _GROUPED = r"^-?(1\d\d|[1-9]\d?){}\d{{3}}$"
 """A number that may have a thousands separator. No pressure, height or year reaches 200,000."""
 _AS_NUMBER = re.compile(r"(?:\d+\.0|\d{1,3}(?:,\d{3})*)?")
 _TOTAL = r"(?i)^(grand )?(totals?|sum|summe|mean|average|mittel|moyenne):?$"
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
+"""The apostrophe that keeps a spreadsheet from taking a name for a formula."""
 
 
 @dataclass(frozen=True)
 class Numbers:
     """A column's numbers, NaN where there is none, and what else its cells say."""
 
-    values: NDArray[np.float64]
-    unreadable: NDArray[np.bool_]
-    estimated: NDArray[np.bool_]
-    trace: NDArray[np.bool_]
+    values: Floats
+    unreadable: Mask
+    estimated: Mask
+    trace: Mask
     units: frozenset[str] = frozenset()
     """Those written after the numbers."""
-
-    @classmethod
-    def plain(cls, values: NDArray[Any]) -> Self:
-        """Numbers that come with no marks."""
-        unmarked = np.zeros(len(values), np.bool_)
-        return cls(
-            np.where(np.isfinite(values), values, np.nan).astype(np.float64),
-            unmarked,
-            unmarked,
-            unmarked,
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,12 +70,10 @@ class Table:
     names: Sequence[str]
     """As written; "1", "2" and so on if there is no header."""
     columns: Sequence[pa.Array]
-    lines: NDArray[np.int64] | None = None
+    lines: Integers | None = None
     """Each row's line in a text file."""
     title: str = ""
     """The text above the header."""
-    elements: Mapping[int, str] = field(default_factory=dict)
-    """The columns to read and what they hold, where something other than their names tells."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -121,15 +114,15 @@ class Table:
 
     def listing(self) -> str:
         """A sentence that lists the columns, and another if their names may be garbled."""
-        shown = ", ".join(repr(name[:60]) for name in self.names[:_NAMES_LISTED])
         unknown = (name for name in self.names if len(name) > 1 and not names.is_known(name))
         foreign = any(2 * len(name.encode("ascii", "ignore")) < len(name) for name in unknown)
         advice = (
             " If these names look garbled, the file is in another encoding: add `--encoding`, such "
             "as cp949 (Korean), gbk (Chinese) or cp1251 (Cyrillic)."
         )
-        more = " and more" * (len(self.names) > _NAMES_LISTED)
-        return f"The columns are {shown}{more}.{advice * bool(foreign and self.source.content)}"
+        return (
+            f"The columns are {quoted(self.names)}.{advice * bool(foreign and self.source.content)}"
+        )
 
     def error(self, problem: str, row: int | np.integer | None = None) -> InputError:
         """An error at the line that holds `row`."""
@@ -162,12 +155,12 @@ class Table:
         """Some rows from all through the table, enough to tell what its columns hold."""
         return self.take(np.arange(0, len(self), len(self) // _ROWS_SAMPLED + 1))
 
-    def distinct(self, column: int) -> tuple[pa.Array, NDArray[np.int32]]:
+    def distinct(self, column: int) -> tuple[pa.Array, Int32s]:
         """A column's distinct texts, trimmed, and each row's index into them."""
         encoded = pc.fill_null(self.columns[column].cast(pa.string()), "").dictionary_encode()
         return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
 
-    def labels(self, column: int) -> tuple[list[str], NDArray[np.int32]]:
+    def labels(self, column: int) -> tuple[list[str], Int32s]:
         """Like `distinct`, for columns of few labels such as stations and flags."""
         texts, index = self.distinct(column)
         # One name must stay one name, however a Mac, a web page or a number format spelled it.
@@ -176,19 +169,26 @@ class Table:
             labels = [label.removesuffix(".0").replace(",", "") for label in labels]
         return [_FORMULA_GUARD.sub("", label) for label in labels], index
 
-    def among(self, column: int, wanted: Sequence[str]) -> NDArray[np.bool_]:
+    def among(self, column: int, wanted: Sequence[str]) -> Mask:
         """Marks the rows whose label has a word that is one of `wanted`."""
-        if not wanted:
-            return np.zeros(len(self), np.bool_)
         labels, index = self.labels(column)
         return np.array([any(word in wanted for word in x.split()) for x in labels], bool)[index]
 
-    def totals(self) -> NDArray[np.bool_]:
-        """Marks the rows that sum up the others."""
-        texts, index = self.distinct(0)
-        return np.asarray(pc.match_substring_regex(texts, _TOTAL))[index]
+    def matching(self, column: int, pattern: str) -> Mask:
+        """Marks the rows whose text holds a regular expression."""
+        texts, index = self.distinct(column)
+        return np.asarray(pc.match_substring_regex(texts, pattern))[index]
 
-    def digits(self, columns: Iterable[int]) -> NDArray[np.int64]:
+    def mostly(self, column: int, pattern: str) -> bool:
+        """Whether most of a column's filled cells hold a regular expression."""
+        sample = self.sample
+        return bool(2 * sample.matching(column, pattern).sum() > sample.matching(column, ".").sum())
+
+    def totals(self) -> Mask:
+        """Marks the rows that sum up the others."""
+        return self.matching(0, _TOTAL)
+
+    def digits(self, columns: Iterable[int]) -> Integers:
         """How many digits each row has in these columns."""
         total = np.zeros(len(self), np.int64)
         for texts, index in map(self.distinct, columns):
@@ -199,7 +199,9 @@ class Table:
         """A column's numbers. Where no other cell tells, `thousands` says how to read 1,013."""
         cells = self.columns[column]
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-            return Numbers.plain(cells.to_numpy(zero_copy_only=False))
+            stored = cells.to_numpy(zero_copy_only=False).astype(np.float64)
+            unmarked = np.zeros((3, len(stored)), np.bool_)
+            return Numbers(np.where(np.isinf(stored), np.nan, stored), *unmarked)
         texts, index = self.distinct(column)
         texts = _without_thousands_separators(texts, thousands)
         pointed = pc.replace_substring(texts, ",", ".")
@@ -208,12 +210,8 @@ class Table:
         unreadable, estimated, trace = np.zeros((3, len(values)), np.bool_)
         others, units = np.flatnonzero(np.isnan(values)), set()
         for at, written in zip(others, texts.take(others).to_pylist(), strict=True):
-            text = (
-                normalize("NFKC", written.replace("º", "°"))
-                .translate(_TYPOGRAPHY)
-                .strip("'\"= \x1a\u200b")
-            )
-            if match := _DRESSED_NUMBER.fullmatch(text):
+            text = normalize("NFKC", written.translate(_TYPOGRAPHY)).strip("'\"= \x1a\u200b")
+            if match := _WRITTEN_NUMBER.fullmatch(text):
                 digits = _without_grouping(match["digits"])
                 values[at] = float(match["sign"] + digits + (match["power"] or ""))
                 estimated[at] = match["mark"] in ("*", "E")
@@ -225,6 +223,17 @@ class Table:
         marks = (unreadable[index], estimated[index], trace[index])
         values[np.isinf(values)] = np.nan
         return Numbers(values[index], *marks, frozenset(units - {""}))
+
+
+def quoted(texts: Collection[str]) -> str:
+    """A list of names for a message, cut short if it is long."""
+    shown = ", ".join(repr(text[:60]) for text in islice(texts, _NAMES_LISTED))
+    return shown + " and more" * (len(texts) > _NAMES_LISTED)
+
+
+def carried_down(values: NDArray[Any], written: Mask) -> NDArray[Any]:
+    """Each row's value, or the last `written` one above it, as merged cells are saved."""
+    return values[np.maximum.accumulate(np.where(written, np.arange(len(values)), 0))]
 
 
 def refuse_oversized(source: Source, rows: int, cells: int) -> None:

@@ -19,19 +19,18 @@ Folded = dict[str, dict[int, int]]
 """For each thing that is spread over columns, such as "tmax" or "flag", its column by number."""
 
 _DAY_AND_MONTH = r"^(\d\d?[-/. ](\d\d?|\pL{3,})|\pL{3,}[-/. ]\d\d?)\.?$"
-_NO_OPTIONS = ReadOptions()
 _ONLY_NUMBERING = re.compile(r"[dmxy]?|day|dia|jour|tag|mon|month|mes|year|val|value|v")
 
 
-def one_value_a_row(table: Table, options: ReadOptions = _NO_OPTIONS) -> Table:
+def one_value_a_row(table: Table, options: ReadOptions) -> Table:
     """Unfold a table that has a column for each day of the month, each month or each year."""
-    year, month, date = (table.with_role(role) for role in ("year", "month", "date"))
+    year, month = table.with_role("year"), table.with_role("month")
     daily = table.with_role("day", "day of year") is not None
-    if year is None and (years := _folded(table, _year_in, 1)):
-        if _lacks_years(table, table.with_role("date", "day")):
-            return _with_years_in_dates(_unfolded(table, "year", years))
-        if date is None and (daily or month is not None):
-            return _unfolded(table, "year", years)
+    if year is None and _lacks_years(table) and (years := _folded(table, _year_in, 1)):
+        long = _unfolded(table, "year", years)
+        if (day := long.with_role("date", "day")) is not None and long.mostly(day, _DAY_AND_MONTH):
+            return _with_years_in_dates(long, day)
+        return long
     if year is not None and month is None:
         # Beside a day, columns that are numbered beyond 12 are hours.
         hours = daily and (bool(_numbered(table, 13)) or table.with_role("day") is None)
@@ -47,23 +46,19 @@ def one_value_a_row(table: Table, options: ReadOptions = _NO_OPTIONS) -> Table:
     return _unfolded(table, "day", days)
 
 
-def _lacks_years(table: Table, column: int | None) -> bool:
-    """Whether a column holds dates such as 1-Jan or 31/12."""
-    if column is None:
-        return False
-    texts, _ = table.sample.distinct(column)
-    return bool(2 * pc.match_substring_regex(texts, _DAY_AND_MONTH).true_count > len(texts))
+def _lacks_years(table: Table) -> bool:
+    """Whether the rows are days or months of no particular year."""
+    if (date := table.with_role("date")) is not None:
+        return table.mostly(date, _DAY_AND_MONTH)
+    return table.with_role(*names.WITHIN_YEAR) is not None
 
 
-def _with_years_in_dates(table: Table) -> Table:
-    day, year = table.with_role("date", "day"), table.with_role("year")
-    assert day is not None and year is not None
-    dates = pc.binary_join_element_wise(
-        *(table.columns[at].cast(pa.string()) for at in (day, year)), " "
-    )
-    return table.renamed({names.key(table.names[at]): "" for at in (day, year)}).with_column(
-        "date", dates
-    )
+def _with_years_in_dates(table: Table, day: int) -> Table:
+    """The table with whole dates in place of a year and a column of dates such as 1-Jan."""
+    parts = [day, table.names.index("year")]
+    dates = pc.binary_join_element_wise(*(table.columns[at].cast(pa.string()) for at in parts), " ")
+    unnamed = table.renamed({names.key(table.names[at]): "" for at in parts})
+    return unnamed.with_column("date", dates)
 
 
 def _year_in(name: str) -> tuple[str, int] | None:
@@ -120,9 +115,13 @@ def _by_year_and_month(table: Table, options: ReadOptions) -> Table | None:
     dated = ~np.isnat(times)
     if (times[dated].astype("datetime64[M]") != times[dated]).any():
         return None
-    renamed = ["" if at == columns["date"] else name for at, name in enumerate(table.names)]
-    parts = [pa.array(part, mask=~dated) for part in month_numbers(times)]
-    return replace(table, names=[*renamed, "year", "month"], columns=[*table.columns, *parts])
+    year, month = (pa.array(part, mask=~dated) for part in month_numbers(times))
+    undated = table.renamed({names.key(table.names[columns["date"]]): ""})
+    return undated.with_column("year", year).with_column("month", month)
+
+
+def _describes_rows(name: str, leading: bool) -> bool:
+    return bool(names.role_of(name) or is_flag(name) or (leading and not names.element_of(name)))
 
 
 def _unfolded(table: Table, part: str, folded: Folded) -> Table:
@@ -136,15 +135,12 @@ def _unfolded(table: Table, part: str, folded: Folded) -> Table:
     if len(titles) == len(numbers) > 1 and all(not name or is_flag(name) for name in titles):
         folded["flag"] = after
         spread.update(after.values())
+    first = min(spread)
+    # Columns after the values, such as a year's mean, are left behind unless they describe a row.
     kept = [
         at
         for at, name in enumerate(table.names)
-        if at not in spread
-        and (
-            names.role_of(name)
-            or is_flag(name)
-            or (name and at < min(spread) and not names.element_of(name))
-        )
+        if at not in spread and _describes_rows(name, at < first)
     ]
     rows = len(table) * len(numbers)
     refuse_oversized(table.source, rows, rows * (len(kept) + len(folded) + 1))
