@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from stationwise._runtime import ordered_map
 from stationwise.io.formats import known, registry
 from stationwise.io.joining import REPEATED, joined_series
 from stationwise.io.options import UNWANTED, ReadOptions
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSEDED, Piece
-from stationwise.io.sources import Inputs, Source, walk
+from stationwise.io.sources import Inputs, Source, map_sources, walk
 from stationwise.io.tables.flags import DROPPED
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import ReadLog
@@ -34,7 +33,7 @@ def read_series(
     """The series in files, folders or archives, sorted by station, with the log of the reading."""
     options = ReadOptions.of(element=element, **table_options)
     log, pieces = ReadLog(), []
-    for found, its_log in ordered_map(partial(read_source, options=options), sources(inputs, log)):
+    for found, its_log in map_sources(partial(read_source, options=options), sources(inputs, log)):
         pieces += found
         log.merge(its_log)
     refuse_unused_options(options, log)
@@ -88,7 +87,7 @@ def refuse_unused_options(options: ReadOptions, log: ReadLog) -> None:
     formats = sorted(set(log.formats) - {known.STATION_LIST, registry.DOCUMENT})
     for option in known.given_options(options) if formats and not log.problems else ():
         if all(_not_applied(option, name) in log.assumptions for name in formats):
-            flag = option.replace("_", "-").replace("flags", "flag")
+            flag = option.removesuffix("s").replace("_", "-")
             raise StationwiseError(
                 f"`--{flag}` does not apply to the format {' or '.join(formats)}, which settles "
                 "that itself. Leave it out."

@@ -40,7 +40,9 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
             line = lines[sound[index].argmin()]
             problem = f"Expected a number in columns {span[0] + 1} to {span[1]}"
             raise source.error(f"{problem}: {text[line].as_py().decode()[:80]!r}.", line + 1)
-        return np.asarray(pc.utf8_ltrim(distinct.cast(pa.string()), " ").cast(pa.int32()))[index]
+        return np.asarray(
+            pc.utf8_ltrim(distinct.cast(pa.string()), " ").cast(pa.int32()).take(index)
+        )
 
     # A line that starts with 1 is a standard level's.
     headers, levels = (np.flatnonzero(pc.starts_with(text, mark)) for mark in "#1")

@@ -17,6 +17,7 @@ from stationwise.model.log import ReadLog
 
 STATION_LIST = "station list"
 _ACCESS_OR_ORDER = "GHCN-Daily access file or order"
+_NETCDF = rb"CDF[\x01\x02\x05]|\x89HDF\r\n"
 _HEAD_BYTES = 1 << 12
 """Enough for the longest signature, which spans the header of an order in text."""
 
@@ -56,13 +57,7 @@ FORMATS = (
     ),
     _lines("GHCN-Monthly", rb"\w[\w -]{10}\d{4}[A-Z]{4}[ \d-]{4}\d", ghcn_lines.read_monthly),
     _lines("USHCN", rb"US\w{9}[ \d]\d{4}(?:[ \d-]{5}\d.{3}){2}", ghcn_lines.read_ushcn),
-    Format(
-        "CF NetCDF",
-        rb"CDF[\x01\x02\x05]|\x89HDF\r\n",
-        read_netcdf,
-        raw=True,
-        takes=("column", "unit"),
-    ),
+    Format("CF NetCDF", _NETCDF, read_netcdf, raw=True, takes=("column", "unit")),
     Format("SEF", rb'"?SEF"?[\t,; ]+"?\d', read_sef, takes=("encoding", "unit")),
     Format("IGRA", rb"#\w{11} \d{4} \d\d \d\d \d\d \d{4} ", read_igra),
     Format("CRUTEM station file", rb"Number= *\w+\s+Name=", read_crutem),
@@ -79,9 +74,8 @@ GHCN_TABLES = (
 _TAKES = {
     kind.name: kind.takes for kind in FORMATS if kind.name not in (_ACCESS_OR_ORDER, STATION_LIST)
 }
-_FIXED_UNITS = {name for name in _TAKES if "unit" not in _TAKES[name]} | {
-    layout.name for layout in LAYOUTS
-}
+_FIXED_UNITS = {name for name in _TAKES if "unit" not in _TAKES[name]}
+_FIXED_UNITS.update(layout.name for layout in LAYOUTS)
 _FOR_ALL_FORMATS = ("elements", "step", "averaging", "everything")
 
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from stationwise._runtime import NETCDF_LOCK
 from stationwise.io.elements import quantity_of
 from stationwise.io.formats import cf
-from stationwise.io.formats.cf import time_of as time_of
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
 from stationwise.io.piece import NEED_OPTIONS, SECONDS, Piece
 from stationwise.io.sources import Source
@@ -47,9 +46,8 @@ def read_netcdf(source: Source, options: ReadOptions, log: ReadLog) -> list[Piec
         try:
             with netCDF4.Dataset("memory.nc", memory=source.content) as stored:
                 # xarray loads the coordinates as it opens a file, however long they claim to be.
-                _refuse_beyond(
-                    MOST_VALUES, max(map(len, stored.dimensions.values()), default=0), source
-                )
+                longest = max(map(len, stored.dimensions.values()), default=0)
+                _refuse_beyond(MOST_VALUES, longest, source)
                 store = xr.backends.NetCDF4DataStore(stored)  # type: ignore[no-untyped-call]
                 dataset = xr.open_dataset(store, decode_timedelta=False, cache=False)
                 return read_dataset(dataset, source, options, log)
@@ -76,7 +74,7 @@ def _chosen_variables(
     }
     listing = f"The variables are {', '.join(map(repr, variables)) or 'none'}."
     held, column = _candidates(dataset, variables), options.column
-    dated = [name for name, array in variables.items() if time_of(dataset, array) is not None]
+    dated = [name for name, array in variables.items() if cf.time_of(dataset, array) is not None]
     if column is None and len(only := dated or list(variables)) == 1:
         column = only[0] if set(held) <= {names.ANY_TEMPERATURE} else None
     if column is not None:
@@ -93,9 +91,8 @@ def _chosen_variables(
     for element in chosen:
         arrays = held[element]
         # Our own files have a variable for each pressure level and each time axis.
-        if len({(_level(one), one.dims) if "element" in one.attrs else 0 for one in arrays}) == len(
-            arrays
-        ):
+        series = {(_level(one), one.dims) if "element" in one.attrs else None for one in arrays}
+        if len(series) == len(arrays):
             found += [(element, array) for array in arrays]
             continue
         rivals = " or ".join(f"`--column {array.name}`" for array in arrays)
@@ -116,12 +113,10 @@ def _candidates(dataset: Any, variables: dict[str, Any]) -> dict[str, list[Any]]
     archived = {array.attrs.get("archived_variable") for array in variables.values()}
     held = defaultdict(list)
     for name, array in variables.items():
-        is_datum = name in archived or (
-            name not in ancillary and "flag_meanings" not in array.attrs
-        )
-        if is_datum and (element := cf.element_of(dataset, array)):
+        describes_others = name in ancillary - archived or "flag_meanings" in array.attrs
+        if not describes_others and (element := cf.element_of(dataset, array)):
             held[element].append(array)
-    main_axis = time_of(dataset)
+    main_axis = cf.time_of(dataset)
 
     def rank(array: Any) -> tuple[bool, bool, bool]:
         """A restored file gives its archived values, and draws and normals are no observations."""
@@ -139,10 +134,8 @@ def _stated_element(dataset: Any, array: Any, source: Source, options: ReadOptio
     if len(options.elements) == 1:
         return options.elements[0]
     scale = parse_scale(options.unit) if options.unit else _stated_scale(array)
-    element = cf.element_of(dataset, array) or (
-        scale and ELEMENT_OF_DIMENSION[scale.unit.dimension]
-    )
-    if not element:
+    by_unit = ELEMENT_OF_DIMENSION[scale.unit.dimension] if scale else None
+    if not (element := cf.element_of(dataset, array) or by_unit):
         raise source.error(
             f"What does {array.name!r} hold? Say so with options such as `--element TMAX` "
             "and `--unit C`."
@@ -162,7 +155,7 @@ def _level(array: Any) -> float | None:
 def _read_variable(
     dataset: Any, array: Any, element: str, source: Source, options: ReadOptions, log: ReadLog
 ) -> Piece:
-    stamps = time_of(dataset, array)
+    stamps = cf.time_of(dataset, array)
     if stamps is None and (source.content or array.ndim != 1):
         raise source.error(f"{array.name!r} has no coordinate of dates.")
     if stamps is None:
@@ -179,24 +172,15 @@ def _read_variable(
 
     faults[OUTSIDE_VALID_RANGE] = cf.outside_valid_range(array, values)
     scale, quantity = given_scale(options, element), quantity_of(element)
-    if (
-        not scale
-        and quantity
-        and quantity.unit.dimension == "length"
-        and (rate := cf.rate_of(array))
-    ):
+    is_amount = quantity is not None and quantity.unit.dimension == "length"
+    if is_amount and not scale and (rate := cf.rate_of(array)):
         scale, periods = parse_scale(rate[0]), at_cells(seconds, time_dims) / rate[1]
         if (periods != 1).any():
             log.assume(f"{element} is a mean rate, and is read as the amount in each time step")
         values = values * periods
     stations, sites = station_labels(dataset, station_dim, source)
-    rows = Rows(
-        at_cells(time, time_dims),
-        stations,
-        at_cells(owner, owner_dims),
-        lambda problem, _: source.error(problem),
-        sites,
-    )
+    time, owner = at_cells(time, time_dims), at_cells(owner, owner_dims)
+    rows = Rows(time, stations, owner, lambda problem, _: source.error(problem), sites)
     measure = Measure(element, scale or _stated_scale(array))
     piece = build_piece(rows, measure, values, options, log, faults=applicable(faults, options))
     return replace(piece, level=_level(array))
@@ -258,9 +242,8 @@ def _owners(
             if (sizes < 0).any() or sizes.sum() != dataset.sizes[along]:
                 raise source.error("The stations' counts do not add up to the observations.")
             return variable.dims[0], np.repeat(np.arange(len(sizes)), sizes), [along]
-        if (dim := variable.attrs.get("instance_dimension")) in dataset.sizes and variable.dims == (
-            along,
-        ):
+        dim = variable.attrs.get("instance_dimension")
+        if dim in dataset.sizes and variable.dims == (along,):
             owner = variable.values.astype(np.int64)
             if ((owner < 0) | (owner >= dataset.sizes[dim])).any():
                 raise source.error("An observation's station index is out of range.")
@@ -278,14 +261,14 @@ def station_labels(
     found: dict[str, Any] = {}
     for name, variable in dataset.variables.items():
         if variable.dims == (dim,) or (dim is None and variable.size == 1):
-            role = names.role_of(str(variable.attrs.get("standard_name"))) or names.role_of(
-                str(name)
+            standard_name, values = (
+                str(variable.attrs.get("standard_name")),
+                variable.values.ravel(),
             )
-            found.setdefault(
-                role[0] if role else "dim" if name == dim else "", variable.values.ravel()
-            )
+            role = names.role_of(standard_name) or names.role_of(str(name))
+            found.setdefault(role[0] if role else "dim" if name == dim else "", values)
             if variable.attrs.get("cf_role") == "timeseries_id":
-                found["station"] = variable.values.ravel()
+                found["station"] = values
     if dim is None:  # A file of one station may describe it in its global attributes.
         for name, value in dataset.attrs.items():
             role = names.role_of(str(name))
