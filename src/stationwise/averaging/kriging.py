@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from stationwise.geo.geography import chord_km, chords_between_km
+from stationwise.geo.geography import chord_km, chords_among_km
 from stationwise.model.arrays import Floats, Integers
 
 
@@ -50,7 +50,7 @@ def krige(
     used = chosen >= 0
     chosen = np.where(used, chosen, np.maximum(chosen[:, :1], 0))
     places = sites[chosen]
-    among = correlation(chords_between_km(places, places))
+    among = correlation(chords_among_km(places))
     among *= used[:, :, None] & used[:, None, :]
     np.einsum("tkk->tk", among)[:] = 1 if noise is None else 1 + noise[chosen]
     towards = correlation(chord_km(places, targets[:, None])) * used

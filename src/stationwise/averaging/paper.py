@@ -20,7 +20,7 @@ from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.field import grid_around
 from stationwise.averaging.fit import Fit, Surface
 from stationwise.averaging.panel import Panel, Segments
-from stationwise.geo.geography import chords_between_km
+from stationwise.geo.geography import chord_km
 from stationwise.geo.region import Region
 from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.errors import StationwiseError
@@ -120,7 +120,9 @@ class PaperSolver:
 
         self._node_variance = covariance.scale(self.nodes) ** 2
         self._among, self._towards = (
-            covariance.correlation(chords_between_km(panel.points, points))
+            covariance.correlation(
+                np.array([chord_km(station, points) for station in panel.points])
+            )
             for points in (panel.points, self.nodes)
         )
         self._products = (self._towards * self.area) @ self._towards.T

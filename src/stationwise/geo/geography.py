@@ -48,9 +48,9 @@ def chord_km(first: Floats, second: Floats) -> Floats:
     return np.asarray(EARTH_RADIUS_KM * np.sqrt(np.einsum("...i,...i", apart, apart)))
 
 
-def chords_between_km(first: Floats, second: Floats) -> Floats:
-    """`chord_km` for every pair from two stacks of points, to about 0.1 m, by one product."""
-    return np.asarray(EARTH_RADIUS_KM * np.sqrt(2 - 2 * np.minimum(first @ second.mT, 1)))
+def chords_among_km(points: Floats) -> Floats:
+    """`chord_km` for every pair within each set of points, to about 0.1 m, by one product."""
+    return np.asarray(EARTH_RADIUS_KM * np.sqrt(2 - 2 * np.minimum(points @ points.mT, 1)))
 
 
 def nearest_km(points: Floats, targets: Floats) -> Floats:
