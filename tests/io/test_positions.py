@@ -12,6 +12,10 @@ SOUTH_WEST = {
     "letters before": ("a;lat;b;lon", "S;34.5;W;64.25", "N;1;E;2"),
     "letters apart": ("lat;lon;lat_hem;lon_hem", "34,5;64,25;s;w", "1;2;;"),
     "words": ("latitud;h1;longitud;h2", "34.5;Sur;64.25;Oeste", "1;Norte;2;Este"),
+    "one column for both": ("lat;lon;hemisphere", "34.5;64.25;SW", "1;2;N/E"),
+    "both after": ("lat;lon;h1;h2", "34.5;64.25;Southern;w.", "1;2;Northern;e."),
+    "in the name": ("LatS;lon (west positive)", "34.5;64.25", "-1;-2"),
+    "signs explained": ("lat (negative south);lon (east positive, west -)", "-34.5;-64.25", "1;2"),
     "O beside E": ("lat;ns;lon;eo", "34.5;S;64.25;O", "1;N;2;E"),
     "sign and letter": ("lat;NS;lon;EW", "-34.5;S;-64.25;W", "1;N;2;E"),
     "in the header": ("Lat (°S);Lon (°W)", "34.5;64.25", "-1;-2"),
@@ -82,6 +86,13 @@ def test_a_column_for_each_month_does_not_hide_the_hemisphere(form, saved):
     months = ";".join(f"m{month}" for month in range(1, 13))
     table = as_list(f"{header};year;{months}", *(f"{row};2000{';5.5' * 12}" for row in rows))
     assert read_network(saved(table), unit="C").stations["longitude"].tolist() == [-64.25, 2]
+
+
+def test_a_mistyped_hemisphere_is_refused_and_does_not_hide_the_others(saved):
+    table = "lat;NS;lon", "34.5;S;64", "35;?;64"
+    with pytest.raises(InputError, match=r"line 3.*hemisphere"):
+        read_stations(saved(as_list(*table)))
+    assert read_network(saved(as_data(*table))).stations["latitude"].tolist() == [-34.5]
 
 
 def test_a_header_does_not_undo_the_signs_below_it(saved):

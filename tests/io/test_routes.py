@@ -53,6 +53,11 @@ def test_a_frame_is_in_celsius_wherever_that_is_plausible(frame):
     assert sw.Network.from_frame(frame).value.tolist() == pytest.approx(frame["tavg"].tolist())
 
 
+def test_a_frame_with_a_column_for_each_station_may_have_one():
+    frame = pd.DataFrame({"A": SEASON}, pd.period_range("1961-01", periods=48, freq="M"))
+    assert sw.Network.from_frame(frame, places(means())).stations["station"].tolist() == ["A"]
+
+
 def test_a_frame_is_in_the_unit_of_its_unit_column():
     assert sw.Network.from_frame(means(value=23 + 0 * SEASON).assign(Units="F")).value[0] == -5
 
@@ -73,6 +78,13 @@ def test_the_midpoint_joins_files_and_never_replaces_a_measured_mean(saved, tmp_
     network = sw.read_network(tmp_path)
     assert network.value.tolist() == 12 * [5] + 48 * [6]
     assert not network.log.problems
+
+
+@pytest.mark.parametrize("measured", ["", "A"])
+def test_an_empty_column_of_tavg_loses_no_station(route, measured):
+    frame = means(tmax_c=10 + 0 * SEASON, tmin_c=2 + 0 * SEASON)
+    frame["tavg_c"] = np.where(frame["station"] == measured, 5, np.nan)
+    assert sw.read_network(route(frame)).value[[0, -1]].tolist() == [5 if measured else 6, 6]
 
 
 def test_losing_many_months_to_the_midpoint_is_a_problem(route):

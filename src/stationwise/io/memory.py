@@ -67,7 +67,11 @@ def read_in_memory(data: Labelled, options: ReadOptions) -> tuple[list[Piece], R
     """What `read_source` is for a file, except that a bad input is raised."""
     pieces, log, _ = _read(data, options, needs_dates=True)
     report_large_loss(sum(map(len, pieces)), log)
-    return [_named(piece, None) for piece in pieces if len(piece)], log
+    # A frame with a column for each station may have just one.
+    lone = str(data.columns[0]) if isinstance(data, pd.DataFrame) and data.shape[1] == 1 else ""
+    return [
+        _named(piece, None if names.is_known(lone) else lone) for piece in pieces if len(piece)
+    ], log
 
 
 def times_of(data: Any, options: ReadOptions | None = None) -> Times:

@@ -1,13 +1,15 @@
 """Monthly means in any source, and the mean temperature from the mean maximum and minimum."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from stationwise.io.formats.known import STATION_LIST
 from stationwise.io.joining import join
-from stationwise.io.options import UNWANTED, ReadOptions
+from stationwise.io.options import ReadOptions
 from stationwise.io.piece import MONTHS, Piece
 from stationwise.io.series import report_large_loss
 from stationwise.io.sources import Source
@@ -24,11 +26,14 @@ Reader = Callable[[ReadOptions], Reading]
 
 
 def read_means(read: Reader, source: Source, options: ReadOptions) -> Reading:
-    """The monthly means that `read` finds. A source without TAVG gives its TMAX and TMIN."""
+    """The monthly means that `read` finds. Where TAVG is missing, TMAX and TMIN are added."""
     pieces, log = or_problem(read, options)
-    if not pieces and options.elements == ("TAVG",) and _lacks_element(log):
+    if options.elements == ("TAVG",) and _lacks_values(pieces, log):
         extremes, its_log = or_problem(read, replace(options, elements=EXTREMES))
-        if extremes or not _lacks_element(its_log):
+        if pieces and extremes:
+            pieces += extremes
+            log.merge(replace(its_log, formats=Counter()))
+        elif not pieces and (extremes or not _lacks_values(extremes, its_log)):
             pieces, log = extremes, its_log
     if log.problems and not pieces:
         raise log.problems[0].error
@@ -69,8 +74,13 @@ def or_problem(read: Reader, options: ReadOptions) -> Reading:
         return [], log
 
 
-def _lacks_element(log: ReadLog) -> bool:
-    return UNWANTED in log.left_out or any("--element" in one.problem for one in log.problems)
+def _lacks_values(pieces: list[Piece], log: ReadLog) -> bool:
+    """Whether a sound source has none of the element, at all or at some of its stations."""
+    if pieces:
+        return any(np.count_nonzero(np.diff(one.offsets)) < len(one.sites) for one in pieces)
+    if log.problems:
+        return "`--element" in log.problems[0].problem
+    return STATION_LIST not in log.formats
 
 
 def _in_months(piece: Piece, source: Source) -> Piece:

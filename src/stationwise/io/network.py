@@ -93,7 +93,7 @@ def _from_memory(
     try:
         return read(options)
     except InputError as error:
-        if options.unit or "--unit" not in error.problem or not isinstance(data, pd.DataFrame):
+        if options.unit or "`--unit" not in error.problem or not isinstance(data, pd.DataFrame):
             raise
         # A file must prove that it is in Celsius. For a DataFrame, it need only be plausible.
         try:

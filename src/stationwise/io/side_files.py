@@ -38,7 +38,7 @@ def with_fitting_options(
             return read(attempt)
         except StationwiseError as error:
             errors.append(error)
-    given = [f"--{name.replace('_', '-')}" for name in SHARED_OPTIONS if getattr(options, name)]
+    given = [f"`--{name.replace('_', '-')}" for name in SHARED_OPTIONS if getattr(options, name)]
 
     def telling(error: StationwiseError) -> tuple[bool, bool]:
         """The best error asks for no option that was given, and comes from reading the rows."""

@@ -138,7 +138,10 @@ def _from_table(table: Table) -> pd.DataFrame:
         numbers = table.numbers(at)
         written = numbers.unreadable | ~np.isnan(numbers.values)
         if (wrong := written & np.isnan(degrees)).any():
-            found = table.cell(at, wrong.argmax())
-            raise table.error(f"{found!r} is no {role} in degrees. Mend it.", wrong.argmax())
+            row = wrong.argmax()
+            faulty = "it" if numbers.unreadable[row] else "it, or its minutes or hemisphere"
+            raise table.error(
+                f"{table.cell(at, row)!r} is no {role} in degrees. Mend {faulty}.", row
+            )
     columns = (stations.array[listed], *position, elevations(table), station_names(table))
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))

@@ -13,10 +13,10 @@ ANGLE = (
 )
 """A sign or hemisphere, degrees, minutes, seconds and a hemisphere, in capitals."""
 _HEMISPHERES = {
-    "N": "NORTH|NORTE|NORD",
-    "S": "SOUTH|SUR|SUL|SUD|SÜD",
-    "E": "EAST|L?ESTE?|OST|L",
-    "W": "WEST|OESTE|OUEST|OVEST",
+    "N": "NORTH(ERN)?|NORTE|NORD",
+    "S": "SOUTH(ERN)?|SUR|SUL|SUD|SÜD",
+    "E": "EAST(ERN)?|L?ESTE?|OST|L",
+    "W": "WEST(ERN)?|OESTE|OUEST|OVEST",
 }
 _WORD = re.compile(r"[^\W\d]+")
 _ANGLE = re.compile(ANGLE)

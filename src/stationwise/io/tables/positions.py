@@ -13,6 +13,8 @@ from stationwise.model.arrays import Floats, Integers
 from stationwise.model.errors import InputError
 from stationwise.model.series import Site
 
+Texts = NDArray[np.object_]
+
 COORDINATES = ("latitude", "longitude", "elevation")
 _LOWEST_LAND, _HIGHEST_LAND = -450, 8850
 """In metres. Beyond these lie the codes for an unknown elevation, such as -999.9 and 9999."""
@@ -22,10 +24,12 @@ _HEIGHT = r"-?\d+(?:,\d{3}\b)?(?:[.,]\d+)?(?: ?(?:FT|FEET)\b)?"
 _NINES = re.compile(r"-?9+(\.(0|9+))?")
 _SHARE_MISTYPED = 0.02
 """More impossible positions than this are a fault of the whole column, as for values."""
-_LETTERS = {"latitude": {"N", "S"}, "longitude": {"E", "W", "O"}}
+_LETTERS = {"latitude": ["N", "S"], "longitude": ["E", "W", "O"]}
 _HEMISPHERE_NAME = re.compile(r"ns|sn|ew|we|eo|hem.*|.*(lat|lon).*|(north|east).*(south|west)")
 _OTHER_LETTERS = re.compile(r"flag|qual|qc|source|src|status|wind")
 """Columns that hold such letters too."""
+_POSITIVE = re.compile(r"\b([NSEW])(?: (?:IS )?POS|\+)|(?:POS\w* (?:TO (?:THE )?)?|\+)([NSEW])\b")
+"""In a column's name, as in "west positive" or "+N/-S"."""
 _IN_TITLE = {
     "latitude": "LAT(?:ITUDE?)?",
     "longitude": "LON(?:G|GITUDE?)?",
@@ -153,19 +157,20 @@ def _written(table: Table, role: str) -> list[str] | None:
         found = _in_title(table, role, rf"(?:{angles.ANGLE})(?![^\W\d])")
         return [found[1] if found else ""] * len(table)
     parts = [at, *_minutes_and_seconds(table, at)]
-    if (hemisphere := _hemisphere_column(table, role, parts)) is not None:
-        parts.append(hemisphere)
+    hemispheres = _hemispheres(table, role, parts)
     numbers = table.numbers(at)
     # An E after a number passes for the mark of an estimate.
-    if len(parts) == 1 and not (numbers.unreadable | numbers.estimated).any():
+    plain = not (numbers.unreadable | numbers.estimated).any()
+    if plain and len(parts) == 1 and hemispheres is None:
         return None
-    columns = [np.array(_lettered(table, n), object)[table.distinct(n)[1]] for n in parts]
+    columns = [_lettered(table, n) for n in parts] + ([] if hemispheres is None else [hemispheres])
     texts = [" ".join(filter(None, cells)) for cells in zip(*columns, strict=True)]
     return _without_o(table, at, texts)
 
 
-def _lettered(table: Table, at: int) -> list[str]:
-    return list(map(angles.with_letters, table.labels(at)[0]))
+def _lettered(table: Table, at: int) -> Texts:
+    labels, index = table.labels(at)
+    return np.array([angles.with_letters(label).rstrip(".") for label in labels], object)[index]
 
 
 def _minutes_and_seconds(table: Table, at: int) -> list[int]:
@@ -179,15 +184,22 @@ def _minutes_and_seconds(table: Table, at: int) -> list[int]:
     return [] if found and (table.numbers(at).values % 1 > 0).any() else found
 
 
-def _hemisphere_column(table: Table, role: str, parts: list[int]) -> int | None:
-    """A column of N and S, or of E and W, that stands beside the angle or is named for it."""
+def _hemispheres(table: Table, role: str, parts: list[int]) -> Texts | None:
+    """Each row's N or S, or E or W, from a column that is near the angle or named for it."""
     named = [n for n, name in enumerate(table.names) if _HEMISPHERE_NAME.fullmatch(names.key(name))]
-    for at in [parts[-1] + 1, parts[0] - 1, *named]:
-        if 0 <= at < len(table.names) and not _OTHER_LETTERS.search(names.key(table.names[at])):
-            # Notes and a repeated header have words there, and no digits in the angle.
-            rows = table.take(np.flatnonzero(table.digits(parts[:1]))).sample
-            if (letters := set(_lettered(rows, at)) - {""}) and letters <= _LETTERS[role]:
-                return at
+    for at in [parts[-1] + 1, parts[0] - 1, *named, parts[-1] + 2]:
+        if not 0 <= at < len(table.names) or _OTHER_LETTERS.search(names.key(table.names[at])):
+            continue
+        if not any(re.match(r"[^\W\d]", label) for label in table.sample.labels(at)[0]):
+            continue
+        letters = _lettered(table, at)
+        if at in named:  # One column may give both, as in SW.
+            own = r"\1" if role == "latitude" else r"\2"
+            letters = np.array([re.sub(r"^([NS])\W*([EW])$", own, x) for x in letters], object)
+        # A cell that is no such letter spoils its own angle, and must not hide the column.
+        fitting = np.isin(letters, _LETTERS[role]).sum()
+        if fitting and (at in named or 2 * fitting > (letters != "").sum()):
+            return letters
     return None
 
 
@@ -212,12 +224,16 @@ def _degrees(table: Table, role: str, texts: list[str] | None, packed: int) -> F
     if at is None:
         return parsed
     values = table.numbers(at).values if texts is None else parsed
-    header = angles.with_letters(table.names[at].replace("_", " "))
-    positive_westwards = re.search(r"(?<![A-Z/])(?:DEG)?[SW]\W*$", header) and not re.search(
-        r"\b[NE]\b|NEG|-\W*[SW]\W*$", header
-    )
     # Under `Longitude (W)`, numbers that are all negative have their sign already.
-    return -values if positive_westwards and (values > 0).any() else values
+    return -values if _counts_south_or_west(table.names[at]) and (values > 0).any() else values
+
+
+def _counts_south_or_west(name: str) -> bool:
+    words = angles.with_letters(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name))
+    if positive := _POSITIVE.search(words):
+        return (positive[1] or positive[2]) in "SW"
+    explains_signs = re.search(r"\b[NE]\b|NEG|- ?[SW]\b|\b[SW] ?-", words)
+    return not explains_signs and re.search(r"\b(DEG)?[SW]\W*$", words) is not None
 
 
 def _refuse_other_than_degrees(table: Table, latitude: Floats, longitude: Floats) -> None:
