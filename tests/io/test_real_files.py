@@ -117,3 +117,10 @@ def test_every_value_is_as_written(name, separator, element, pick, real_data):
         for time, value in zip(series.time, series.values.tolist(), strict=True)
     ]
     assert sorted(found) == sorted(plain_values(path, separator, pick))
+
+
+@pytest.mark.realdata
+def test_rain_in_millimetres_a_day(real_data):
+    found = read_series(real_data / "formats" / "networks" / "ahccd_1950-2013.nc", element="PRCP")
+    assert [one.grid.unit.name for one in found] == ["mm"] * 3
+    assert found[0].values.max() == 103.56
