@@ -78,6 +78,57 @@ def test_the_date_line_is_no_edge():
         assert (np.abs(region.longitude) >= 170).all()
 
 
+def circle(latitude, longitudes):
+    ring = [[float(longitude), latitude] for longitude in longitudes]
+    return [*ring, ring[0]]
+
+
+@pytest.mark.parametrize("latitude", [-75, 70])
+@pytest.mark.parametrize(
+    "longitudes",
+    [
+        range(-175, 180, 10),
+        range(175, -180, -10),
+        range(-180, 181, 10),
+        range(0, 360, 10),
+        range(0, 361, 10),
+        [0, 90, 180, -90],
+        [-120, 0, 120],
+    ],
+)
+def test_a_ring_around_a_pole_is_the_cap(latitude, longitudes):
+    cap = box(-180, -90, 180, latitude) if latitude < 0 else box(-180, latitude, 180, 90)
+    ring = from_geojson({"type": "Polygon", "coordinates": [circle(latitude, longitudes)]})
+    assert ring.area_km2 == pytest.approx(cap.area_km2, rel=2e-3)
+
+
+def test_an_off_centre_ring_holds_the_pole():
+    ring = [[east, -75 - 2 * np.cos(np.radians(east))] for east in range(-175, 186, 10)]
+    ring[-1] = ring[0]
+    region = from_geojson({"type": "Polygon", "coordinates": [ring]})
+    assert region.distance_km(geography.unit_vectors([-90, -80], [0, 100])) == pytest.approx(
+        0, abs=5
+    )
+    assert box(-180, -90, 180, -77).area_km2 < region.area_km2 < box(-180, -90, 180, -73).area_km2
+
+
+@pytest.mark.parametrize(
+    ("rings", "edges"),
+    [
+        (
+            [circle(-70, range(-175, 180, 10)), circle(-80, range(0, 360, 10))],
+            (-180, -80, 180, -70),
+        ),
+        (rectangle(-180, -80, 180, -70)["coordinates"], (-180, -80, 180, -70)),
+        ([[*circle(60, range(-180, 181, 10))[:-1], [180, 70], [-180, 70]]], (-180, 60, 180, 70)),
+        ([[*circle(40, range(-100, 101, 10))[:-1], [100, 50], [-100, 50]]], (-100, 40, 100, 50)),
+    ],
+)
+def test_a_band_of_latitude_does_not_reach_the_pole(rings, edges):
+    band = from_geojson({"type": "Polygon", "coordinates": rings})
+    assert band.area_km2 == pytest.approx(box(*edges).area_km2, rel=2e-3)
+
+
 def test_overlapping_features_count_once():
     features = [
         {"type": "Feature", "geometry": geometry}

@@ -18,6 +18,8 @@ from stationwise.model.errors import StationwiseError
 
 Polygons = NDArray[np.object_]
 
+_LONGEST_CLOSING_EDGE = 45.0
+"""Degrees of longitude. An edge this short across the date line is surely meant to cross it."""
 _WHOLE_WORLD_STEP = 512.0
 """The smallest power of two, in degrees, for which one cell holds the globe."""
 
@@ -55,7 +57,10 @@ def find_country(name: str) -> tuple[str, Polygons]:
 
 
 def geojson_polygons(geojson: Mapping[str, Any]) -> Polygons:
-    """The polygons of a GeoJSON object, mended where they cross themselves or the date line."""
+    """The polygons of a GeoJSON object, mended where they cross themselves or the date line.
+
+    A ring around a pole encloses the cap up to that pole.
+    """
     try:
         shapes = [shapely.geometry.shape(geometry) for geometry in _geometries(geojson)]
     except (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError) as bad:
@@ -70,7 +75,7 @@ def geojson_polygons(geojson: Mapping[str, Any]) -> Polygons:
             f"The region's coordinates run from ({west:g}, {south:g}) to ({east:g}, {north:g}). "
             "GeoJSON needs longitude, then latitude, in degrees (EPSG:4326)."
         )
-    return np.asarray(shapely.make_valid([_unwrapped(polygon) for polygon in polygons]))
+    return np.array([_enclosed(polygon) for polygon in polygons])
 
 
 def land_within(polygons: Polygons) -> Polygons:
@@ -151,14 +156,34 @@ def _geometries(node: Mapping[str, Any] | None) -> Iterator[Mapping[str, Any]]:
         yield from _geometries(child)
 
 
-def _unwrapped(polygon: Any) -> Any:
-    """Read an edge from 170 to -170 as the short one, across the date line."""
-    longitude = shapely.get_coordinates(polygon.exterior)[:, 0]
-    edges = np.abs(np.diff(longitude))
-    # An edge of a full turn is a parallel, as along a band of latitude or round Antarctica.
-    if not (edges > 180).any() or (edges > 359).any():
-        return polygon
-    shifted = np.abs(np.diff(longitude % 360))
-    if (shifted > 180).any():
-        return polygon
-    return shapely.transform(polygon, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
+def _enclosed(polygon: "shapely.Polygon") -> "shapely.Geometry":
+    """The area inside a polygon's outer ring and outside its holes, on the map."""
+    shell, *holes = (
+        shapely.union_all(on_the_map(shapely.make_valid([shapely.Polygon(_unwrapped(ring))])))
+        for ring in map(shapely.get_coordinates, shapely.get_rings(polygon))
+    )
+    return shell.difference(shapely.union_all(holes)) if holes else shell
+
+
+def _unwrapped(ring: Floats) -> Floats:
+    """Read an edge from 170 to -170 as the short one, and close a ring around a pole there."""
+    longitude, latitude = ring.T
+    edges, east = np.abs(np.diff(longitude)), np.unwrap(longitude, period=360)
+    # An edge of a full turn is a parallel, as along a band of latitude, unless it only closes a
+    # ring that meets the date line at a single point.
+    on_date_line = np.isin(longitude, longitude[:-1][edges > 359] + [[0], [360], [-360]])
+    if len(np.unique(latitude[on_date_line])) > 1:
+        return ring
+    if abs(east[-1] - east[0]) < 180:
+        return np.column_stack([east, latitude])
+    # A wide shape with one long, straight side also seems to go all the way round.
+    closing = (360 - edges[edges > 180]).max()
+    if closing > max(_LONGEST_CLOSING_EDGE, edges[edges <= 180].max(initial=0)):
+        return ring
+    # The cut to the pole starts from the nearest vertex, so that it crosses no other edge.
+    pole = np.copysign(90, latitude.mean())
+    start = np.argmax(pole * latitude)
+    longitude, latitude = np.vstack([ring[start:-1], ring[: start + 1]]).T
+    east = np.unwrap(longitude, period=360)
+    east -= 360 * (east.mean() // 360)
+    return np.column_stack([[*east, east[-1], east[0]], [*latitude, pole, pole]])
