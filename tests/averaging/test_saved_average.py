@@ -1,6 +1,8 @@
 """An average as a Dataset, and in its output folder."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +48,18 @@ def test_threads_can_save_and_load_at_once(network, tmp_path):
     for field in fields:
         xr.testing.assert_identical(field, expected)
     xr.testing.assert_identical(xr.load_dataset(tmp_path / "0" / "field.nc"), expected)
+
+
+@pytest.mark.parametrize("name", ["state/errors.npz", "state/annual.parquet", "field.nc"])
+@pytest.mark.parametrize("kept", [None, 0, 0.5])
+def test_a_lost_or_cut_file_is_named_even_without_checksums(tmp_path, name, kept):
+    folder = shutil.copytree(Path(__file__).parents[1] / "store/format_1/average", tmp_path / "out")
+    content = (folder / name).read_bytes()
+    (folder / name).unlink()
+    if kept is not None:
+        (folder / name).write_bytes(content[: int(kept * len(content))])
+    with pytest.raises(sw.InputError, match=Path(name).name):
+        sw.load(folder)
 
 
 def test_the_advice_on_a_missing_field_works(network):

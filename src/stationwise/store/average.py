@@ -1,7 +1,9 @@
 """The output folder of `average`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -12,13 +14,16 @@ from stationwise.averaging.result import Average
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
-from stationwise.store.csv_text import write_csv
 from stationwise.store.record import read_record
+from stationwise.store.tables import write_csv
+
+Stored = TypeVar("Stored")
 
 CSV_TABLES = ("monthly", "annual", "stations", "breaks", "history")
 STATE = "state"
 """The folder of what only `load_average` reads: exact copies of the tables, and the errors."""
 STATE_TABLES = (*CSV_TABLES, "correlation")
+DETAILS = ("region", "element", "baseline", "notes", "converged", "parameters")
 FIELD_CHUNK_MONTHS = 12
 """A year's maps are compressed together, so that one month can be read without the rest."""
 
@@ -31,33 +36,35 @@ def write_average(average: Average, folder: Path, jobs: int | None = None) -> No
 
 def average_details(average: Average) -> dict[str, Any]:
     """What `run.json` says of an average, besides its settings and its log."""
-    names = ("region", "element", "baseline", "notes", "converged", "parameters")
-    return {name: getattr(average, name) for name in names}
+    return {name: getattr(average, name) for name in DETAILS}
 
 
 def load_average(folder: Path) -> Average:
     """Read back all that was saved."""
     record = read_record(folder)
-    try:
-        tables = {
-            name: pd.read_parquet(folder / STATE / f"{name}.parquet") for name in STATE_TABLES
-        }
-        return Average(
-            **tables,
-            region=record["region"],
-            element=record["element"],
-            baseline=tuple(record["baseline"]),
-            settings=record["settings"],
-            converged=record["converged"],
-            parameters=record["parameters"],
-            notes=tuple(record["notes"]),
-            adjusted=pd.read_parquet(folder / "adjusted.parquet"),
-            errors=_read_errors(folder / STATE / "errors.npz"),
-            gridded=_read_field(folder / "field.nc") if "field.nc" in record["files"] else None,
-            log=ReadLog.from_json(record),
+
+    def read(name: str, reader: Callable[[Path], Stored]) -> Stored:
+        try:
+            return reader(folder / name)
+        except (OSError, EOFError, BadZipFile, KeyError, ValueError) as error:
+            problem = f"Missing or damaged ({error}). Restore it, or run average again."
+            raise InputError(problem, str(folder / name)) from error
+
+    if lacking := [name for name in (*DETAILS, "settings") if name not in record]:
+        raise InputError(
+            f"Not a whole output of average: no {lacking[0]} is recorded.", str(folder)
         )
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(f"Not a whole output of average ({error}).", str(folder)) from error
+    settings, details = record["settings"], {name: record[name] for name in DETAILS}
+    details.update(baseline=tuple(record["baseline"]), notes=tuple(record["notes"]))
+    return Average(
+        **{name: read(f"{STATE}/{name}.parquet", pd.read_parquet) for name in STATE_TABLES},
+        **details,
+        settings=settings,
+        adjusted=read("adjusted.parquet", pd.read_parquet),
+        errors=read(f"{STATE}/errors.npz", _read_errors) if settings["uncertainty"] else None,
+        gridded=read("field.nc", _read_field) if settings["field"] else None,
+        log=ReadLog.from_json(record),
+    )
 
 
 def _write_tables(average: Average, folder: Path) -> None:
@@ -70,11 +77,9 @@ def _write_tables(average: Average, folder: Path) -> None:
         np.savez(folder / STATE / "errors.npz", **vars(average.errors))
 
 
-def _read_errors(path: Path) -> ErrorEnsemble | None:
-    if not path.exists():
-        return None
-    with np.load(path) as arrays:
-        return ErrorEnsemble(**arrays)
+def _read_errors(path: Path) -> ErrorEnsemble:
+    with path.open("rb") as file, np.load(file) as arrays:
+        return ErrorEnsemble(arrays["statistical"], arrays["spatial"])
 
 
 def _write_adjusted(average: Average, folder: Path) -> None:
