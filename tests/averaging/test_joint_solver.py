@@ -126,7 +126,7 @@ def test_planted_baselines_are_recovered_from_records_that_barely_overlap():
     records, random = simulated(12, complete=True), np.random.default_rng(1)
     records.stations[["latitude", "longitude", "elevation"]] = 51.0, 20.0, 100.0
     months = np.arange(records.values.shape[1])
-    truth = months / 200 + random.normal(0, 1.5, len(months)) + 8 * np.cos(months * np.pi / 6)
+    truth = months / 200 + random.normal(0, 1.5, len(months)) - 8 * np.cos(months * np.pi / 6)
     planted = random.normal(0, 0.7, 12)
     records.values = truth + planted[:, None] + random.normal(0, 0.08, records.values.shape)
     for station, record in enumerate(records.values):

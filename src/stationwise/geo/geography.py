@@ -16,6 +16,8 @@ from stationwise.model.arrays import Floats, Integers
 EARTH_RADIUS_KM = 6371.0
 """The mean radius."""
 KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
+TROPICS = 23.4
+"""Their limit, in degrees of latitude."""
 TABLE_STEP = 0.25
 """Degrees between the cells of the land table, whose first cell touches 90 S and 180 W."""
 FULL_CELL = 10_000
@@ -102,6 +104,16 @@ def elevation_at(latitude: ArrayLike, longitude: ArrayLike, step: float = TABLE_
     land = stored("land_fraction")[rows, columns].astype(np.float64)
     total = (land * stored("elevation")[rows, columns]).sum(axis=(-2, -1))
     return np.asarray(total / np.maximum(land.sum(axis=(-2, -1)), 1))
+
+
+def terrain_range(latitude: ArrayLike, longitude: ArrayLike) -> tuple[Floats, Floats]:
+    """The lowest and highest land (m) in the table's 3 x 3 cells around positions. NaN at sea."""
+    row, column = cell_of(latitude, longitude, TABLE_STEP)
+    land, around = stored("land_fraction"), np.arange(-1, 2)
+    rows = np.clip(row[..., None, None] + around[:, None], 0, land.shape[0] - 1)
+    columns = (column[..., None, None] + around) % land.shape[1]
+    heights = np.where(land[rows, columns] > 0, stored("elevation")[rows, columns], np.nan)
+    return np.fmin.reduce(heights, axis=(-2, -1)), np.fmax.reduce(heights, axis=(-2, -1))
 
 
 def map_lines(kind: Literal["coast", "border"]) -> Floats:

@@ -36,10 +36,15 @@ def poor_coverage(panel: Panel, region: Region, monthly: pd.DataFrame) -> list[s
     return []
 
 
-def anomalies_as_input(panel: Panel) -> list[str]:
-    """Say if the stations have neither a level nor a seasonal cycle."""
+def looks_like_anomalies(panel: Panel) -> bool:
+    """Whether the stations have neither a level nor a seasonal cycle."""
     observed = panel.counts > 0
-    if not observed.any(axis=0).all() or np.mean(panel.means[observed] ** 2) > NEAR_ZERO**2:
+    return bool(observed.any(axis=0).all() and np.mean(panel.means[observed] ** 2) <= NEAR_ZERO**2)
+
+
+def anomalies_as_input(panel: Panel) -> list[str]:
+    """Say if the values are not absolute temperatures."""
+    if not looks_like_anomalies(panel):
         return []
     return [
         "The values look like anomalies: they lie near zero all year round. The anomalies of the "

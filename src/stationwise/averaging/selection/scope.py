@@ -13,6 +13,7 @@ from stationwise.averaging.breaks.cuts import Timeline, station_months
 from stationwise.averaging.panel import Panel, Segments, build_panel, values_between
 from stationwise.averaging.selection import caveats
 from stationwise.averaging.selection.duplicates import Duplicates, at_one_place, find_duplicates
+from stationwise.averaging.selection.screening import screen_stations
 from stationwise.averaging.settings import DEFAULT_BASELINE, DEFAULT_START, Settings
 from stationwise.averaging.solver.mesh import most_nodes
 from stationwise.geo.geography import unit_vectors
@@ -31,6 +32,8 @@ MOST_YEARS = 1000
 """No instrumental record is this long, so such a span means that a date is wrong."""
 STUCK_MONTHS = 24
 """No real climate repeats one monthly mean through two whole seasonal cycles."""
+ALWAYS_SCREENED = 2000
+"""Up to this size a network is checked whole, at little cost. A larger one only near the region."""
 BYTES_PER_VALUE = 60
 """Roughly what a run holds at its peak for each station-month."""
 BYTES_PER_NODE_MONTH = 100
@@ -63,14 +66,25 @@ def choose_scope(network: Network, settings: Settings, listed: pd.DataFrame | No
             "`--method paper` has no breaks. Leave out `--breaks`, or use `--method robust`."
         )
     listed, log = listed.assign(cause="user"), deepcopy(network.log)
+    known = network.stations["station"]
+    network, faults = _screened(network, settings, log)
     region = settings.region or _default_region(network, settings)
     panel, notes = _choose_panel(network, region, listed, settings, log)
     baseline, weights, baseline_notes = _choose_baseline(panel, settings.baseline)
-    notes += baseline_notes + caveats.anomalies_as_input(panel)
-    notes += caveats.unknown_stations(listed, network.stations["station"])
+    notes += baseline_notes + faults + caveats.anomalies_as_input(panel)
+    notes += caveats.unknown_stations(listed, known)
     duplicates, cuts = find_duplicates(panel), Timeline(panel).locate(listed)
     panel = at_one_place(panel, duplicates)
     return Scope(network, region, panel, duplicates, cuts, baseline, weights, notes, log)
+
+
+def _screened(network: Network, settings: Settings, log: ReadLog) -> tuple[Network, list[str]]:
+    """This comes before the default region, which a misplaced station would stretch."""
+    years, chosen = _years(network, settings), np.arange(len(network))
+    if settings.region and len(network) > ALWAYS_SCREENED:
+        chosen = _stations_around(network, settings.region)
+    panel = build_panel(network, chosen, *years)
+    return screen_stations(network, panel, log) if len(panel) else (network, [])
 
 
 def _default_region(network: Network, settings: Settings) -> Region:
