@@ -13,7 +13,7 @@ from benchmarks.common import print_table
 from stationwise.analysis.regression import fit_quantile
 from stationwise.simulate.records import (
     PAPER_PREFERENCE,
-    Habit,
+    DigitPreference,
     daily_temperatures,
     observe,
     red_noise,
@@ -23,9 +23,9 @@ CENTURY = 36_524
 OBSERVERS = {
     "1F": ("1F", None),
     "0.5C": ("0.5C", None),
-    "0.1C, the paper's preference": ("0.1C", Habit(PAPER_PREFERENCE)),
-    "0.1C, 30% to 0 or 5": ("0.1C", Habit(multiples={5: 0.3})),
-    "1F, 40% to even": ("1F", Habit(multiples={2: 0.4})),
+    "0.1C, the paper's preference": ("0.1C", DigitPreference(PAPER_PREFERENCE)),
+    "0.1C, 30% to 0 or 5": ("0.1C", DigitPreference(multiples={5: 0.3})),
+    "1F, 40% to even": ("1F", DigitPreference(multiples={2: 0.4})),
 }
 # Protocols of the two halves, years, quantile, and deviations in C of days and of years.
 WORLDS = {
@@ -50,9 +50,9 @@ def lumpiness(values, protocol):
 
 def restore():
     rows = []
-    for label, (name, habit) in OBSERVERS.items():
+    for label, (name, preference) in OBSERVERS.items():
         rng = np.random.default_rng(0)
-        record = observe(daily_temperatures(CENTURY, rng), [(0, name)], rng, habits=habit)
+        record = observe(daily_temperatures(CENTURY, rng), [(0, name)], rng, preferences=preference)
         decoding, protocol = sw.decode(record.series), sw.Protocol(name)
         table = sw.restore(decoding)
         lumps = [lumpiness(x, protocol) for x in (table.archived, table.draw_1, record.true)]

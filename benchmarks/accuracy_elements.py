@@ -2,7 +2,7 @@
 
     python -m benchmarks.accuracy_elements [--trials 3] [--first-seed 1000000] [CASE ...]
 
-Each record changes protocol once, somewhere in its middle half, and has 0.2% strays. Seeds below
+Each record changes protocol once, somewhere in its middle half, and has 0.2% errors. Seeds below
 1,000,000 were used while the method was developed.
 """
 
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from benchmarks.accuracy_robust import STRAY_RATE, decoded_names
+from benchmarks.accuracy_robust import OFF_LATTICE_RATE, decoded_names
 from benchmarks.common import print_table
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS
@@ -112,7 +112,7 @@ def share_right(case: Case, pair: tuple[Protocol, Protocol], seed: int, *, hourl
     true = case.simulate(rng, hourly)
     eras = [(0, pair[0]), (int(rng.uniform(0.25, 0.75) * len(true)), pair[1])]
     options = {"grid": case.grid, "element": case.element, "hourly": hourly}
-    record = observe(true, eras, rng, stray_rate=STRAY_RATE, **options)
+    record = observe(true, eras, rng, off_lattice_rate=OFF_LATTICE_RATE, **options)
     (decoded,) = decode_station([record.series])
     informative = decoded.variable.informative(record.series.values)
     return float(np.mean((decoded_names(decoded) == record.protocol_names)[informative]))

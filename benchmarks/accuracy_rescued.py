@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import DAILY_SAMPLE, DATA, print_table
+from stationwise import Decoding
 from stationwise.io.series import read_series
 from stationwise.precision.decoder import decode_station
-from stationwise.precision.decoding import Decoding
 
 VALUE_AND_READING = re.compile(r"\t([-\d.]+)\t[^\t\n]*?orig=([-\d.]+)", re.IGNORECASE)
 

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.common import print_table
 from stationwise.precision.decoder import Settings, decode_station
 from stationwise.precision.result import DecodedSeries
-from stationwise.simulate.records import Habit, Record, daily_temperatures, gaps, observe
+from stationwise.simulate.records import DigitPreference, Record, daily_temperatures, gaps, observe
 
 PROTOCOL_SHARES = {"0.1C": 0.3, "0.5C": 0.15, "1C": 0.12, "0.1F": 0.13, "1F": 0.25, "2F": 0.05}
 CLIMATES = {
@@ -32,17 +32,19 @@ STRONGEST_ROUNDING = {
     "1C": {5: 0.05, 2: 0.1},
     "2F": {},
 }
-STRAY_RATE = 0.002
+OFF_LATTICE_RATE = 0.002
 SHORTEST_ERA = 180
 CALIBRATION_BINS = (0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1.001)
 
 
-def random_habit(protocol: str, rng: np.random.Generator) -> Habit:
+def random_preference(protocol: str, rng: np.random.Generator) -> DigitPreference:
     """An observer who rounds some readings, and has favourite digits of no set pattern."""
     strength = rng.random()
     multiples = {n: strength * rng.uniform(0, r) for n, r in STRONGEST_ROUNDING[protocol].items()}
     favourites = rng.choice(10, size=3, replace=False) if protocol in ("0.1C", "0.1F", "1F") else []
-    return Habit({int(digit): strength * rng.uniform(0, 0.15) for digit in favourites}, multiples)
+    return DigitPreference(
+        {int(digit): strength * rng.uniform(0, 0.15) for digit in favourites}, multiples
+    )
 
 
 def realistic_station(seed: int, eras: int | None = None) -> list[Record]:
@@ -60,15 +62,15 @@ def realistic_station(seed: int, eras: int | None = None) -> list[Record]:
         if rng.random() < 0.3:
             missing[start - int(rng.integers(30, 120)) : start] = True
     climate = CLIMATES[str(rng.choice(list(CLIMATES)))]
-    habits = [random_habit(protocol, rng) for protocol in protocols]
+    preferences = [random_preference(protocol, rng) for protocol in protocols]
     history = list(zip(starts, protocols, strict=True))
     return [
         observe(
             daily_temperatures(days, rng, **climate) - drop,
             history,
             rng,
-            habits=habits,
-            stray_rate=STRAY_RATE,
+            preferences=preferences,
+            off_lattice_rate=OFF_LATTICE_RATE,
             missing=missing,
             element=element,
         )

@@ -28,7 +28,7 @@ def variants(rng):
         (decoded,) = sw.decode(series, jobs=1)
         yield name, series.values
         yield f"{name}, jitter of 0.05", series.values + rng.uniform(-0.05, 0.05, len(true))
-        yield f"{name}, restored", decoded.belief().draw(rng)[0]
+        yield f"{name}, restored", decoded.posterior().draw(rng)[0]
 
 
 def main():

@@ -21,7 +21,7 @@ from benchmarks.common import DAILY_SAMPLE
 from stationwise._runtime import ordered_map
 from stationwise.precision.result import DecodedSeries
 from stationwise.simulate.ghcn import dly_text
-from stationwise.simulate.records import Habit, daily_temperatures, observe
+from stationwise.simulate.records import DigitPreference, daily_temperatures, observe
 
 # Stands in every id for the number of the copy.
 COPY = b"ZZxxxxx"
@@ -36,8 +36,10 @@ def simulated_twin(real: DecodedSeries, rng: np.random.Generator) -> sw.Series:
     )
     eras = [(era.start, real.protocols[era.protocol]) for era in real.eras]
     prefers = [real.states[real.state[era.start]].preference is not None for era in real.eras]
-    habits = [Habit(multiples={5: 0.2}) if habit else None for habit in prefers]
-    record = observe(true.clip(-80, 58), eras, rng, habits=habits, stray_rate=0.002)
+    preferences = [
+        DigitPreference(multiples={5: 0.2}) if preference else None for preference in prefers
+    ]
+    record = observe(true.clip(-80, 58), eras, rng, preferences=preferences, off_lattice_rate=0.002)
     return replace(real.series, counts=record.series.counts)
 
 

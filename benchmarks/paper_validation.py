@@ -18,7 +18,7 @@ from stationwise.precision.paper.method import jensen_shannon
 from stationwise.precision.protocol import PAPER_CANDIDATES
 from stationwise.simulate.records import (
     PAPER_PREFERENCE,
-    Habit,
+    DigitPreference,
     Record,
     daily_temperatures,
     observe,
@@ -35,11 +35,13 @@ SPELL_DAYS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 
 TRIALS_PER_MEDIAN = 0.03
 
 
-def simulate(first: str, second: str, days: int, trial: int, habit: Habit | None = None) -> Record:
+def simulate(
+    first: str, second: str, days: int, trial: int, preference: DigitPreference | None = None
+) -> Record:
     """Ten years by one protocol, and then so many days by another."""
     rng = np.random.default_rng([NAMES.index(first), NAMES.index(second), trial])
     true = daily_temperatures(TEN_YEARS + days, rng)
-    return observe(true, [(0, first), (TEN_YEARS, second)], rng, habits=habit)
+    return observe(true, [(0, first), (TEN_YEARS, second)], rng, preferences=preference)
 
 
 def wrong_days(record: Record, method: str) -> int:
@@ -74,11 +76,11 @@ def mean_and_error(counts: np.ndarray, sign: str = "") -> str:
     return f"{counts.mean():{sign}.2f} ± {counts.std(ddof=1) / np.sqrt(len(counts)):.2f}"
 
 
-def pairs(trials: int, jobs: int | None, habit: Habit | None) -> None:
+def pairs(trials: int, jobs: int | None, preference: DigitPreference | None) -> None:
     def row(pair: tuple[str, str]) -> list[str]:
         def errors(trial: int) -> list[int]:
             first, second = pair[::-1] if trial % 2 else pair
-            record = simulate(first, second, TEN_YEARS, trial, habit)
+            record = simulate(first, second, TEN_YEARS, trial, preference)
             return [wrong_days_if_told(record), *(wrong_days(record, name) for name in METHODS)]
 
         told, paper, robust = np.array(thread_map(errors, range(trials), jobs)).T
@@ -89,9 +91,9 @@ def pairs(trials: int, jobs: int | None, habit: Habit | None) -> None:
             mean_and_error(robust - paper, "+"),
         ]
 
-    title = "With digit preference" if habit else "Fig. 5"
+    title = "With digit preference" if preference else "Fig. 5"
     print(f"{title}: wrong days in 20 years; {trials:,} trials, half in each order\n")
-    header = ["Pair", "Published mean", "Told the pair", "paper: median", "mean"]
+    header = ["Pair", "Published mean", "Pair known", "paper: median", "mean"]
     header += ["robust: median", "mean", "robust - paper"]
     print_table(header, map(row, combinations(NAMES, 2)))
 
@@ -122,7 +124,7 @@ def main() -> None:
     parts = {
         "divergence": divergence,
         "pairs": lambda: pairs(args.trials, args.jobs, None),
-        "preference": lambda: pairs(args.trials, args.jobs, Habit(PAPER_PREFERENCE)),
+        "preference": lambda: pairs(args.trials, args.jobs, DigitPreference(PAPER_PREFERENCE)),
         "lock-in": lambda: lock_in(int(args.trials * TRIALS_PER_MEDIAN) + 1, args.jobs),
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stationwise import Decoding
 from stationwise.api.analyses import count_days
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS
-from stationwise.precision.decoding import Decoding
 from stationwise.simulate.records import daily_temperatures, observe
 
 TENTHS_MM = Grid(UNITS["mm"], Fraction(1, 10))
@@ -112,7 +112,7 @@ def test_an_array_is_counted_whole(known):
         ({"above": 30}, "with its unit"),
         ({"above": "1mm"}, "TMAX is in C"),
         ({"above": "9" * 400 + "C"}, "beyond any"),
-        ({"above": "1C", "year_starts": 13}, "--year-starts"),
+        ({"above": "1C", "year_starts": 13}, "year_starts="),
     ],
 )
 def test_bad_options_are_refused(known, options, message):

@@ -4,11 +4,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from stationwise import Decoding
 from stationwise.api.analyses import records
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS
-from stationwise.precision.decoding import Decoding
 from stationwise.precision.result import State
 from stationwise.simulate.records import observe
 
@@ -60,7 +60,7 @@ def test_chances_match_sampling_under_doubt_and_digit_preference(known, lowest):
         rival=one.state[::-1].copy(),
         confidence=np.full(len(one), 200, np.uint8),
     )
-    drawn = one.belief().draw(np.random.default_rng(0), 400_000)
+    drawn = one.posterior().draw(np.random.default_rng(0), 400_000)
     wins = np.bincount((-drawn if lowest else drawn).argmax(axis=1), minlength=7) / len(drawn)
     table = holders(one, lowest=lowest)
     exact = [chances(table).get(year, 0) for year in range(1904, 1932, 4)]

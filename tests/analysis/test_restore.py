@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from stationwise import Decoding
 from stationwise.api.analyses import restore
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.series import Site
 from stationwise.model.units import UNITS
-from stationwise.precision.decoding import Decoding
-from stationwise.simulate.records import Habit, daily_temperatures, observe
+from stationwise.simulate.records import DigitPreference, daily_temperatures, observe
 
 TENTHS_MM = Grid(UNITS["mm"], Fraction(1, 10))
 
@@ -24,17 +24,17 @@ def lumpiness(values):
 
 
 @pytest.mark.parametrize(
-    ("protocol", "habit"),
+    ("protocol", "preference"),
     [
         ("1F", None),
         ("0.5C", None),
-        ("0.1C", Habit(multiples={5: 0.3})),
-        ("1F", Habit(multiples={2: 0.4})),
+        ("0.1C", DigitPreference(multiples={5: 0.3})),
+        ("1F", DigitPreference(multiples={2: 0.4})),
     ],
 )
-def test_draws_are_as_smooth_as_the_simulated_truth(protocol, habit):
+def test_draws_are_as_smooth_as_the_simulated_truth(protocol, preference):
     rng = np.random.default_rng(0)
-    record = observe(daily_temperatures(30_000, rng), [(0, protocol)], rng, habits=habit)
+    record = observe(daily_temperatures(30_000, rng), [(0, protocol)], rng, preferences=preference)
     table = restore(record.series)
     # Ten degrees Fahrenheit wrap around five Celsius unevenly, so look at the readings' own unit.
     scale = 0.9 if protocol == "1F" else 1
@@ -79,7 +79,9 @@ def test_every_format_holds_the_same_numbers(known, tmp_path):
         assert np.diff(dataset.time).tolist() == [1] * 5
         assert dataset.tasmax.lat[0] == 52
         assert (dataset.tasmax.units, dataset.tasmax.cell_methods) == ("degC", "time: maximum")
-        corrected, drawn = dataset.tasmax.values, dataset.tasmax_draws.sel(realization=2).values
+        corrected, first = dataset.tasmax_corrected.values, dataset.tasmax.values
+        drawn = dataset.tasmax_draws.sel(realization=2).values
+        assert first[np.isfinite(first)].tolist() == table.draw_1.tolist()
         assert corrected[np.isfinite(corrected)].tolist() == table.corrected.tolist()
         assert drawn[np.isfinite(drawn)].tolist() == table.draw_2.tolist()
 
@@ -98,14 +100,14 @@ def test_netcdf_takes_mixed_units_hours_and_odd_elements(known, tmp_path):
         assert dataset.tasmax.values.ravel().tolist() == pytest.approx([10, 10])
         np.testing.assert_array_equal(dataset.tobs_subdaily[0], [0, 1, np.nan, np.nan, 2])
         assert dataset.pr.units == "kg m-2 d-1"
-        assert len(dataset.filter_by_attrs(element="soil 5/10 cm")) == 1
+        assert len(dataset.filter_by_attrs(element="soil 5/10 cm")) == 2
 
 
 def test_an_array_keeps_its_positions(known, tmp_path):
     one = known([0, 10], "1C", ["1970-01-01", "1970-01-03"], dated=False)
     assert restore(Decoding((one,)), out=tmp_path / "out.nc").time.tolist() == [0, 2]
     with xr.open_dataset(tmp_path / "out.nc") as dataset:
-        assert dataset.tasmax.sel(position=2).item() == 1
+        assert dataset.tasmax_corrected.sel(position=2).item() == 1
 
 
 def test_a_failure_leaves_no_file(known, tmp_path):

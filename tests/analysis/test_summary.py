@@ -83,12 +83,12 @@ def test_a_source_flag_explains_a_change(changing):
 def test_each_station_is_ranked_with_its_reason(known):
     cold = TRUE[:1000]
     airport = np.concatenate([WHOLE_F[:1000], Protocol("1F-trunc").archive(cold)])
-    habit = (State(0, (3, *[0.5] * 4, 3, *[0.5] * 4)),)
+    preference = (State(0, (3, *[0.5] * 4, 3, *[0.5] * 4)),)
     review = tables(
         known(WHOLE_F, "1F", station="clean"),
         known([5] * 20 + [0] * 80, "1F", station="mixed"),
         known(airport, ["1F"] * 1000 + ["1F-trunc"] * 1000, station="airport"),
-        replace(known(WHOLE_F[:2000], "1F", station="observer"), states=habit),
+        replace(known(WHOLE_F[:2000], "1F", station="observer"), states=preference),
     )["review"]
     assert review[["rank", "station", "reason", "affected"]].to_numpy().tolist() == [
         [1, "observer", "digit preference", 800],

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stationwise import Decoding
 from stationwise.analysis.regression import fit_quantile
 from stationwise.api.analyses import quantile_trend
 from stationwise.model.errors import StationwiseError
-from stationwise.precision.decoding import Decoding
 from stationwise.precision.protocol import Protocol
 
 DAYS = pd.date_range("1961-01-01", "1990-12-31")
@@ -78,8 +78,8 @@ def test_the_seed_settles_the_result(trend):
         ({"months": [0]}, "1 to 12"),
         ({"start": 1990, "end": 1980}, "is after"),
         ({"start": "1961-01-01"}, "takes a year"),
-        ({"draws": 0}, "--draws"),
-        ({"seed": -1}, "--seed"),
+        ({"draws": 0}, "draws="),
+        ({"seed": -1}, "seed="),
     ],
 )
 def test_bad_options_are_refused(trend, options, message):

@@ -13,7 +13,7 @@ from stationwise.model.units import UNITS
 from stationwise.precision.catalogue import TEMPERATURE, catalogue
 from stationwise.precision.decoder import decode_station
 from stationwise.precision.protocol import Protocol
-from stationwise.simulate.records import Habit, daily_temperatures, observe
+from stationwise.simulate.records import DigitPreference, daily_temperatures, observe
 
 
 def simulate(case, eras, seed=0, **options):
@@ -62,7 +62,9 @@ def test_a_record_in_kelvin_decodes_as_it_does_in_celsius():
 
 
 def test_dry_days_stay_dry_and_say_nothing():
-    series = simulate("rain", [(0, "0.01in")], habits=Habit(multiples={5: 0.3})).series
+    series = simulate(
+        "rain", [(0, "0.01in")], preferences=DigitPreference(multiples={5: 0.3})
+    ).series
     series.counts[3000:6000] = 0
     trace = (series.counts == 0) & (np.arange(len(series)) % 7 == 0)
     decoded, history = decode(replace(series, trace=trace))
@@ -70,7 +72,7 @@ def test_dry_days_stay_dry_and_say_nothing():
     zero = series.counts == 0
     assert not decoded.corrected[zero].any()
     assert not decoded.lookup.lower[decoded.row][zero].any()
-    (draws,) = decoded.belief().draw(np.random.default_rng(0))
+    (draws,) = decoded.posterior().draw(np.random.default_rng(0))
     assert not draws[zero & ~trace].any()
     assert np.all((draws[trace] > 0) & (draws[trace] < 0.127))
     assert decode(replace(series, counts=series.counts * 0))[0].note == "too short to tell"
@@ -82,7 +84,7 @@ def test_north_is_centred_on_itself_and_draws_wrap():
     assert history == [Protocol("22.5deg")]
     north = series.counts % 360 == 0
     assert not (decoded.corrected[north] % 360).any()
-    draws = decoded.belief(north).draw(np.random.default_rng(0))
+    draws = decoded.posterior(north).draw(np.random.default_rng(0))
     assert np.all((draws >= 0) & (draws < 360))
     assert np.mean(abs(draws - 180) >= 168.75) > 0.95
 
@@ -94,7 +96,7 @@ def test_humidity_never_exceeds_saturation():
 
 @pytest.mark.parametrize("name", ["0.3C", "0.37C", "2C", "1.25F", "5F", "1F-floor", "1C+0.3"])
 def test_an_unlisted_lattice_is_found(name):
-    record = simulate("temperature", [(0, "0.1C"), (4000, name)], stray_rate=0.002)
+    record = simulate("temperature", [(0, "0.1C"), (4000, name)], off_lattice_rate=0.002)
     decoded, history = decode(record.series)
     assert history == [Protocol("0.1C"), Protocol(name)]
     assert "lattice" in decoded.note
@@ -102,7 +104,7 @@ def test_an_unlisted_lattice_is_found(name):
 
 @pytest.mark.parametrize("name", ["0.01inHg*0.998955", "0.01inHg*1.0021", "1mmHg*0.9985"])
 def test_pressure_scaled_for_gravity_gives_back_its_readings(name):
-    record = simulate("pressure", [(0, name)], stray_rate=0.002)
+    record = simulate("pressure", [(0, name)], off_lattice_rate=0.002)
     decoded, (protocol,) = decode(record.series)
     assert protocol.name == Protocol(name).name
     assert protocol.scale == pytest.approx(Protocol(name).scale, abs=5e-6)
@@ -127,7 +129,7 @@ def test_the_mean_of_two_readings_is_reported_as_derived(hundredths):
     decoded, (protocol,) = decode(mean)
     assert protocol.name == "0.5F"
     assert decoded.note == "derived: 0.5F may be the mean of two 1F readings"
-    assert not decoded.stray.any()
+    assert not decoded.off_lattice.any()
 
 
 def test_a_homogenised_series_has_an_era_for_each_adjustment():

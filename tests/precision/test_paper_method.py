@@ -16,7 +16,7 @@ from stationwise.precision.decoder import Settings, decode_station
 from stationwise.precision.emission import emission_matrix
 from stationwise.precision.paper.method import jensen_shannon
 from stationwise.precision.tables import series_table
-from stationwise.simulate.records import Habit, daily_temperatures, observe
+from stationwise.simulate.records import DigitPreference, daily_temperatures, observe
 
 
 def simulated(eras, days, seed=0, **options):
@@ -80,7 +80,7 @@ def test_the_ban_on_moves_between_tenths_fahrenheit_and_celsius_is_an_option():
 
 
 def test_digit_preference_does_not_make_the_path_flicker():
-    series = simulated([(0, "0.1C")], 6000, habits=Habit(multiples={5: 0.1}))
+    series = simulated([(0, "0.1C")], 6000, preferences=DigitPreference(multiples={5: 0.1}))
     assert len(decode(series).eras) <= 3
 
 
@@ -106,7 +106,7 @@ def test_a_thinned_change_moves_to_the_first_value_that_rules_the_old_protocol_o
     series = simulated([(0, "1C"), (503, "0.1C")], 3000)
     decoded = decode(series, thinning=10)
     assert decoded.eras[1].start == np.flatnonzero(series.counts % 10)[0]
-    assert not decoded.stray.any()
+    assert not decoded.off_lattice.any()
 
 
 def test_dry_days_are_no_evidence():
@@ -136,7 +136,7 @@ def test_dry_days_are_no_evidence():
 def test_archives_on_other_grids(unit, step, protocol):
     decoded = decode(simulated([(0, protocol)], 2000, grid=Grid(UNITS[unit], Fraction(step))))
     assert history(decoded) == [protocol]
-    assert not decoded.stray.any()
+    assert not decoded.off_lattice.any()
 
 
 @pytest.mark.parametrize("days", [0, 1, 2])
@@ -144,7 +144,7 @@ def test_the_shortest_series(days):
     series = simulated([(0, "0.1C")], 10)
     decoded = decode(replace(series, time=series.time[:days], counts=series.counts[:days]))
     assert len(decoded.state) == days
-    assert not decoded.stray.any()
+    assert not decoded.off_lattice.any()
 
 
 def test_a_further_candidate_is_tried():

@@ -46,7 +46,7 @@ def test_the_preimage_holds_exactly_the_readings_that_give_its_count(protocol, g
     assert (lowest == highest == count) == (first <= last) == (table.likelihood[0] > 0)
 
 
-def test_ninety_fahrenheit_is_recovered_and_a_stray_is_left_alone():
+def test_ninety_fahrenheit_is_recovered_and_a_off_lattice_value_is_left_alone():
     table = preimages(Protocol("1F"), TENTHS_CELSIUS, np.array([322, 325]))
     np.testing.assert_array_equal(table.reading, [90, np.nan])
     assert table.corrected.tolist() == [290 / 9, 32.5]

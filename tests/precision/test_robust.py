@@ -10,7 +10,12 @@ import pytest
 from benchmarks.accuracy_robust import CLIMATES, decoded_names, realistic_station, score, stations
 from stationwise.precision.decoder import Settings, decode_station
 from stationwise.precision.protocol import PAPER_CANDIDATES
-from stationwise.simulate.records import PAPER_PREFERENCE, Habit, daily_temperatures, observe
+from stationwise.simulate.records import (
+    PAPER_PREFERENCE,
+    DigitPreference,
+    daily_temperatures,
+    observe,
+)
 
 FIRST_SEED = 2_000_000
 
@@ -28,10 +33,12 @@ def history(decoded):
     return [decoded.protocols[era.protocol].name for era in decoded.eras]
 
 
-@pytest.mark.parametrize("habits", [None, Habit(PAPER_PREFERENCE)], ids=["plain", "preference"])
-def test_every_pair_of_the_paper_is_told_apart(habits):
+@pytest.mark.parametrize(
+    "preferences", [None, DigitPreference(PAPER_PREFERENCE)], ids=["plain", "preference"]
+)
+def test_every_pair_of_the_paper_is_told_apart(preferences):
     for seed, (first, second) in enumerate(permutations(PAPER_CANDIDATES, 2)):
-        record = simulate([(0, first), (3650, second)], seed=seed, habits=habits)
+        record = simulate([(0, first), (3650, second)], seed=seed, preferences=preferences)
         decoded = decode(record)
         assert history(decoded) == [first.name, second.name]
         subtle = {first.name, second.name} == {"0.1C", "0.1F"}
@@ -75,16 +82,18 @@ def test_at_most_half_as_many_values_are_wrong_as_by_the_paper_s_method():
         ("0.1F", {2: 0.5}),
     ],
 )
-def test_a_strong_habit_is_no_change_even_if_it_comes_and_goes(protocol, multiples):
+def test_a_strong_preference_is_no_change_even_if_it_comes_and_goes(protocol, multiples):
     eras = [(0, protocol), (2500, protocol), (5000, protocol)]
-    record = simulate(eras, habits=[None, Habit(multiples=multiples), None])
+    record = simulate(eras, preferences=[None, DigitPreference(multiples=multiples), None])
     assert history(decode(record)) == [protocol]
 
 
 @pytest.mark.parametrize("coarse", ["0.5C", "1C"])
-def test_a_habit_does_not_swallow_a_coarser_era(coarse):
-    habit = Habit(multiples={10: 0.3, 5: 0.3})
-    record = simulate([(0, "0.1C"), (3000, coarse), (3200, "0.1C")], habits=[habit, None, habit])
+def test_a_preference_does_not_swallow_a_coarser_era(coarse):
+    preference = DigitPreference(multiples={10: 0.3, 5: 0.3})
+    record = simulate(
+        [(0, "0.1C"), (3000, coarse), (3200, "0.1C")], preferences=[preference, None, preference]
+    )
     assert history(decode(record)) == ["0.1C", coarse, "0.1C"]
 
 
@@ -97,7 +106,7 @@ def test_an_observer_who_shuns_0_and_5_is_not_taken_for_fahrenheit():
 
 
 def test_the_learned_preference_is_the_observer_s_and_not_the_climate_s():
-    biased = decode(simulate([(0, "1F")], 30000, habits=Habit(multiples={5: 0.2})))
+    biased = decode(simulate([(0, "1F")], 30000, preferences=DigitPreference(multiples={5: 0.2})))
     preference = biased.states[np.bincount(biased.state).argmax()].preference
     np.testing.assert_allclose(preference, [1.8, 0.8, 0.8, 0.8, 0.8] * 2, atol=0.08)
     narrow = decode(simulate([(0, "1F")], 30000, climate=CLIMATES["tropical"]))
@@ -105,13 +114,15 @@ def test_the_learned_preference_is_the_observer_s_and_not_the_climate_s():
     np.testing.assert_allclose(narrow.states[narrow.state[0]].preference or 1, 1, atol=0.1)
 
 
-def test_strays_are_flagged_and_left_as_archived():
-    record = simulate([(0, "1F")], stray_rate=0.01)
+def test_off_lattice_values_are_flagged_and_left_as_archived():
+    record = simulate([(0, "1F")], off_lattice_rate=0.01)
     decoded, archived = decode(record), record.series.values
     assert history(decoded) == ["1F"]
-    assert decoded.stray.sum() > 0.7 * record.stray.sum()
-    assert record.stray[decoded.stray].all()
-    np.testing.assert_array_equal(decoded.corrected[decoded.stray], archived[decoded.stray])
+    assert decoded.off_lattice.sum() > 0.7 * record.off_lattice.sum()
+    assert record.off_lattice[decoded.off_lattice].all()
+    np.testing.assert_array_equal(
+        decoded.corrected[decoded.off_lattice], archived[decoded.off_lattice]
+    )
 
 
 def test_a_stuck_thermometer_is_no_era():
@@ -182,25 +193,25 @@ def test_a_few_values_are_too_short_to_tell(days):
         [replace(series, time=series.time[:days], counts=series.counts[:days])]
     )
     assert decoded.note == "too short to tell"
-    assert len(decoded.corrected) == len(decoded.belief().mean()) == days
+    assert len(decoded.corrected) == len(decoded.posterior().mean()) == days
 
 
 def test_a_protocol_too_fine_to_show_is_never_claimed():
     assert history(decode(simulate([(0, "0.1C")]), protocols=["0.01F"])) == ["0.1C"]
 
 
-def test_wild_values_are_strays_and_disturb_nothing():
+def test_wild_values_are_off_lattice_values_and_disturb_nothing():
     series = simulate([(0, "1F"), (4000, "1C")]).series
     series.counts[[10, 5000]] = -(2**31), 2**31 - 1
     (decoded,) = decode_station([series])
     assert history(decoded) == ["1F", "1C"]
-    assert np.flatnonzero(decoded.stray).tolist() == [10, 5000]
+    assert np.flatnonzero(decoded.off_lattice).tolist() == [10, 5000]
 
 
 def test_a_million_hourly_values():
     climate = {"amplitude": 0, "noise": 0.5, "persistence": 0.99}
     eras = [(0, "1F"), (400_000, "1C"), (700_000, "0.1C")]
-    record = simulate(eras, 10**6, climate=climate, hourly=True, stray_rate=0.002)
+    record = simulate(eras, 10**6, climate=climate, hourly=True, off_lattice_rate=0.002)
     decoded = decode(record)
     assert history(decoded) == ["1F", "1C", "0.1C"]
     np.testing.assert_allclose([era.start for era in decoded.eras], [0, 400_000, 700_000], atol=20)
@@ -224,4 +235,4 @@ def test_a_doubtful_spell_beside_a_change_joins_the_era_that_can_explain_it():
         series = replace(record.series, time=record.series.time[: len(counts)], counts=counts)
         (decoded,) = decode_station([series])
         assert decoded.eras[0].stop == pytest.approx(3000, abs=2)
-        assert not decoded.stray.any()
+        assert not decoded.off_lattice.any()

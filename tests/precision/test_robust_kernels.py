@@ -29,9 +29,8 @@ def test_forward_backward_matches_the_textbook(chain):
         backward.append(moves[-t] @ (emitted[-t] * backward[-1]) / backward[-1].sum())
     expected = np.array(forward) * backward[::-1]
 
-    posterior, ahead = np.empty((STEPS, len(prior)), np.float32), np.empty_like(prior)
     flipped = emissions[::-1].copy()
-    _chain.forward_backward(own, emissions, partner, flipped, hazard, prior, ahead, posterior)
+    posterior = _chain.forward_backward((own, emissions), (partner, flipped), hazard, prior)
     np.testing.assert_allclose(posterior, expected / expected.sum(axis=1)[:, None], atol=2e-5)
 
 
@@ -44,9 +43,7 @@ def test_viterbi_finds_a_path_with_the_best_score(chain):
         best = (best[:, None] + moves[t]).max(axis=0) + emitted[t]
 
     entry = as_scores(prior) | np.arange(states, dtype=np.int32)
-    winner, began = np.empty(STEPS, np.uint8), np.empty(STEPS, np.int32)
-    work = np.empty((2, states), np.int32)
-    _chain.viterbi(symbols, hazard, as_scores(emissions), entry, 0.0, work, winner, began)
+    winner, began = _chain.viterbi(symbols, hazard, as_scores(emissions), entry, 0.0)
     path, stop = np.empty(STEPS, int), STEPS
     while stop:
         path[began[stop - 1] : stop], stop = winner[stop - 1], began[stop - 1]
@@ -63,14 +60,7 @@ def test_the_interval_of_a_change_is_the_shortest_that_holds_95_percent(seed):
     posterior = np.column_stack([1 - arrived, arrived]).astype(np.float32)
     steps, is_new = np.arange(len(mass), dtype=np.int32), np.array([False, True])
     start, earliest, latest = _changes.date_change(
-        posterior,
-        steps,
-        ~is_new,
-        is_new,
-        0,
-        int(np.argmax(arrived > 0.5)),
-        len(mass),
-        np.empty(len(mass)),
+        posterior, steps, ~is_new, is_new, int(np.argmax(arrived > 0.5))
     )
 
     def shortest(share):

@@ -46,7 +46,7 @@ def test_buenos_aires_has_the_history_of_the_paper_s_kenyan_station(sample):
         ("UY000086562", "1C"),
     ],
 )
-def test_habits_and_strays_leave_one_era(sample, station, protocol):
+def test_preferences_and_off_lattice_values_leave_one_era(sample, station, protocol):
     assert eras(sample, station)[0] == [protocol]
 
 

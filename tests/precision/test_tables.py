@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.accuracy_robust import realistic_station
+from stationwise import Decoding
 from stationwise.model.series import Series
 from stationwise.precision.decoder import Settings, decode_station
-from stationwise.precision.decoding import Decoding
 from stationwise.precision.protocol import Protocol
 from stationwise.precision.result import PER_VALUE_ARRAYS, DecodedSeries
 
@@ -37,7 +37,7 @@ def test_the_summary_of_a_series(decoded):
     assert row.mean_precision == pytest.approx((3 * 5 / 9 + 0.1 + 4) / 8)
 
 
-def test_values_carry_their_reading_and_strays_are_named(decoded):
+def test_values_carry_their_reading_and_off_lattice_values_are_named(decoded):
     other = replace(decoded, series=replace(decoded.series, station="T"))
     values = Decoding((decoded, other)).values
     assert values.station.tolist() == ["S"] * 8 + ["T"] * 8
@@ -72,4 +72,4 @@ def test_a_result_is_rebuilt_whole_from_plain_data(method):
         decoded.selection,
     )
     pd.testing.assert_frame_equal(Decoding((rebuilt,)).values, Decoding((decoded,)).values)
-    np.testing.assert_array_equal(rebuilt.belief().weight, decoded.belief().weight)
+    np.testing.assert_array_equal(rebuilt.posterior().weight, decoded.posterior().weight)

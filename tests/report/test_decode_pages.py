@@ -112,7 +112,10 @@ def kinds_of_record():
         "undated": (np.round(warm), "Position in the array"),
         "one value": (simulated(warm[:1], [(0, "1F")]), "Date"),
         "one undated value": ([21.1], "Position in the array"),
-        "before 1677": (simulated(warm, [(0, "1F")], start="1655-01-01", stray_rate=0.02), "1660"),
+        "before 1677": (
+            simulated(warm, [(0, "1F")], start="1655-01-01", off_lattice_rate=0.02),
+            "1660",
+        ),
         "a model's first years": (simulated(warm, [(0, "1F")], start="0001-01-01"), "Year"),
         "a model's first days": (simulated(warm[:40], [(0, "1F")], start="0001-01-01"), "Date"),
         "the last days": (simulated(warm[:31], [(0, "1F")], start="9999-12-01"), "Date"),
@@ -160,17 +163,16 @@ def test_thirty_thousand_stations_stay_a_small_page(archive, page, tmp_path):
     def spread(table):
         return table.iloc[np.zeros(len(names), int)].assign(station=names).reset_index(drop=True)
 
-    large = replace(
-        archive,
-        folder=tmp_path,
-        segments=spread(archive.segments),
-        series=spread(archive.series).assign(diversity=rng.uniform(0, 0.7, len(names))),
-        stations=spread(archive.stations).assign(
+    tables = {
+        **archive.summaries,
+        "segments": spread(archive.segments),
+        "series": spread(archive.series).assign(diversity=rng.uniform(0, 0.7, len(names))),
+        "stations": spread(archive.stations).assign(
             latitude=rng.uniform(-60, 80, len(names)), longitude=rng.uniform(-180, 180, len(names))
         ),
-        summaries={**archive.summaries, "review": spread(archive.summaries["review"])},
-    )
-    write_decode_page(large, [], {})
+        "review": spread(archive.summaries["review"]),
+    }
+    write_decode_page(replace(archive, finished_tables=tables), tmp_path, [], {})
     report = page(tmp_path)
     assert len(report.source) < 4e6
     assert report.tags.count("tr") < 2 * ROWS_AT_ONCE

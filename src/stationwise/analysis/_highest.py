@@ -1,32 +1,27 @@
 """The chance that each of several independent mixtures of uniform intervals is the highest."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
-
-Floats = NDArray[np.float64]
+from stationwise.model.arrays import Floats, Integers
 
 # exp(-40) is below the resolution of a float.
 _NEGLIGIBLE_DECAY = 40.0
+# Gauss-Legendre nodes on [0, 1]. This many are exact for up to 64 competing values.
+_NODES, _NODE_WEIGHTS = np.add(np.polynomial.legendre.leggauss(32), [[1], [0]]) / 2
 
 
 @kernel
 def chance_of_highest(
-    contests: NDArray[np.int64],
-    lower: Floats,
-    upper: Floats,
-    weight: Floats,
-    copies: Floats,
-    nodes: Floats,
-    node_weights: Floats,
+    contests: Integers, lower: Floats, upper: Floats, weight: Floats, copies: Floats
 ) -> Floats:
-    """For one copy of each row: the integral of its density times its rivals' distributions.
+    """The chance that a value with each row's distribution is the highest in its contest.
 
-    Contest `c` is between the rows `contests[c]:contests[c + 1]`. Between neighbouring ends of
-    their intervals every distribution function is linear, so the integrand is a polynomial, which
-    Gauss-Legendre `nodes` on [0, 1] integrate exactly. With more rivals than twice the nodes it
-    falls like an exponential, and they integrate it to rounding error.
+    Contest `c` is between the rows `contests[c]:contests[c + 1]`, each of which stands for so many
+    `copies`. The chance is the integral of the value's density times the distribution functions of
+    all the others. Those are linear between the ends of the intervals, so the integrand is a
+    polynomial there, which Gauss-Legendre quadrature integrates exactly. With more than 64 values
+    it falls like an exponential, and is integrated to rounding error.
     """
     count, parts = weight.shape
     chance, at_top, rise = np.zeros(count), np.empty(count), np.empty(count)
@@ -52,8 +47,8 @@ def chance_of_highest(
                 break
             if decay > 0:
                 reach = min(top - bottom, _NEGLIGIBLE_DECAY / decay)
-                for node in range(len(nodes)):
-                    depth, product = reach * nodes[node], reach * node_weights[node]
+                for node in range(len(_NODES)):
+                    depth, product = reach * _NODES[node], reach * _NODE_WEIGHTS[node]
                     for i in rows:
                         product *= (at_top[i] - depth * rise[i]) ** copies[i]
                     for i in rows:

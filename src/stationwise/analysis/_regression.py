@@ -8,25 +8,24 @@ in finitely many steps. Ties need no care, as any way of sharing them gives a ta
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise._runtime import kernel, vector_kernel
+from stationwise.model.arrays import Floats
 
-Floats = NDArray[np.float64]
-
+# A bracket that misses the slope is widened by this factor, which affects only the speed.
 _GROWTH = 4.0
 # Enough to widen any sensible first bracket past every slope that two points can have.
 _MOST_WIDENINGS = 30
-# Relative to the sums' magnitude: a few roundings.
+# A few rounding errors, relative to the magnitude of the sums.
 _TOLERANCE = 1e-15
 
 
 @kernel
 def _select(values: Floats, size: int, rank: int) -> float:
-    """The value of a given rank among the first `size`, which are reordered."""
+    """Quickselect: the value of a given rank among the first `size`, which are reordered."""
     start, stop, state = 0, size, 1
     while True:
-        # Pivots at fixed positions would resonate with the seasons.
+        # Pivots are random (Park-Miller), since fixed ones could fall in step with the seasons.
         state = (state * 48271) % 2147483647
         pivot = values[start + state % (stop - start)]
         split = start

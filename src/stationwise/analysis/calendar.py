@@ -1,6 +1,6 @@
 """Days, months and years of sorted times, and whether a month or a year is complete.
 
-Months are numbered as in `Network`: `12 * year + (month - 1)`.
+Months are numbered by `model.months.month_number`.
 """
 
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from stationwise.model.arrays import Integers, Mask, Times
+from stationwise.model.months import UNIX_EPOCH
 
 SECONDS_PER_DAY = 86_400
-_EPOCH_MONTH = 12 * 1970
+# A daily series may repeat a few dates by mistake. One that repeats more than this is sub-daily.
 _DOUBLED_DAYS = 0.1
 
 # WMO-No. 1203: a month has no mean with 11 days missing, or with 5 missing in a row.
@@ -20,14 +21,14 @@ WMO_MISSING_DAYS = 11
 WMO_MISSING_IN_A_ROW = 5
 
 
-def day_of(time: NDArray[np.datetime64]) -> Integers:
+def day_of(time: Times) -> Integers:
     """Days since 1970 of times in seconds."""
     return time.view(np.int64) // SECONDS_PER_DAY
 
 
 def first_day(months: Integers) -> Integers:
     """The day on which each month starts."""
-    return (months - _EPOCH_MONTH).astype("datetime64[M]").astype("datetime64[D]").view(np.int64)
+    return (months - UNIX_EPOCH).astype("datetime64[M]").astype("datetime64[D]").view(np.int64)
 
 
 def month_of(days: Integers) -> Integers:
@@ -36,7 +37,7 @@ def month_of(days: Integers) -> Integers:
         return days
     # Finding where each month starts is many times faster than converting every date.
     ends = days[[0, -1]].view("datetime64[D]").astype("datetime64[M]").view(np.int64)
-    months = np.arange(ends[0], ends[1] + 1) + _EPOCH_MONTH
+    months = np.arange(ends[0], ends[1] + 1) + UNIX_EPOCH
     return np.repeat(months, np.diff(np.searchsorted(days, first_day(months)), append=len(days)))
 
 
@@ -70,7 +71,7 @@ class Months:
         return cls(month, starts, present, end - begin - present, longest)
 
     @property
-    def meet_wmo_rule(self) -> NDArray[np.bool_]:
+    def meet_wmo_rule(self) -> Mask:
         """Which months have days enough for a mean."""
         return (self.missing < WMO_MISSING_DAYS) & (self.longest_gap < WMO_MISSING_IN_A_ROW)
 

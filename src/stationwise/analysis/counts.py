@@ -1,23 +1,22 @@
 """Days beyond a threshold: in the archive, as the observer read them, and in the air."""
 
-import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from stationwise.analysis import calendar
-from stationwise.analysis.calendar import Integers, Months, run_starts
+from stationwise.analysis.calendar import Months, run_starts
 from stationwise.analysis.rows import require_order, rows_of
 from stationwise.analysis.tilt import true_values
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.series import Series
 from stationwise.model.units import Unit, parse_quantity
-from stationwise.precision.preimage import Floats
 from stationwise.precision.result import DecodedSeries
+from stationwise.precision.rounding import Conversion
 
 # The rule of the ETCCDI indices: what a year, and any month of it, may lack.
 MOST_MISSING_IN_YEAR, MOST_MISSING_IN_MONTH = 15, 3
@@ -25,6 +24,7 @@ MOST_MISSING_IN_YEAR, MOST_MISSING_IN_MONTH = 15, 3
 WELL_OBSERVED = 0.75
 AMOUNTS = ("PRCP", "RAIN", "SNOW", "EVAP")
 """Elements that add up over a day."""
+# Far beyond any measurement, and small enough that exact arithmetic on it stays quick.
 _LARGEST_THRESHOLD = 10**9
 
 
@@ -47,8 +47,8 @@ class Threshold:
         given = [side for side in sides if side[0] is not None]
         if len(given) != 1:
             raise StationwiseError(
-                "Give exactly one of --at-least, --above, --at-most and --below, "
-                "such as --at-least 90F."
+                "Give exactly one of `--at-least`, `--above`, `--at-most` and `--below`, "
+                "such as `--at-least 90F`."
             )
         text, upward, inclusive = given[0]
         amount, unit = parse_quantity(str(text))
@@ -62,13 +62,12 @@ class Threshold:
         if grid.unit.dimension != self.unit.dimension:
             raise StationwiseError(
                 f"The threshold is in {self.unit}, but {one.series.element} is in {grid.unit}. "
-                "Change its unit, or choose the element with --element."
+                "Change its unit, or choose the element with `--element`."
             )
         amount = self.unit.convert(self.amount, grid.unit)
         # Each downward comparison is the complement of an upward one.
         ties_are_high = self.inclusive == self.upward
-        steps = (amount - grid.origin) / grid.step
-        least = math.ceil(steps) if ties_are_high else math.floor(steps) + 1
+        least = Conversion(grid.step, grid.origin).least_above(amount, inclusive=ties_are_high)
         low = true_values(one).chance_below(float(amount), inclusive=not ties_are_high)
         high = {
             "naive": (one.series.counts >= float(least)).astype(float),
@@ -93,25 +92,21 @@ def yearly_counts(one: DecodedSeries, threshold: Threshold, year_starts: int) ->
     starts = run_starts(years)
     counts = {}
     for name, chance in threshold.chances(one).items():
-        by_day = (
-            chance if len(days) == len(series) else 1 - np.multiply.reduceat(1 - chance, firsts)
-        )
+        daily = len(days) == len(series)
+        by_day = chance if daily else 1 - np.multiply.reduceat(1 - chance, firsts)
         # Weights that sum to one only to rounding error would leave 1e-16 of a day.
         counts[name] = np.add.reduceat(by_day, starts).round(9) + 0.0
     observed = days[_well_observed(observations, starts)]
     return rows_of(
         series,
-        {
-            "year": pa.array(years[starts], mask=np.full(len(starts), not series.dated)),
-            "days": np.diff(starts, append=len(days)),
-            "complete": np.isin(years[starts], _complete_years(series, observed, year_starts)),
-            **counts,
-            "naive": counts["naive"].astype(np.int64),
-        },
+        year=pa.array(years[starts], mask=np.full(len(starts), not series.dated)),
+        days=np.diff(starts, append=len(days)),
+        complete=np.isin(years[starts], _complete_years(series, observed, year_starts)),
+        **counts | {"naive": counts["naive"].astype(np.int64)},
     )
 
 
-def _well_observed(observations: Integers, year_starts: Integers) -> NDArray[np.bool_]:
+def _well_observed(observations: Integers, year_starts: Integers) -> Mask:
     if observations.max() == 1:
         return np.ones(len(observations), bool)
     by_year = np.split(observations, year_starts[1:])

@@ -4,20 +4,19 @@ import numpy as np
 import pyarrow as pa
 
 from stationwise.analysis import _highest, calendar
-from stationwise.analysis.calendar import Integers, run_starts
+from stationwise.analysis.calendar import run_starts
 from stationwise.analysis.rows import require_dates, require_order, rows_of
-from stationwise.precision.belief import Belief
-from stationwise.precision.preimage import Floats
+from stationwise.model.arrays import Floats, Integers
+from stationwise.model.months import year_and_month
+from stationwise.precision.posterior import Posterior
 from stationwise.precision.result import DecodedSeries
 
 # Intervals that merely touch overlap by a rounding error, which gives a chance far below this.
 LEAST_CHANCE = 1e-9
-NODES = 32
 # Dry days tie exactly. As equal intervals of this share of a step, they share a record equally.
 _POINT_WIDTH = 1e-3
+# A calendar day is numbered as this times its month, plus its day.
 _DAY_SLOTS = 32
-
-_nodes, _node_weights = np.polynomial.legendre.leggauss(NODES)
 
 
 def record_holders(one: DecodedSeries, lowest: bool) -> pa.Table:
@@ -32,42 +31,44 @@ def record_holders(one: DecodedSeries, lowest: bool) -> pa.Table:
     months = calendar.month_of(days)
     starts = run_starts(months)
     month_start = calendar.first_day(months[starts]).repeat(np.diff(starts, append=len(days)))
-    calendar_day = (months % 12 + 1) * _DAY_SLOTS + days - month_start + 1
+    years, month = year_and_month(months)
+    calendar_day = month * _DAY_SLOTS + days - month_start + 1
 
-    belief, years = _upward(one, lowest), months // 12
-    parts = [_holders(belief, contest, years) for contest in (np.zeros_like(days), calendar_day)]
+    posterior = _upward(one, lowest)
+    parts = [_holders(posterior, contest, years) for contest in (np.zeros_like(days), calendar_day)]
     value, chance = np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
     all_time = np.arange(len(value)) < len(parts[0][0])
     month, day = np.divmod(calendar_day[value], _DAY_SLOTS)
     return rows_of(
         series,
-        {
-            "month": pa.array(month, mask=all_time),
-            "day": pa.array(day, mask=all_time),
-            "year": years[value],
-            "archived": series.grid.values(series.counts[value]),
-            "corrected": one.lookup.corrected[one.row[value]],
-            "probability": chance,
-            "unit": series.grid.unit.name,
-            "time": series.time[value],
-        },
+        month=pa.array(month, mask=all_time),
+        day=pa.array(day, mask=all_time),
+        year=years[value],
+        archived=series.grid.values(series.counts[value]),
+        corrected=one.lookup.corrected[one.row[value]],
+        probability=chance,
+        unit=series.grid.unit.name,
+        time=series.time[value],
     )
 
 
-def _upward(one: DecodedSeries, lowest: bool) -> Belief:
-    """The beliefs, without points, and mirrored if need be so that the highest wins."""
-    belief, width = one.belief(), _POINT_WIDTH * float(one.series.grid.step)
-    point = belief.upper <= belief.lower
-    at_least = belief.lower <= one.variable.bounds[0]
-    lower = belief.lower - width * (point & at_least)
-    upper = belief.upper + width * (point & ~at_least)
+def _upward(one: DecodedSeries, lowest: bool) -> Posterior:
+    """The posteriors, with points widened to intervals, and negated for records of the lowest."""
+    posterior, width = one.posterior(), _POINT_WIDTH * float(one.series.grid.step)
+    point = posterior.upper <= posterior.lower
+    at_least = posterior.lower <= one.variable.bounds[0]
+    lower = posterior.lower - width * (point & at_least)
+    upper = posterior.upper + width * (point & ~at_least)
     ends = (-upper, -lower) if lowest else (lower, upper)
-    return Belief(belief.index, *ends, belief.weight)
+    return Posterior(posterior.index, *ends, posterior.weight)
 
 
-def _holders(belief: Belief, contest: Integers, years: Integers) -> tuple[Integers, Floats]:
-    """Contest by contest, likeliest first: each year's likeliest value, and the year's chance."""
-    value, chance = _contenders(belief, contest)
+def _holders(posterior: Posterior, contest: Integers, years: Integers) -> tuple[Integers, Floats]:
+    """Each year's likeliest value and the year's chance, for each record in turn.
+
+    `contest` numbers the record for which each value competes. The likeliest year comes first.
+    """
+    value, chance = _contenders(posterior, contest)
     order = np.lexsort((-chance, years[value], contest[value]))
     value, chance = value[order], chance[order]
     best = np.union1d(run_starts(years[value]), run_starts(contest[value]))
@@ -77,25 +78,21 @@ def _holders(belief: Belief, contest: Integers, years: Integers) -> tuple[Intege
     return value[order], chance[order]
 
 
-def _contenders(belief: Belief, contest: Integers) -> tuple[Integers, Floats]:
+def _contenders(posterior: Posterior, contest: Integers) -> tuple[Integers, Floats]:
     """The positions of the values that may be highest in their contest, and their chances."""
-    possible = belief.weight > 0
-    floor = np.where(possible, belief.lower, np.inf).min(axis=1)
-    ceiling = np.where(possible, belief.upper, -np.inf).max(axis=1)
+    possible = posterior.weight > 0
+    floor = np.where(possible, posterior.lower, np.inf).min(axis=1)
+    ceiling = np.where(possible, posterior.upper, -np.inf).max(axis=1)
     assured = np.full(contest.max() + 1, -np.inf)
-    np.maximum.at(assured, contest, floor[belief.index])
-    value = np.flatnonzero(ceiling[belief.index] > assured[contest])
+    np.maximum.at(assured, contest, floor[posterior.index])
+    value = np.flatnonzero(ceiling[posterior.index] > assured[contest])
 
-    keys = contest[value] * len(floor) + belief.index[value]
+    keys = contest[value] * len(floor) + posterior.index[value]
     alike, which, copies = np.unique(keys, return_inverse=True, return_counts=True)
     contests, row = np.divmod(alike, len(floor))
-    chance = _highest.chance_of_highest(
-        np.append(run_starts(contests), len(alike)),
-        belief.lower.take(row, axis=0),
-        belief.upper.take(row, axis=0),
-        belief.weight.take(row, axis=0),
-        copies.astype(float),
-        (_nodes + 1) / 2,
-        _node_weights / 2,
+    lower, upper, weight = (
+        x.take(row, axis=0) for x in (posterior.lower, posterior.upper, posterior.weight)
     )
+    bounds = np.append(run_starts(contests), len(alike))
+    chance = _highest.chance_of_highest(bounds, lower, upper, weight, copies.astype(float))
     return value, chance[which]

@@ -1,26 +1,25 @@
 """The line through a quantile, and the interval of its slope when days are not independent."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise.analysis import _regression
+from stationwise.model.arrays import Floats, Integers
 
-Floats = NDArray[np.float64]
-
+# As for every other interval that stationwise reports.
 CONFIDENCE = 0.95
 # A line that rises by less than this share of the values' size is level but for rounding error.
 _LEVEL = 1e-11
 # The first bracket, in standard errors of a least-squares slope. It only affects the speed.
 _FIRST_RADIUS = 4.0
-# Beyond these the correction for persistence grows without bound on next to no evidence.
+# Limits on the year-to-year autocorrelation and the degrees of freedom. Beyond them the interval
+# would grow without bound, on an estimate that a few years cannot support.
 _MOST_PERSISTENCE = 0.8
 _LEAST_FREEDOM = 3
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """`intercept + slope * x`."""
 
     intercept: float
@@ -47,9 +46,8 @@ def slope_interval(years: Floats, y: Floats, quantile: float, line: Line) -> tup
     x = years - years.mean()
     residual = y - line.intercept - line.slope * years
     above = _rank_scores(residual, quantile, _LEVEL * np.abs(y).max())
-    variance, freedom = _score_variance(
-        x[first], np.diff(first, append=len(x)), np.add.reduceat(above, first)
-    )
+    days, scores = np.diff(first, append=len(x)), np.add.reduceat(above, first)
+    variance, freedom = _score_variance(x[first], days, scores)
     critical = stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variance)
     return _solve(x, y, quantile, critical)[0], _solve(x, y, quantile, -critical)[0]
 
@@ -66,13 +64,16 @@ def _solve(x: Floats, y: Floats, quantile: float, score: float) -> tuple[float, 
 
 
 def _rank_scores(residual: Floats, quantile: float, tolerance: float) -> Floats:
-    """The quantile above the line, one less below it; points on it make the sum zero."""
+    """Each point's score: `quantile` above the line, `quantile - 1` below it.
+
+    Points on the line take the score that makes the sum zero.
+    """
     over, tied = residual > tolerance, np.abs(residual) <= tolerance
     share = (len(residual) * (1 - quantile) - over.sum()) / max(tied.sum(), 1)
     return np.asarray(over + share * tied - (1 - quantile))
 
 
-def _score_variance(x: Floats, days: NDArray[np.intp], scores: Floats) -> tuple[float, float]:
+def _score_variance(x: Floats, days: Integers, scores: Floats) -> tuple[float, float]:
     """The variance of the rank score, and its degrees of freedom, from each year's sum of scores.
 
     Summing over a year takes in any dependence between its days. What persists from year to year

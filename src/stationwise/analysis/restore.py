@@ -2,17 +2,18 @@
 
 import hashlib
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 import pyarrow as pa
 
 from stationwise.analysis.rows import rows_of
 from stationwise.analysis.tilt import true_values
+from stationwise.model.checks import whole_number
 from stationwise.model.errors import StationwiseError
 from stationwise.model.series import Series
 from stationwise.precision.result import DecodedSeries
 
+# Each draw is a column, and a larger number is more likely a slip than a wish.
 MOST_DRAWS = 10_000
 # A gigabyte of floats for one series.
 MOST_DRAWN_VALUES = 125_000_000
@@ -26,12 +27,8 @@ class Drawing:
     seed: int
 
     def __post_init__(self) -> None:
-        if not isinstance(self.draws, Integral) or not 0 <= self.draws <= MOST_DRAWS:
-            raise StationwiseError(
-                f"--draws must be a whole number up to {MOST_DRAWS:,}, but is {self.draws!r}."
-            )
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise StationwiseError(f"--seed must be a whole number from 0, but is {self.seed!r}.")
+        whole_number("--draws", self.draws, 0, MOST_DRAWS)
+        whole_number("--seed", self.seed, 0)
 
     def generator(self, series: Series) -> np.random.Generator:
         """A stream of the series' own, so that its draws do not depend on any other series."""
@@ -41,21 +38,19 @@ class Drawing:
 
 
 def restored_values(one: DecodedSeries, drawing: Drawing) -> pa.Table:
-    """Each value as archived, as corrected, and drawn from what is known of its true value."""
+    """Each value as archived, as corrected, and drawn from the posterior of its true value."""
     series = one.series
     if drawing.draws * len(series) > MOST_DRAWN_VALUES:
         raise StationwiseError(
             f"{drawing.draws:,} draws of the {len(series):,} values of {series.station} are too "
-            f"many to hold. Keep --draws to {MOST_DRAWN_VALUES // len(series):,}."
+            f"many to hold. Use at most `--draws {MOST_DRAWN_VALUES // len(series)}`."
         )
-    belief, random = true_values(one), drawing.generator(series)
+    posterior, random = true_values(one), drawing.generator(series)
     return rows_of(
         series,
-        {
-            "time": series.labels,
-            "unit": series.grid.unit.name,
-            "archived": series.values,
-            "corrected": one.corrected,
-            **{f"draw_{k + 1}": belief.draw(random)[0] for k in range(drawing.draws)},
-        },
+        time=series.labels,
+        unit=series.grid.unit.name,
+        archived=series.values,
+        corrected=one.corrected,
+        **{f"draw_{k + 1}": posterior.draw(random)[0] for k in range(drawing.draws)},
     )

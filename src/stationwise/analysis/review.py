@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from stationwise.precision.belief import share_moved
+from stationwise.precision.posterior import share_moved
 from stationwise.precision.result import DecodedSeries, Era
 
-# The paper's heavily biased observers move 6.6% of their readings.
+# Just under the 6.6% of readings that the paper's heavily biased observers move (section 3).
 STRONG_PREFERENCE = 0.05
 # A few typing errors are normal; a value in a hundred suggests a second source.
-MANY_STRAYS, FEWEST_STRAYS = 0.01, 10
-# Flags flicker where one source fills another's gaps, so those of a month either side are compared.
+MANY_OFF_LATTICE, FEWEST_OFF_LATTICE = 0.01, 10
+# Where one source fills another's gaps the flag changes often, so the commonest flag among this
+# many values is compared on either side of a change.
 FLAGS_COMPARED = 30
+# More would not fit on a line of the report.
 _CHANGES_SPELT_OUT = 3
 
 
@@ -37,7 +39,7 @@ def findings(one: DecodedSeries) -> list[Finding]:
         "unexplained change": _unexplained_changes,
         "airport fault": _airport_fault,
         "digit preference": _digit_preference,
-        "strays": _strays,
+        "strays": _off_lattice,
     }
     level = "" if one.series.level is None else f" at {one.series.level:g} hPa"
     return [
@@ -66,7 +68,7 @@ def _unexplained_changes(one: DecodedSeries) -> Iterator[tuple[int, str]]:
         if after in changes and not _source_changes(one, before, after)
     ]
     if silent:
-        shorter = {min(pair, key=lambda era: era.stop - era.start) for pair in silent}
+        shorter = {min(pair, key=lambda era: era.size) for pair in silent}
         told = [
             f"{one.protocols[before.protocol]} to {one.protocols[after.protocol]} "
             f"at {_when(one, after)}"
@@ -74,7 +76,7 @@ def _unexplained_changes(one: DecodedSeries) -> Iterator[tuple[int, str]]:
         ]
         if len(silent) > len(told):
             told.append(f"{len(silent) - len(told)} more")
-        yield sum(era.stop - era.start for era in shorter), "; ".join(told)
+        yield sum(era.size for era in shorter), "; ".join(told)
 
 
 def _source_changes(one: DecodedSeries, before: Era, after: Era) -> bool:
@@ -91,13 +93,13 @@ def _airport_fault(one: DecodedSeries) -> Iterator[tuple[int, str]]:
     eras = [era for era in one.eras if one.protocols[era.protocol].name == "1F-trunc"]
     if eras:
         lookup = one.lookup
-        faulty = (lookup.protocol == eras[0].protocol) & ~lookup.stray & (lookup.reading < 32)
+        faulty = (lookup.protocol == eras[0].protocol) & ~lookup.off_lattice & (lookup.reading < 32)
         since = _when(one, eras[0])
         yield int(one.tally @ faulty), f"0.1 C too warm below freezing from {since}"
 
 
 def _digit_preference(one: DecodedSeries) -> Iterator[tuple[int, str]]:
-    habits = []
+    found = []
     for number, (protocol, preference) in enumerate(one.states):
         if preference is None:
             continue
@@ -107,16 +109,15 @@ def _digit_preference(one: DecodedSeries) -> Iterator[tuple[int, str]]:
             favourites = [digit for digit, more in enumerate(surplus) if more >= max(surplus) / 4]
             digits = ", ".join(map(str, favourites))
             detail = f"{moved:.0%} of {one.protocols[protocol]} readings drawn to {digits}"
-            habits.append((round(moved * size), detail))
-    if habits:
-        others = f", the largest of {len(habits)} habits" if len(habits) > 1 else ""
-        yield sum(affected for affected, _ in habits), max(habits)[1] + others
+            found.append((round(moved * size), detail))
+    if found:
+        others = f", the largest of {len(found)} digit preferences" if len(found) > 1 else ""
+        yield sum(affected for affected, _ in found), max(found)[1] + others
 
 
-def _strays(one: DecodedSeries) -> Iterator[tuple[int, str]]:
-    strays = int(one.tally @ one.lookup.stray)
-    if strays >= max(FEWEST_STRAYS, MANY_STRAYS * len(one)):
-        yield strays, f"{strays / len(one):.1%} of values fit no era's protocol"
+def _off_lattice(one: DecodedSeries) -> Iterator[tuple[int, str]]:
+    if one.unexplained >= max(FEWEST_OFF_LATTICE, MANY_OFF_LATTICE * len(one)):
+        yield one.unexplained, f"{one.unexplained / len(one):.1%} of values fit no era's protocol"
 
 
 def _when(one: DecodedSeries, era: Era) -> str:

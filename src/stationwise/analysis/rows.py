@@ -1,6 +1,5 @@
-"""What the analyses share: the frame of their tables, and the series that they cannot take."""
+"""What the analyses share: the first columns of their tables, and the series that they refuse."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -10,20 +9,17 @@ from stationwise.model.series import Series
 from stationwise.precision.result import DecodedSeries
 
 
-def rows_of(series: Series, columns: Mapping[str, Any]) -> pa.Table:
-    """A table of `columns` that says whose they are. A text fills its column, and NaN is empty."""
+def rows_of(series: Series, **columns: Any) -> pa.Table:
+    """A table of `columns` after the station and element. A text fills its column; NaN is null."""
     size = len(next(iter(columns.values())))
     named = {"station": series.station, "element": series.element, **columns}
     if series.level is not None:
         named["level"] = [float(series.level)] * size
-    return pa.table(
-        {
-            name: pa.repeat(column, size)
-            if isinstance(column, str)
-            else pa.array(column, from_pandas=True)
-            for name, column in named.items()
-        }
-    )
+    arrays = [
+        pa.repeat(column, size) if isinstance(column, str) else pa.array(column, from_pandas=True)
+        for column in named.values()
+    ]
+    return pa.table(arrays, names=list(named))
 
 
 def require_dates(series: Series, purpose: str) -> None:
@@ -40,5 +36,5 @@ def require_order(one: DecodedSeries, purpose: str) -> None:
     if one.variable.period:
         raise StationwiseError(
             f"{purpose} need values that are higher or lower, but {one.series.element} is a "
-            "direction. Choose another --element."
+            "direction. Choose another `--element`."
         )

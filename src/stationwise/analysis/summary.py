@@ -11,10 +11,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from stationwise.analysis.calendar import Integers
 from stationwise.analysis.review import Finding, findings, review_table
-from stationwise.precision.belief import DIGITS
-from stationwise.precision.preimage import Floats
+from stationwise.model.arrays import Floats, Integers
+from stationwise.precision.posterior import DIGITS
 from stationwise.precision.result import DecodedSeries
 
 _TOTALS = ("series", "n", "misaligned", "mean_correction", "unexplained")
@@ -57,12 +56,12 @@ class Summary:
             [(*key, n) for key, n in self.protocols.items()],
             columns=["element", "protocol", "year", "n"],
         ).astype({"year": "Int64", "n": np.int64})
-        overall = _shares(counts, ["element"])
+        overall = _shares(counts, ["element"]).sort_values(
+            ["element", "n"], ascending=[True, False]
+        )
         return {
             "overview": self._overview(),
-            "protocols": overall.sort_values(
-                ["element", "n"], ascending=[True, False], ignore_index=True
-            ),
+            "protocols": overall.reset_index(drop=True),
             "protocols_by_year": _shares(counts, ["element", "year"]),
             "digits": self._digit_shares(),
             "review": review_table(self.findings),
@@ -112,13 +111,11 @@ def _add(sums: dict[Any, Floats], more: dict[Any, Floats]) -> None:
 def _totals(one: DecodedSeries, used: Integers) -> Floats:
     lookup, tally = one.lookup, one.tally[used]
     shift = np.abs(lookup.corrected[used] - lookup.archived[used])
-    return np.array(
-        [1, len(one), one.misaligned, (tally * shift).sum(), tally @ lookup.stray[used]]
-    )
+    return np.array([1, len(one), one.misaligned, (tally * shift).sum(), one.unexplained])
 
 
 def _last_digits(one: DecodedSeries, used: Integers) -> Floats:
-    """Figure 1a. A corrected value is spread over the archive's steps that its preimage covers."""
+    """Figure 1a. A corrected value is spread over the archive's cells that its preimage covers."""
     lookup, step = one.lookup, float(one.series.grid.step)
     least, most = one.variable.bounds
     archived = lookup.archived[used]
@@ -132,7 +129,11 @@ def _last_digits(one: DecodedSeries, used: Integers) -> Floats:
 
 
 def _length_by_digit(ends: Floats, weights: Floats) -> Floats:
-    """For each digit, the weighted signed length from zero to `ends` that rounds to that digit."""
+    """For each last digit, how much of the way from zero to `ends` rounds to that digit.
+
+    The lengths are weighted and summed, and are negative below zero. The result for an interval is
+    therefore that for its upper end less that for its lower end.
+    """
     weights, reach = weights * np.sign(ends), np.abs(ends) + 0.5
     cell = reach.astype(np.intp)
     laps, digit = cell // DIGITS, cell % DIGITS

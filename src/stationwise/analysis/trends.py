@@ -9,11 +9,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from stationwise.analysis import calendar
-from stationwise.analysis.calendar import Integers
-from stationwise.analysis.regression import CONFIDENCE, Floats, fit_quantile, slope_interval
+from stationwise.analysis.regression import CONFIDENCE, fit_quantile, slope_interval
 from stationwise.analysis.restore import Drawing
 from stationwise.analysis.rows import require_dates, require_order, rows_of
 from stationwise.analysis.tilt import true_values
+from stationwise.model.arrays import Floats, Integers
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Series
@@ -22,7 +22,7 @@ from stationwise.precision.result import DecodedSeries
 YEARS_PER_DECADE = 10
 # The sampling interval differs little from draw to draw, and costs twice as much as the slope.
 DRAWS_WITH_INTERVAL = 8
-# Of the days that the series usually has in a season. Two months of three are too few.
+# A season needs this share of the days that it usually has, so two months of three are too few.
 WELL_COVERED = 0.75
 _ESTIMATES = ("naive", "trend", "lower", "upper")
 
@@ -46,22 +46,19 @@ class Season:
             words = list(map(str, _flat(range(1, 13) if months is None else months)))
         if not words or not all(word.isdecimal() and 1 <= int(word) <= 12 for word in words):
             raise StationwiseError(
-                f"--months takes numbers from 1 to 12, such as 12,1,2, but got {months!r}."
+                f"`--months` takes numbers from 1 to 12, such as 12,1,2, but got {months!r}."
             )
         for name, year in (("start", start), ("end", end)):
             if year is not None and not isinstance(year, int | np.integer):
-                raise StationwiseError(f"--{name} takes a year, such as 1961, but got {year!r}.")
+                raise StationwiseError(f"`--{name}` takes a year, such as 1961, but got {year!r}.")
         if start is not None and end is not None and start > end:
-            raise StationwiseError(f"--start {start} is after --end {end}.")
+            raise StationwiseError(f"`--start {start}` is after `--end {end}`.")
         return cls(tuple(dict.fromkeys(map(int, words))), start, end)
 
     @property
     def first_month(self) -> int:
-        """The month after the longest pause; among equals, the first that was named."""
-        return max(
-            self.months,
-            key=lambda month: min((month - other - 1) % 12 for other in self.months),
-        )
+        """The month that starts the season: the one after the longest run of months left out."""
+        return max(self.months, key=lambda month: min((month - m - 1) % 12 for m in self.months))
 
     def select(self, series: Series, log: ReadLog) -> tuple[Integers, Floats]:
         """The positions of the values in well-covered seasons, and the year of each."""
@@ -102,7 +99,7 @@ def as_quantiles(given: float | Iterable[float]) -> tuple[float, ...]:
     levels = _flat(given)
     if not len(levels) or levels.dtype.kind not in "fiu" or not ((levels > 0) & (levels < 1)).all():
         raise StationwiseError(
-            f"--quantile must lie between 0 and 1, such as 0.95, but got {levels.tolist()}."
+            f"`--quantile` must lie between 0 and 1, such as 0.95, but got {levels.tolist()}."
         )
     return tuple(dict.fromkeys(levels.tolist()))
 
@@ -117,8 +114,8 @@ def quantile_trends(
 ) -> pa.Table:
     """For each quantile: the naive slope, and that of the restored values with its interval.
 
-    Values are regressed on their season's year. Their date would let the march of the seasons
-    pass for a trend.
+    Values are regressed on their season's year. Regressed on their date, they would show the
+    seasonal cycle as a trend.
     """
     series = one.series
     require_dates(series, "Trends")
@@ -128,12 +125,12 @@ def quantile_trends(
 
     estimates = np.full((len(quantiles), len(_ESTIMATES)), np.nan)
     if len(distinct) > 1:
-        archived, belief = series.values[chosen], true_values(one, chosen)
+        archived, posterior = series.values[chosen], true_values(one, chosen)
         random = drawing.generator(series)
         slopes = np.empty((len(quantiles), drawing.draws))
         bounds = np.empty((len(quantiles), min(drawing.draws, DRAWS_WITH_INTERVAL), 2))
         for draw in range(drawing.draws):
-            restored = belief.draw(random)[0]
+            restored = posterior.draw(random)[0]
             for row, quantile in enumerate(quantiles):
                 line = fit_quantile(years, restored, quantile)
                 slopes[row, draw] = line.slope
@@ -146,13 +143,11 @@ def quantile_trends(
         log.leave_out("series with under two seasons", 1, f"{series.station} {series.element}")
     return rows_of(
         series,
-        {
-            "quantile": quantiles,
-            **dict(zip(_ESTIMATES, YEARS_PER_DECADE * estimates.T, strict=True)),
-            "unit": series.grid.unit.name,
-            "years": [len(distinct)] * len(quantiles),
-            "n": [len(years)] * len(quantiles),
-        },
+        quantile=quantiles,
+        **dict(zip(_ESTIMATES, YEARS_PER_DECADE * estimates.T, strict=True)),
+        unit=series.grid.unit.name,
+        years=[len(distinct)] * len(quantiles),
+        n=[len(years)] * len(quantiles),
     )
 
 

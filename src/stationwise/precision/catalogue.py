@@ -4,19 +4,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS
-from stationwise.precision.preimage import PAGE, Floats, paged_preimages
+from stationwise.precision.preimage import PAGE, paged_preimages
 from stationwise.precision.protocol import PAPER_CANDIDATES, Protocol, own_protocol
 
-# Prior weights. A rarer candidate needs log(ratio) more evidence before it is chosen.
+# Prior weights. Each class needs ten times the likelihood of the one before to be chosen.
 COMMON, OCCASIONAL, RARE, EXOTIC = 1.0, 0.1, 0.01, 0.001
-# For what a season can imitate: US observers often enter a tenth of the snowfall as rain.
+# For a protocol that winters imitate: US observers often enter a tenth of the snowfall as rain.
 LAST_RESORT = 1e-9
-# Finer readings leave too faint a pattern on the archive's grid to be recognised.
-FINEST_STEP_RATIO = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,7 @@ class Variable:
         """Whether values thin out at both ends, as temperatures do."""
         return self.bounds[0] == -np.inf and not self.period
 
-    def informative(self, values: Floats) -> NDArray[np.bool_]:
+    def informative(self, values: Floats) -> Mask:
         """Marks the values that say something of the protocol. A direction of 0 is often a calm."""
         least, most = self.bounds
         return np.asarray((values != (0 if self.period else least)) & (values != most))
@@ -53,12 +51,7 @@ TEMPERATURE = Variable(
 )
 RAIN = Variable(
     "rain",
-    {
-        COMMON: "0.1mm 0.01in",
-        OCCASIONAL: "0.2mm 0.5mm 1mm",
-        RARE: "0.25mm",
-        LAST_RESORT: "0.1in",
-    },
+    {COMMON: "0.1mm 0.01in", OCCASIONAL: "0.2mm 0.5mm 1mm", RARE: "0.25mm", LAST_RESORT: "0.1in"},
     bounds=(0, np.inf),
 )
 SNOW = Variable(
@@ -119,19 +112,17 @@ def catalogue(
     offered = [(p, COMMON) for p in extra if p.unit.dimension == grid.unit.dimension]
     for weight, names in variable.protocols.items():
         offered += [(p, weight) for p in map(Protocol, names.split()) if _applies(p, grid)]
-    offered = [
-        entry
-        for entry in offered
-        if entry[0].step_in(grid.unit) > FINEST_STEP_RATIO * float(grid.step)
-    ]
-    offered.append((own_protocol(grid), COMMON))
+    offered = [(protocol, weight) for protocol, weight in offered if is_visible(protocol, grid)]
     by_pattern: dict[bytes, tuple[Protocol, float]] = {}
-    for protocol, weight in offered:
+    for protocol, weight in [*offered, (own_protocol(grid), COMMON)]:
         by_pattern.setdefault(_pattern(protocol, grid), (protocol, weight))
-    finest_protocol, _ = by_pattern[_pattern(own_protocol(grid), grid)]
-    return {finest_protocol: COMMON} | {
-        protocol: weight for protocol, weight in by_pattern.values() if protocol != finest_protocol
-    }
+    finest, _ = by_pattern.pop(_pattern(own_protocol(grid), grid))
+    return {finest: COMMON} | dict(by_pattern.values())
+
+
+def is_visible(protocol: Protocol, grid: Grid) -> bool:
+    """Whether the step is over half the archive's. A finer one leaves too faint a pattern."""
+    return protocol.step_in(grid.unit) > float(grid.step) / 2
 
 
 def can_give_anything(protocol: Protocol, grid: Grid) -> bool:

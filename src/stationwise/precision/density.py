@@ -1,13 +1,11 @@
 """The density of true values, estimated from the archived ones."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from stationwise.precision import _tally
-from stationwise.precision.preimage import Floats
+from stationwise._runtime import kernel
+from stationwise.model.arrays import Floats
 
-# Smoothing over this share of a step leaves a thousandth of its comb.
+# Smoothing over this share of a step leaves a thousandth of the peaks that its lattice makes.
 SMOOTHING_PER_STEP = 0.6
 # Added to each cell of a histogram, so that the density is never zero.
 EMPTY_CELL = 1e-3
@@ -16,31 +14,29 @@ SMOOTHING_PER_WIDTH = 0.18
 
 
 def smoothed_density(histogram: Floats, step: float) -> Floats:
-    """The density of true values: the histogram without its comb.
+    """The density of true values, which is F in the emission equation of docs/decoding.md.
 
-    It is smoothed enough to hide a lattice of `step` cells and, where its peak is wide, preferred
-    digits too. Smoothing widens the peak, which one Richardson-Lucy step undoes.
+    The histogram is smoothed enough to hide a lattice of `step` cells and, where its peak is wide,
+    digit preference too. Smoothing widens the peak, which one Richardson-Lucy step undoes.
     """
-    reach = round(SMOOTHING_PER_STEP * step)
-    running, positive = np.empty(len(histogram) + 1), histogram + EMPTY_CELL
-    density = positive.copy()
-    _tally.smooth(density, reach, running)
+    positive, reach = histogram + EMPTY_CELL, round(SMOOTHING_PER_STEP * step)
+    density = _smoothed(positive, reach)
     wide_reach = int(SMOOTHING_PER_WIDTH * density.sum() / density.max())
     if wide_reach > reach:
-        density, reach = positive.copy(), wide_reach
-        _tally.smooth(density, reach, running)
-    correction = positive / density
-    _tally.smooth(correction, reach, running)
-    return density * correction
+        density, reach = _smoothed(positive, wide_reach), wide_reach
+    return density * _smoothed(positive / density, reach)
 
 
-def density_function(
-    histogram: Floats, first: float, cell: float, step: float, margin: int
-) -> Callable[[Floats], Floats]:
-    """The smoothed density at any value, from cells of width `cell` that begin at `first`.
-
-    It goes on falling for `margin` cells past either end, where nothing was observed.
-    """
-    places = first + cell * np.arange(-margin, len(histogram) + margin)
-    density = smoothed_density(np.pad(histogram, margin), step)
-    return lambda values: np.asarray(np.interp(values, places, density))
+@kernel
+def _smoothed(values: Floats, reach: int) -> Floats:
+    """Three running means, which smooth nearly as a Gaussian of deviation `reach + 1/2` would."""
+    size = len(values)
+    running, smoothed = np.zeros(size + 1), np.zeros(size)
+    for _ in range(3):
+        for i in range(size):
+            running[i + 1] = running[i] + values[i]
+        for i in range(size):
+            start, stop = max(0, i - reach), min(size, i + reach + 1)
+            smoothed[i] = (running[stop] - running[start]) / (stop - start)
+        values = smoothed
+    return smoothed

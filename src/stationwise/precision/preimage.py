@@ -9,18 +9,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from stationwise.model.arrays import Floats, Int32s, Integers
 from stationwise.model.grid import Grid
-from stationwise.precision import _tally
 from stationwise.precision.protocol import Protocol
-from stationwise.precision.rounding import Conversion, Integers, lower_edge
-
-Floats = NDArray[np.float64]
+from stationwise.precision.rounding import Conversion, lower_edge
 
 # Tables cover whole pages of counts, so that series with similar ranges share them.
 PAGE = 512
 # A wider range is tabulated for its distinct values only, and is not cached.
 WIDEST_SPAN = 64 * PAGE
-CACHED_TABLES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,10 @@ class Preimages:
 
 
 def preimages(protocol: Protocol, grid: Grid, counts: NDArray[np.integer]) -> Preimages:
-    """Invert `protocol` at each count, exactly (Rhines et al. 2015, Eq. 5, along a chain)."""
+    """The readings and true values behind each count (Rhines et al. 2015, Eq. 5).
+
+    The equation is solved exactly for each rounding of the protocol, from the last to the first.
+    """
     archived = counts.astype(np.int64)
     if protocol.mean:
         first, share = _averaged_reading(protocol, grid, archived)
@@ -70,9 +70,8 @@ def preimages(protocol: Protocol, grid: Grid, counts: NDArray[np.integer]) -> Pr
     from_half_cells = Conversion(grid.step / 2, grid.origin)
 
     def column(quarters: Integers, half_cells: Integers) -> Floats:
-        return np.where(
-            possible, from_quarters.floats(quarters), from_half_cells.floats(half_cells)
-        )
+        as_archived = from_half_cells.floats(half_cells)
+        return np.where(possible, from_quarters.floats(quarters), as_archived)
 
     readings = Conversion(protocol.step, Fraction(0)).floats(first)
     return Preimages(
@@ -109,15 +108,15 @@ class Span:
     """The archived counts that the rows of a table stand for, in increasing order."""
 
     grid: Grid
-    counts: NDArray[np.int32]
+    counts: Int32s
     pages: tuple[int, int] | None
     """The cached range that holds `counts`, if they are consecutive."""
 
     @classmethod
-    def covering(cls, grid: Grid, *arrays: NDArray[np.int32]) -> Self:
+    def covering(cls, grid: Grid, *arrays: Int32s) -> Self:
         """The span that has a row for every count in `arrays`."""
-        ends = [_tally.extremes(counts) for counts in arrays if len(counts)] or [(0, 0)]
-        low, high = min(low for low, _ in ends), max(high for _, high in ends) + 1
+        ends = [(counts.min(), counts.max()) for counts in arrays if len(counts)] or [(0, 0)]
+        low, high = int(min(ends)[0]), int(max(high for _, high in ends)) + 1
         if high - low > WIDEST_SPAN:
             return cls(grid, np.unique(np.concatenate(arrays)), None)
         pages = low // PAGE * PAGE, math.ceil(high / PAGE) * PAGE
@@ -129,7 +128,7 @@ class Span:
         start = int(self.counts[0]) - self.pages[0] if self.pages else 0
         return slice(start, start + len(self.counts))
 
-    def rows(self, counts: NDArray[np.int32]) -> NDArray[np.int32]:
+    def rows(self, counts: Int32s) -> Int32s:
         """The row of each count."""
         if self.pages:
             return np.asarray(counts - self.counts[0], dtype=np.int32)
@@ -145,7 +144,7 @@ class Span:
         return len(self.counts)
 
 
-@lru_cache(maxsize=CACHED_TABLES)
+@lru_cache(maxsize=512)
 def paged_preimages(protocol: Protocol, grid: Grid, low: int, high: int) -> Preimages:
     """The table for the counts from `low` up to `high`, shared by all series."""
     return preimages(protocol, grid, np.arange(low, high))

@@ -9,12 +9,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from stationwise.model.arrays import Int32s, Integers
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import TENTHS_CELSIUS, Grid
 from stationwise.model.units import Unit, parse_quantity, parse_unit
-from stationwise.precision.rounding import DEFAULT_RULE, RULES, Conversion, Integers, round_ratio
+from stationwise.precision.rounding import DEFAULT_RULE, RULES, Conversion, round_ratio
 
 Number = Fraction | float | int | str
 
@@ -32,33 +33,58 @@ _NAME = re.compile(
 class Protocol:
     """A way of reading an instrument and passing the reading on to an archive.
 
-    Give a name, or a step and a unit:
+    Parameters
+    ----------
+    step : str, number or Protocol
+        A whole name such as ``"0.5F"`` or ``"1F-trunc"``, or the distance between readings if
+        `unit` is given. A name reads
+        ``STEP UNIT [-via-STEP UNIT]... [@rounding] [-archiving] [-mean] [*scale] [+shift]``.
+    unit : str, optional
+        The unit in which the observer read the instrument, such as ``"F"`` or ``"inHg"``.
+    via : str, Protocol or sequence of them, optional
+        Steps to which the reading was rounded, halves up, on its way to the archive.
+    rounding : str, default "halfup"
+        How the observer rounded: halfup, halfdown, halfeven, halfaway, floor, ceil, chop (towards
+        zero) or trunc (``trunc(x + 1/2)``).
+    archiving : str, default "halfup"
+        How the value was rounded to the archive's grid: one of the same rules, or parity (the
+        radiosonde code).
+    mean : bool, default False
+        Whether each value is the mean of two archived readings of twice the step.
+    scale, shift : number, optional
+        A correction, such as for gravity: a reading stands for ``reading * scale + shift``.
 
+    Raises
+    ------
+    StationwiseError
+        If the name, the unit or a rule is unknown, or a number is out of range.
+
+    References
+    ----------
+    Rhines, A., M. P. Tingley, K. A. McKinnon and P. Huybers (2015). Decoding the precision of
+    historical temperature observations. Q. J. R. Meteorol. Soc., section 2.2.
+
+    Examples
+    --------
     >>> Protocol("0.5F") == Protocol(0.5, "F")
     True
     >>> Protocol(1, "F", archiving="trunc")
     Protocol('1F-trunc')
-    >>> Protocol("1C-via-1F").archive([21.3])  # 21 C, sent on as 70 F, archived as 21.1 C
-    array([211], dtype=int32)
 
-    A name reads `STEP UNIT [-via-STEP UNIT]... [@rounding] [-archiving] [-mean] [*scale] [+shift]`.
-    The rules are halfup (the default), halfdown, halfeven, halfaway, floor, ceil, chop (towards
-    zero), trunc (`trunc(x + 1/2)`) and, for archiving, parity (the radiosonde code).
+    An observer reads 21.3 °C as 21 °C, which is sent on as 70 °F and archived as 211 tenths of °C:
+
+    >>> Protocol("1C-via-1F").archive([21.3])
+    array([211], dtype=int32)
     """
 
     step: Fraction
     unit: Unit
     via: tuple[Grid, ...]
-    """Lattices that the reading is rounded to, halves up, on its way to the archive."""
     rounding: str
-    """How the observer rounds."""
     archiving: str
-    """How the value is rounded to the archive's grid."""
     mean: bool
-    """Each value is the mean of two archived readings of twice the step."""
     scale: Fraction
     shift: Fraction
-    """A correction, such as for gravity: the reading stands for `reading * scale + shift`."""
     spec: str
     """The full name, from which `Protocol(spec)` is this protocol again."""
 
@@ -132,13 +158,7 @@ class Protocol:
 
     def step_in(self, unit: Unit) -> float:
         """The distance between neighbouring readings, in `unit`."""
-        if unit.name not in self._steps:
-            self._steps[unit.name] = float(self.conversion(unit).factor)
-        return self._steps[unit.name]
-
-    @cached_property
-    def _steps(self) -> dict[str, float]:
-        return {}
+        return _step_in(self, unit.name)
 
     def chain(self, grid: Grid) -> list[tuple[Conversion, str]]:
         """Each change of lattice from the reading to the archive, with its rounding rule."""
@@ -155,13 +175,13 @@ class Protocol:
             raise StationwiseError("A missing or infinite value has no reading. Drop it first.")
         return round_ratio(steps, 1, self.rounding)
 
-    def encode(self, readings: Integers, grid: Grid = TENTHS_CELSIUS) -> NDArray[np.int32]:
+    def encode(self, readings: Integers, grid: Grid = TENTHS_CELSIUS) -> Int32s:
         """The counts that the archive holds for readings counted in steps."""
         for conversion, rule in self.chain(grid):
             readings = conversion.rounded(readings, rule)
         return readings.astype(np.int32)
 
-    def archive(self, true: ArrayLike, grid: Grid = TENTHS_CELSIUS) -> NDArray[np.int32]:
+    def archive(self, true: ArrayLike, grid: Grid = TENTHS_CELSIUS) -> Int32s:
         """The counts that the archive holds for true values in its unit."""
         return self.encode(self.read(true, grid.unit), grid)
 
@@ -179,12 +199,17 @@ class Protocol:
 
 
 @lru_cache(maxsize=1024)
+def _step_in(protocol: Protocol, unit: str) -> float:
+    return float(protocol.conversion(parse_unit(unit)).factor)
+
+
+@lru_cache(maxsize=1024)
 def own_protocol(grid: Grid) -> Protocol:
     """Readings taken on the archive's own grid: "nothing coarser than the archive"."""
     return Protocol(grid.step, grid.unit, shift=grid.origin % grid.step)
 
 
-def as_protocols(given: Any) -> tuple[Protocol, ...]:
+def as_protocols(given: str | Protocol | Iterable[str | Protocol] | None) -> tuple[Protocol, ...]:
     """Protocols from a name, a Protocol, several of either, or None; each once."""
     return () if given is None else tuple(dict.fromkeys(map(Protocol, _several(given))))
 

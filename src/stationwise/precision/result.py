@@ -1,25 +1,26 @@
 """One decoded series, as plain data."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stationwise._runtime import kernel
+from stationwise.model.arrays import Bytes, Floats, Int32s, Integers, Mask
 from stationwise.model.series import Series
-from stationwise.precision import _tally
-from stationwise.precision.belief import DIGITS, Belief, compact, mixture
 from stationwise.precision.catalogue import Variable, variable_of
-from stationwise.precision.density import density_function
-from stationwise.precision.preimage import Floats, Preimages, Span
+from stationwise.precision.density import smoothed_density
+from stationwise.precision.posterior import DIGITS, Posterior, mixture
+from stationwise.precision.preimage import Preimages, Span
 from stationwise.precision.protocol import Protocol, own_protocol
 
-Bytes = NDArray[np.uint8]
-Selector = slice | NDArray[np.integer] | NDArray[np.bool_]
+Selector = slice | NDArray[np.integer] | Mask
 
 UNEXPLAINED = "unexplained"
 # Probabilities are kept in one byte, as so many 250ths: nearly all are then equal, and compress.
@@ -30,7 +31,7 @@ PER_VALUE_ARRAYS = ("state", "rival", "confidence")
 
 
 class State(NamedTuple):
-    """A protocol, and the observer's habit in following it."""
+    """A protocol, and the observer's digit preference in following it."""
 
     protocol: int
     """A position in `DecodedSeries.protocols`."""
@@ -47,6 +48,11 @@ class Era(NamedTuple):
     earliest: int
     latest: int
     """The 95% interval of `start`, both ends included."""
+
+    @property
+    def size(self) -> int:
+        """How many values the era has."""
+        return self.stop - self.start
 
 
 @dataclass(frozen=True)
@@ -68,11 +74,11 @@ class Lookup:
 
     protocol: Bytes
     """The era's protocol, as a position in `DecodedSeries.protocols`."""
-    stray: NDArray[np.bool_]
+    off_lattice: Mask
     """The protocol cannot give this count, which is left as archived."""
     archived: Floats
     reading: Floats
-    """In the protocol's unit; NaN for a stray, and where several are possible."""
+    """In the protocol's unit; NaN for an off-lattice value, and where several are possible."""
     corrected: Floats
     lower: Floats
     upper: Floats
@@ -126,13 +132,8 @@ class DecodedSeries:
             rival[doubted] = others.argmax(axis=1)
         changes = (np.flatnonzero(state[1:] != state[:-1]) + 1).tolist()
         spans = [(0, 0), *(zip(changes, changes, strict=True) if intervals is None else intervals)]
-        eras = tuple(
-            Era(int(state[start]), start, stop, int(earliest), int(latest))
-            for start, stop, (earliest, latest) in zip(
-                [0, *changes], [*changes, len(state)], spans, strict=True
-            )
-            if stop > start
-        )
+        bounds = zip(pairwise([0, *changes, len(state)]), spans, strict=True)
+        eras = tuple(Era(int(state[a]), a, b, *map(int, span)) for (a, b), span in bounds if b > a)
         states = tuple(map(State, range(len(protocols))))
         return cls(series, tuple(protocols), states, eras, state, rival, confidence, "", selection)
 
@@ -164,31 +165,36 @@ class DecodedSeries:
             lower = np.where(archived >= least, np.maximum(lower, least), lower)
             upper = np.where(archived <= most, np.minimum(upper, most), upper)
         protocol = np.arange(len(self._tables), dtype=np.uint8).repeat(len(self._span))
-        stray = column("likelihood") == 0
-        return Lookup(protocol, stray, archived, column("reading"), corrected, lower, upper)
+        off_lattice = column("likelihood") == 0
+        return Lookup(protocol, off_lattice, archived, column("reading"), corrected, lower, upper)
 
     @cached_property
-    def _rows_and_tally(self) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    def _rows_and_tally(self) -> tuple[Int32s, Integers]:
         rows, size = self._span.rows(self.series.counts), len(self._span)
         offsets = np.array([state.protocol * size for state in self.states], np.int32)
         tally = np.zeros(len(self.protocols) * size, np.int64)
-        _tally.add_offsets(rows, self.state, offsets, tally)
+        _add_offsets(rows, self.state, offsets, tally)
         return rows, tally
 
     @property
-    def row(self) -> NDArray[np.int32]:
+    def row(self) -> Int32s:
         """Each value's row of `lookup`."""
         return self._rows_and_tally[0]
 
     @property
-    def tally(self) -> NDArray[np.int64]:
+    def tally(self) -> Integers:
         """How many values each row of `lookup` has."""
         return self._rows_and_tally[1]
 
     @property
-    def stray(self) -> NDArray[np.bool_]:
+    def off_lattice(self) -> Mask:
         """Marks the values that their era's protocol cannot explain."""
-        return self.lookup.stray.take(self.row)
+        return self.lookup.off_lattice.take(self.row)
+
+    @property
+    def unexplained(self) -> int:
+        """How many values are off the lattice of their era's protocol."""
+        return int(self.tally @ self.lookup.off_lattice)
 
     @property
     def misaligned(self) -> int:
@@ -215,15 +221,13 @@ class DecodedSeries:
     def share_read_above(self, threshold: Fraction, *, inclusive: bool) -> Floats:
         """For each row of `lookup`, the share of its possible readings above `threshold`.
 
-        The threshold is in the archive's unit, and the comparison is exact. A stray counts as
-        read on the archive's grid.
+        The threshold is in the archive's unit, and the comparison is exact. An off-lattice
+        value counts as read on the archive's grid.
         """
         grid = self.series.grid
 
         def share(protocol: Protocol, table: Preimages) -> Floats:
-            to_unit = protocol.conversion(grid.unit)
-            steps = (threshold - to_unit.shift) / to_unit.factor
-            least = math.ceil(steps) if inclusive else math.floor(steps) + 1
+            least = protocol.conversion(grid.unit).least_above(threshold, inclusive=inclusive)
             above = (table.last + 1 - float(least)) / np.maximum(table.degeneracy, 1)
             return np.asarray(above.clip(0, 1))
 
@@ -235,11 +239,11 @@ class DecodedSeries:
             ]
         )
 
-    def belief(self, where: Selector = slice(None)) -> Belief:
-        """The distribution of the true values at `where`.
+    def posterior(self, where: Selector = slice(None)) -> Posterior:
+        """The posterior distribution of the true values at `where`.
 
-        It carries the doubt about the protocol, and the chance that a preferred digit stands for
-        its neighbours. A dry day or a calm is exactly zero, and a trace lies just above it.
+        It includes the uncertainty of the protocol, and the chance that a preferred digit stands
+        for its neighbours. A dry day or a calm is exactly zero, and a trace lies just above it.
         Saturated air is exactly 100%.
         """
         series, states = self.series, len(self.states)
@@ -250,9 +254,13 @@ class DecodedSeries:
         distinct, index = np.unique(keys, return_inverse=True)
         traced, state, rival, confidence, row = np.unravel_index(distinct, shape)
         own, other = self._mixtures(state, row), self._mixtures(rival, row)
-        chance = confidence[:, None] / CERTAIN
-        lower, upper = np.hstack([own[0], other[0]]), np.hstack([own[1], other[1]])
-        weight = np.hstack([own[2] * chance, other[2] * (1 - chance)])
+        own[2] *= confidence[:, None] / CERTAIN
+        other[2] *= 1 - confidence[:, None] / CERTAIN
+        both = np.concatenate([own, other], axis=2)
+        # Each row's heaviest intervals come first, so that the empty columns can be dropped.
+        filled = np.count_nonzero(both[2], axis=1).max(initial=1)
+        order = np.argsort(-both[2], axis=1, kind="stable")[None, :, :filled]
+        lower, upper, weight = np.take_along_axis(both, order, axis=2)
         least, most = self.variable.bounds
         if math.isfinite(least):
             archived = series.grid.values(self._span.counts[row])[:, None]
@@ -260,9 +268,9 @@ class DecodedSeries:
             floor = np.where(archived == most, most, least)
             inside = (least <= archived) & (archived <= most)
             lower, upper = (np.where(inside, x.clip(floor, ceiling), x) for x in (lower, upper))
-        return Belief(index, *compact(lower, upper, weight), self.variable.period)
+        return Posterior(index, lower, upper, weight, self.variable.period)
 
-    def _mixtures(self, state: NDArray[np.intp], row: NDArray[np.intp]) -> Floats:
+    def _mixtures(self, state: Integers, row: Integers) -> Floats:
         """Lower ends, upper ends and weights, for pairs of a state and a row of the span."""
         parts = {
             int(one): self._mixture(self.states[one], row[state == one]) for one in np.unique(state)
@@ -272,7 +280,7 @@ class DecodedSeries:
             stacked[:, state == chosen, : part.shape[2]] = part
         return stacked
 
-    def _mixture(self, state: State, row: NDArray[np.intp]) -> Floats:
+    def _mixture(self, state: State, row: Integers) -> Floats:
         table = self._tables[state.protocol][row]
         if state.preference is None:
             return np.stack([table.lower, table.upper, np.ones(len(row))])[..., None]
@@ -280,19 +288,22 @@ class DecodedSeries:
         step = self.protocols[state.protocol].step_in(grid.unit)
         informative = self.variable.informative(grid.values(self._span.counts[row]))
         as_written = (table.likelihood == 0) | ~informative
-        return np.stack(mixture(table, step, state.preference, self._density(), as_written))
+        return mixture(table, step, state.preference, self._density, as_written)
 
-    def _density(self) -> Callable[[Floats], Floats]:
-        """The density of true values; flat if they are too scattered for a histogram."""
+    def _density(self, values: Floats) -> Floats:
+        """The density of true values at `values`; flat if they are too scattered to estimate it."""
         grid, span = self.series.grid, self._span
         if not span.pages:
-            return np.ones_like
+            return np.ones_like(values)
         archived, cell = grid.values(span.counts), float(grid.step)
         histogram = self.tally.reshape(-1, len(span)).sum(axis=0, dtype=float)
         histogram *= self.variable.informative(archived)
         coarsest = max(self.protocols[era.protocol].step_in(grid.unit) for era in self.eras) / cell
+        # Where nothing was observed, the density goes on falling for ten steps.
         margin = min(round(DIGITS * coarsest), len(span)) if self.variable.unbounded else 0
-        return density_function(histogram, archived[0], cell, coarsest, margin)
+        places = archived[0] + cell * np.arange(-margin, len(span) + margin)
+        density = smoothed_density(np.pad(histogram, margin), coarsest)
+        return np.asarray(np.interp(values, places, density))
 
     def to_json(self) -> dict[str, Any]:
         """Everything but the series and the `PER_VALUE_ARRAYS`, as plain data."""
@@ -314,16 +325,13 @@ class DecodedSeries:
             rows = tuple(map(tuple, selection["transitions"]))
             selected = tuple(selection["selected"])
             selection = Selection(**{**selection, "selected": selected, "transitions": rows})
+        protocols = tuple(map(Protocol, stored["protocols"]))
+        states = tuple(
+            State(number, digits and tuple(digits)) for number, digits in stored["states"]
+        )
+        eras = tuple(Era(*era) for era in stored["eras"])
         return cls(
-            series,
-            tuple(map(Protocol, stored["protocols"])),
-            tuple(State(protocol, habit and tuple(habit)) for protocol, habit in stored["states"]),
-            tuple(Era(*era) for era in stored["eras"]),
-            state,
-            rival,
-            confidence,
-            stored["note"],
-            selection,
+            series, protocols, states, eras, state, rival, confidence, stored["note"], selection
         )
 
     def __len__(self) -> int:
@@ -332,3 +340,11 @@ class DecodedSeries:
     def __repr__(self) -> str:
         history = ", ".join(self.protocols[era.protocol].name for era in self.eras)
         return f"<DecodedSeries {self.series.station} {self.series.element}: {history}>"
+
+
+@kernel
+def _add_offsets(rows: Int32s, state: Bytes, offsets: Int32s, tally: Integers) -> None:
+    """Move each row to its state's part of the lookup table, and count the values in each row."""
+    for i in range(len(rows)):
+        rows[i] += offsets[state[i]]
+        tally[np.uint32(rows[i])] += 1

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from stationwise.model.arrays import Floats, Integers, Mask
 
-# For whole numbers `n`: how many halves below `n` its range begins, and whether that point is in.
+# For whole numbers `n`: how many halves below `n` lies the least number that rounds to it, and
+# whether that number itself rounds to `n`.
 RULES: dict[str, Callable[[Integers], tuple[Any, Any]]] = {
     "halfup": lambda n: (1, True),
     "halfdown": lambda n: (1, False),
@@ -30,6 +31,7 @@ RULES: dict[str, Callable[[Integers], tuple[Any, Any]]] = {
     "parity": lambda n: (np.where((n % 2 == 0) == (n >= 0), 1, -1), True),
 }
 DEFAULT_RULE = "halfup"
+# Numerators below this can be doubled and added in 64 bits. Larger ones become Python integers.
 _SAFE_PRODUCT = 2**60
 
 
@@ -40,9 +42,9 @@ def lower_edge(whole: Integers, rule: str) -> tuple[Integers, Any]:
 
 
 def round_ratio(numerator: NDArray[Any], denominator: int, rule: str) -> Integers:
-    """`numerator / denominator`, rounded to a whole number by `rule`."""
+    """`numerator / denominator`, rounded by `rule`. Eq. 2 to 4 are the rule `halfup`."""
 
-    def reaches(whole: Integers) -> NDArray[np.bool_]:
+    def reaches(whole: Integers) -> Mask:
         edge, included = lower_edge(whole, rule)
         excess = 2 * numerator - edge.astype(numerator.dtype) * denominator
         return np.asarray((excess > 0) | ((excess == 0) & included), dtype=bool)
@@ -66,7 +68,7 @@ class Conversion:
         exact = whole.astype(np.int64 if largest < _SAFE_PRODUCT else object)
         return exact * factor + shift, denominator
 
-    def floats(self, whole: Integers) -> NDArray[np.float64]:
+    def floats(self, whole: Integers) -> Floats:
         """The floats nearest to the images."""
         numerator, denominator = self.ratio(whole)
         return np.asarray(numerator / denominator, dtype=np.float64)
@@ -75,8 +77,13 @@ class Conversion:
         """The images, rounded by `rule`."""
         return round_ratio(*self.ratio(whole), rule)
 
+    def least_above(self, threshold: Fraction, *, inclusive: bool) -> int:
+        """The least `n` whose image is above `threshold`, or with `inclusive` at least that."""
+        steps = (threshold - self.shift) / self.factor
+        return math.ceil(steps) if inclusive else math.floor(steps) + 1
+
     def least_reaching(self, target: Integers, rule: str) -> Integers:
-        """The least `n` whose image rounds to `target` or more: one side of Eq. 5, solved."""
+        """Eq. 5, one side of it: the least `n` whose image rounds to `target` or more."""
         edge, included = lower_edge(target, rule)
         inverse = Conversion(1 / (2 * self.factor), -self.shift / self.factor)
         numerator, denominator = inverse.ratio(edge)

@@ -1,16 +1,16 @@
 """The options of precision decoding."""
 
 from dataclasses import dataclass, fields
-from numbers import Integral
 from typing import Any, Self
 
+from stationwise.model.checks import whole_number
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.precision.catalogue import catalogue, paper_candidates, variable_of
 from stationwise.precision.protocol import Protocol, as_protocols
 
 METHODS = ("robust", "paper")
-# With the catalogue and its habits, this many still fit the one byte that holds a value's state.
+# With the catalogue and its digit preferences, this many fit the byte that holds a state.
 MOST_PROTOCOLS = 16
 
 
@@ -31,18 +31,15 @@ class Settings:
     def __post_init__(self) -> None:
         object.__setattr__(self, "protocols", as_protocols(self.protocols))
         if self.method not in METHODS:
-            raise StationwiseError(f"Unknown method {self.method!r}. Use robust or paper.")
+            raise StationwiseError(
+                f"Unknown method {self.method!r}. Use `--method robust` or `--method paper`."
+            )
         if len(self.protocols) > MOST_PROTOCOLS:
             raise StationwiseError(
                 f"{len(self.protocols)} protocols were given; the limit is {MOST_PROTOCOLS}."
             )
         for name, least in (("thinning", 1), ("seed", 0)):
-            given = getattr(self, name)
-            if not isinstance(given, Integral) or int(given) < least:
-                raise StationwiseError(
-                    f"{name} must be a whole number from {least}, but is {given!r}."
-                )
-            object.__setattr__(self, name, int(given))
+            object.__setattr__(self, name, whole_number(f"--{name}", getattr(self, name), least))
 
     def untried(self, element: str, grid: Grid) -> list[Protocol]:
         """Those of `protocols` that are no candidates for an element on this grid."""

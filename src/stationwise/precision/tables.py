@@ -10,35 +10,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stationwise.precision.result import CERTAIN, UNEXPLAINED, DecodedSeries
+from stationwise.model.arrays import Int32s, Times
+from stationwise.precision.result import CERTAIN, UNEXPLAINED, DecodedSeries, Era
 
 SEGMENT_COLUMNS = "station element start end protocol n start_earliest start_latest unit step"
 SERIES_COLUMNS = "station element n main_protocol diversity mean_precision misaligned unexplained"
+# The usual time between values is taken as the least among this many.
 _SPACING_SAMPLE = 1000
 
 
 def segments_table(decoded: Sequence[DecodedSeries]) -> pd.DataFrame:
     """A row for each era: its span, its protocol, and the 95% interval of its start."""
-    rows = []
-    for one in decoded:
-        series, time = one.series, one.series.time
-        for era in one.eras:
-            protocol = one.protocols[era.protocol]
-            rows.append(
-                (
-                    *(series.station, series.element, time[era.start], time[era.stop - 1]),
-                    *(protocol.name, era.stop - era.start),
-                    *(_soonest(time, era.earliest), time[era.latest]),
-                    *(series.grid.unit.name, protocol.step_in(series.grid.unit), series.level),
-                )
-            )
+    rows = [_segment(one, era) for one in decoded for era in one.eras]
     table = pd.DataFrame(rows, columns=[*SEGMENT_COLUMNS.split(), "level"])
     for column in ("start", "end", "start_earliest", "start_latest"):
         table[column] = _labels(table[column].to_numpy("datetime64[s]"), decoded)
     return table if _has_levels(decoded) else table.drop(columns="level")
 
 
-def _soonest(time: NDArray[np.datetime64], position: int) -> np.datetime64:
+def _segment(one: DecodedSeries, era: Era) -> tuple[Any, ...]:
+    series, time, protocol = one.series, one.series.time, one.protocols[era.protocol]
+    return (
+        *(series.station, series.element, time[era.start], time[era.stop - 1]),
+        *(protocol.name, era.size, _soonest(time, era.earliest), time[era.latest]),
+        *(series.grid.unit.name, protocol.step_in(series.grid.unit), series.level),
+    )
+
+
+def _soonest(time: Times, position: int) -> np.datetime64:
     """When the value at `position` was first due: a change seen after a gap may lie within it."""
     if position < 2:
         return np.datetime64(time[position])
@@ -69,8 +68,8 @@ def _summary(one: DecodedSeries) -> tuple[Any, ...]:
     by_name: Counter[str] = Counter()
     by_practice: Counter[str] = Counter()
     for era in one.eras:
-        by_name[one.protocols[era.protocol].name] += era.stop - era.start
-        by_practice[one.protocols[era.protocol].practice] += era.stop - era.start
+        by_name[one.protocols[era.protocol].name] += era.size
+        by_practice[one.protocols[era.protocol].practice] += era.size
     size = len(series) or np.nan
     return (
         *(series.station, series.element, len(series)),
@@ -78,18 +77,18 @@ def _summary(one: DecodedSeries) -> tuple[Any, ...]:
         gini_simpson(list(by_practice.values())),
         float((one.tally * (lookup.upper - lookup.lower)).sum()) / size,
         one.misaligned / size,
-        int(one.tally @ lookup.stray) / size,
+        one.unexplained / size,
         *(series.grid.unit.name, one.note),
     )
 
 
 def gini_simpson(counts: Sequence[int]) -> float:
-    """The chance that two values differ in protocol (Rhines et al. 2015, Eq. 13)."""
+    """Rhines et al. (2015), Eq. 13: G = 1 - Σ p², the chance that two values differ in protocol."""
     return 1 - sum(count**2 for count in counts) / sum(counts) ** 2 if counts else 0.0
 
 
 def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
-    """A row for each value. A stray's protocol is `unexplained`."""
+    """A row for each value. The protocol of an off-lattice value is `unexplained`."""
     sizes = [len(one) for one in decoded]
 
     def joined(parts: list[NDArray[Any]], dtype: Any) -> NDArray[Any]:
@@ -125,12 +124,12 @@ def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
     return pa.table(columns)
 
 
-def _protocol_codes(one: DecodedSeries, names: list[str]) -> NDArray[np.int32]:
+def _protocol_codes(one: DecodedSeries, names: list[str]) -> Int32s:
     codes = np.array([names.index(protocol.name) for protocol in one.protocols], np.int32)
-    return np.where(one.lookup.stray, np.int32(len(names) - 1), codes[one.lookup.protocol])
+    return np.where(one.lookup.off_lattice, np.int32(len(names) - 1), codes[one.lookup.protocol])
 
 
-def _labels(time: NDArray[np.datetime64], decoded: Sequence[DecodedSeries]) -> NDArray[Any]:
+def _labels(time: Times, decoded: Sequence[DecodedSeries]) -> NDArray[Any]:
     """Times, or positions if the series came as plain arrays."""
     if decoded and not any(one.series.dated for one in decoded):
         return time.astype("datetime64[D]").astype(np.int64)

@@ -51,8 +51,8 @@ def series_table(series: pd.DataFrame) -> Table:
     shown = series.assign(mean_precision=_with_unit(series, "mean_precision"))
     caption = (
         "Diversity is the chance that two values were read by different practices. The correction "
-        "moves a value to the centre of the interval that it stands for. Unexplained values fit "
-        "no protocol of their era, and are left as archived."
+        "moves a value to the centre of the interval that it stands for. Unexplained values are "
+        "off the lattice of their era's protocol, and are left as archived."
     )
     return Table.of("Series", caption, _without_lone_station(shown), _SERIES | columns)
 
@@ -67,7 +67,7 @@ def elements_table(overview: pd.DataFrame) -> Table:
         "unexplained": ("Unexplained", words.percent),
     }
     shown = overview.assign(mean_correction=_with_unit(overview, "mean_correction"))
-    caption = "Unexplained values fit no protocol of their era, and are left as archived."
+    caption = "Unexplained values do not fit their era's protocol, and are left as archived."
     return Table.of("Elements", caption, shown, _SERIES | columns)
 
 
@@ -118,7 +118,7 @@ def agreement_table(agreement: pd.DataFrame) -> Table:
 
 
 def weights_table(stations: pd.DataFrame) -> Table:
-    """An average's stations, the least trusted first."""
+    """An average's stations, those with the least weight first."""
     columns: dict[str, Column] = {
         "latitude": ("Latitude (°N)", words.decimal),
         "longitude": ("Longitude (°E)", words.decimal),

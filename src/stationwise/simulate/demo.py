@@ -5,7 +5,7 @@ import pandas as pd
 
 from stationwise.simulate.records import (
     DAYS_PER_YEAR,
-    Habit,
+    DigitPreference,
     Record,
     daily_temperatures,
     gaps,
@@ -15,8 +15,9 @@ from stationwise.simulate.worlds import Faults, Sample, World, invented_layout
 
 START, END = 1941, 2020
 MONTHLY_STATIONS = 1200
+# In °C: the trend that Rhines et al. (2015) simulate in section 4.2.
 WARMING_PER_YEAR = 0.02
-_FIVES = Habit(multiples={5: 0.25})
+_FIVES = DigitPreference(multiples={5: 0.25})
 _HISTORIES = {
     "SIMULATED01": ({1941: "1F"}, None),
     "SIMULATED02": ({1941: "1F", 1977: "0.5C", 1984: "0.1C"}, None),
@@ -25,11 +26,11 @@ _HISTORIES = {
     "SIMULATED05": ({1941: "0.1F", 1972: "0.1C"}, None),
     "SIMULATED06": ({1941: "0.1C"}, _FIVES),
 }
-"""By station: the year in which each protocol starts, and the observer's habit."""
+"""By station: the year in which each protocol starts, and the observer's digit preference."""
 
 
 def daily_records(seed: int) -> dict[str, list[Record]]:
-    """TMAX and TMIN by station, with changes of protocol, gaps and a few stray values."""
+    """TMAX and TMIN by station, with changes of protocol, gaps and a few off-lattice values."""
     random, first = np.random.default_rng(seed), np.datetime64(f"{START}-01-01")
 
     def position(year: int) -> int:
@@ -38,7 +39,7 @@ def daily_records(seed: int) -> dict[str, list[Record]]:
     days, records = position(END + 1), {}
     regional = daily_temperatures(days, random, mean=10, amplitude=10, noise=2.2)
     regional += WARMING_PER_YEAR * np.arange(days) / DAYS_PER_YEAR
-    for station, (history, habit) in _HISTORIES.items():
+    for station, (history, preference) in _HISTORIES.items():
         mean = regional + random.normal(0, 1) + random.normal(0, 1.2, days)
         missing = gaps(days, random, number=30, longest=200)
         records[station] = [
@@ -46,8 +47,8 @@ def daily_records(seed: int) -> dict[str, list[Record]]:
                 mean + sign * random.uniform(2, 8, days),
                 [(position(year), protocol) for year, protocol in history.items()],
                 random,
-                habits=habit,
-                stray_rate=0.001,
+                preferences=preference,
+                off_lattice_rate=0.001,
                 missing=missing,
                 station=station,
                 element=element,

@@ -6,22 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.grid import TENTHS_CELSIUS, Grid
 from stationwise.model.series import Series
 from stationwise.precision.catalogue import variable_of
 from stationwise.precision.protocol import Protocol
 
-Floats = NDArray[np.float64]
-
 DAYS_PER_YEAR = 365.25
 PAPER_PREFERENCE = {5: 0.09, 2: 0.07, 8: 0.05, 0: 0.12}
 """The chance that a last digit draws a neighbouring reading (Rhines et al. 2015, section 3)."""
-# A stray lies within this many of the archive's steps of the value that it replaces.
-STRAY_REACH = 9
+# An off-lattice value lies within this many of the archive's steps of the value that it replaces.
+ERROR_REACH = 9
 
 
 @dataclass(frozen=True)
-class Habit:
+class DigitPreference:
     """An observer's preference for certain last digits."""
 
     neighbours: Mapping[int, float] | None = None
@@ -29,12 +28,12 @@ class Habit:
     multiples: Mapping[int, float] | None = None
     """For a number of steps, the chance of rounding to its multiples: {5: 0.3}, {2: 0.5}."""
 
-    def apply(self, steps: Floats, readings: NDArray[np.int64], rng: np.random.Generator) -> None:
+    def apply(self, steps: Floats, readings: Integers, rng: np.random.Generator) -> None:
         """Change `readings` of the true values `steps`, both counted in the protocol's steps."""
-        luck, honest = rng.random(len(readings)), readings.copy()
+        luck, unbiased = rng.random(len(readings)), readings.copy()
         for digit, chance in (self.neighbours or {}).items():
             for move in (-1, 1):
-                beside = abs(honest + move) % 10 == digit
+                beside = abs(unbiased + move) % 10 == digit
                 readings[beside & (luck >= 0) & (luck < chance)] += move
                 luck[beside] -= chance
         luck = rng.random(len(readings))
@@ -52,10 +51,10 @@ class Record:
     true: Floats
     protocols: tuple[Protocol, ...]
     """One for each era."""
-    era: NDArray[np.intp]
+    era: Integers
     reading: Floats
     """What the observer wrote, in the protocol's unit."""
-    stray: NDArray[np.bool_]
+    off_lattice: Mask
 
     @property
     def protocol_names(self) -> NDArray[np.str_]:
@@ -87,7 +86,7 @@ def daily_temperatures(
     return mean + season + noise * red_noise(days, rng, persistence)
 
 
-def gaps(size: int, rng: np.random.Generator, *, number: int, longest: int) -> NDArray[np.bool_]:
+def gaps(size: int, rng: np.random.Generator, *, number: int, longest: int) -> Mask:
     """Marks `number` runs of missing values, of 1 to `longest` each and mostly short."""
     missing = np.zeros(size, bool)
     for start in rng.integers(size, size=number):
@@ -100,9 +99,9 @@ def observe(
     eras: Sequence[tuple[int, str | Protocol]],
     rng: np.random.Generator,
     *,
-    habits: Habit | Sequence[Habit | None] | None = None,
-    stray_rate: float = 0.0,
-    missing: NDArray[np.bool_] | None = None,
+    preferences: DigitPreference | Sequence[DigitPreference | None] | None = None,
+    off_lattice_rate: float = 0.0,
+    missing: Mask | None = None,
     grid: Grid = TENTHS_CELSIUS,
     station: str = "SIMULATED",
     element: str = "TMAX",
@@ -112,29 +111,29 @@ def observe(
     """Archive true values, in the grid's unit, by the protocol of each era.
 
     `eras` holds each era's first position and protocol: `[(0, "1F"), (3650, "0.1C")]`.
-    `habits` is one for all eras, or one for each.
+    `preferences` is one for all eras, or one for each.
     """
     protocols = tuple(Protocol(protocol) for _, protocol in eras)
     era = np.searchsorted([first for first, _ in eras], np.arange(len(true)), side="right") - 1
-    by_era = habits if isinstance(habits, Sequence) else [habits] * len(eras)
+    by_era = preferences if isinstance(preferences, Sequence) else [preferences] * len(eras)
     counts, reading = np.empty(len(true), np.int32), np.empty(len(true))
-    for number, (protocol, habit) in enumerate(zip(protocols, by_era, strict=True)):
+    for number, (protocol, preference) in enumerate(zip(protocols, by_era, strict=True)):
         within = era == number
         readings = protocol.read(true[within], grid.unit)
-        if habit:
+        if preference:
             to_unit = protocol.conversion(grid.unit)
-            habit.apply(
+            preference.apply(
                 (true[within] - float(to_unit.shift)) / float(to_unit.factor), readings, rng
             )
         counts[within] = protocol.encode(readings, grid)
         reading[within] = readings * protocol.step.numerator / protocol.step.denominator
-    strayed = counts + rng.integers(-STRAY_REACH, STRAY_REACH + 1, len(true), dtype=np.int32)
+    mistaken = counts + rng.integers(-ERROR_REACH, ERROR_REACH + 1, len(true), dtype=np.int32)
     least, most = variable_of(element, grid).bounds
-    inside = [(least < values) & (values < most) for values in map(grid.values, (counts, strayed))]
-    stray = (rng.random(len(true)) < stray_rate) & inside[0] & inside[1]
-    counts[stray] = strayed[stray]
+    inside = [(least < values) & (values < most) for values in map(grid.values, (counts, mistaken))]
+    off_lattice = (rng.random(len(true)) < off_lattice_rate) & inside[0] & inside[1]
+    counts[off_lattice] = mistaken[off_lattice]
     spacing = np.timedelta64(1, "h" if hourly else "D")
     time = np.datetime64(start, "s") + np.arange(len(true)) * spacing
     kept = slice(None) if missing is None else ~missing
     series = Series(station, element, time[kept], counts[kept], grid)
-    return Record(series, true[kept], protocols, era[kept], reading[kept], stray[kept])
+    return Record(series, true[kept], protocols, era[kept], reading[kept], off_lattice[kept])

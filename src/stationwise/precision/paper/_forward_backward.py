@@ -34,7 +34,7 @@ _inline: Callable[[Function], Function] = numba.njit(forceinline=True, fastmath=
 class Trellis(NamedTuple):
     """A series as one model sees it, with the arrays that each iteration fills."""
 
-    cells: Indices
+    entries: Indices
     """For each entry of a single value's matrix: phrase, row, column, old state and new state."""
     emitted: Floats
     """For each of those entries, the chance that the new state emits the value's symbol."""
@@ -63,7 +63,7 @@ def trellis_of(phrases: Phrases, emission: Floats) -> Trellis:
     singles = len(phrases.ends) - len(phrases.halves)
     before, after = phrases.ends[:singles].T
     phrase, old, new = np.nonzero(possible[before, :, None] & possible[after, None, :])
-    cells = [phrase, rank[before[phrase], old], rank[after[phrase], new], old, new]
+    entries = [phrase, rank[before[phrase], old], rank[after[phrase], new], old, new]
 
     size = np.maximum(*possible.sum(axis=1)[phrases.ends.T])
     pairs = [np.arange(singles, len(size)), *phrases.halves.T, np.maximum(*size[phrases.halves.T])]
@@ -74,7 +74,7 @@ def trellis_of(phrases: Phrases, emission: Floats) -> Trellis:
     alphas, betas = np.zeros((2, len(text) + 1, width))
     alphas[0, 0] = 1
     return Trellis(
-        cells=np.column_stack(cells).astype(np.uint32),
+        entries=np.column_stack(entries).astype(np.uint32),
         emitted=emission[after[phrase], new],
         pairs=np.column_stack(pairs).astype(np.uint32),
         text=np.column_stack([text, size.take(text).astype(np.uint32)]),
@@ -116,10 +116,10 @@ def expect(trellis: Trellis, transitions: Floats, counts: Floats) -> float:
 @kernel
 def _multiply_phrases(trellis: Trellis, transitions: Floats) -> None:
     """A single value's matrix is A[i, j] E[symbol, j]. A pair's is the product of its halves'."""
-    cells, pairs, matrices = trellis.cells, trellis.pairs, trellis.matrices
-    for n in range(len(cells)):
-        chance = transitions[cells[n, 3], cells[n, 4]] * trellis.emitted[n]
-        matrices[cells[n, 0], cells[n, 1], cells[n, 2]] = chance
+    entries, pairs, matrices = trellis.entries, trellis.pairs, trellis.matrices
+    for n in range(len(entries)):
+        chance = transitions[entries[n, 3], entries[n, 4]] * trellis.emitted[n]
+        matrices[entries[n, 0], entries[n, 1], entries[n, 2]] = chance
     for n in range(len(pairs)):
         _product(pairs[n, 3], matrices, pairs[n, 0], pairs[n, 1], pairs[n, 2])
 
@@ -215,15 +215,15 @@ def _backward_step(
 @kernel
 def _count_transitions(trellis: Trellis, counts: Floats) -> None:
     """The expected counts, A d(log L)/dA, by the product rule. Leaves the gradients at zero."""
-    cells, pairs = trellis.cells, trellis.pairs
+    entries, pairs = trellis.entries, trellis.pairs
     matrices, gradients = trellis.matrices, trellis.gradients
     for n in range(len(pairs) - 1, -1, -1):
         _product_rule(pairs[n, 3], matrices, gradients, pairs[n, 0], pairs[n, 1], pairs[n, 2])
     counts[:] = 0
-    for n in range(len(cells)):
-        cell = cells[n, 0], cells[n, 1], cells[n, 2]
-        counts[cells[n, 3], cells[n, 4]] += matrices[cell] * gradients[cell]
-        gradients[cell] = 0
+    for n in range(len(entries)):
+        entry = entries[n, 0], entries[n, 1], entries[n, 2]
+        counts[entries[n, 3], entries[n, 4]] += matrices[entry] * gradients[entry]
+        gradients[entry] = 0
 
 
 @_unrolled

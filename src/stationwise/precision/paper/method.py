@@ -7,7 +7,7 @@ import numpy as np
 from stationwise.model.arrays import Bytes, Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.series import Series
-from stationwise.precision.catalogue import FINEST_STEP_RATIO, paper_candidates, variable_of
+from stationwise.precision.catalogue import is_visible, paper_candidates, variable_of
 from stationwise.precision.emission import consistency_subsets
 from stationwise.precision.paper import _paths
 from stationwise.precision.paper.selection import select
@@ -74,12 +74,8 @@ def _candidates(series: Series, settings: Settings) -> tuple[Protocol, ...]:
     The grid's own step can give any value. On GHCN-Daily's grid these are the paper's six.
     """
     grid = series.grid
-    visible = [
-        protocol
-        for protocol in paper_candidates(series.element, grid, settings.protocols)
-        if protocol in settings.protocols
-        or protocol.step_in(grid.unit) > FINEST_STEP_RATIO * grid.step
-    ]
+    offered = paper_candidates(series.element, grid, settings.protocols)
+    visible = [p for p in offered if p in settings.protocols or is_visible(p, grid)]
     candidates = tuple(dict.fromkeys([*visible, own_protocol(grid)]))
     if len(candidates) > MOST_CANDIDATES:
         raise StationwiseError(

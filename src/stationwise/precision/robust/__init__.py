@@ -1,1 +1,1 @@
-"""The robust method: a hidden Markov model of protocols, habits and strays."""
+"""The robust method: a hidden Markov model with digit preference and off-lattice values."""

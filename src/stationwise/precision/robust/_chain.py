@@ -7,37 +7,36 @@ transition matrix is diagonal plus rank one, so a step costs O(states), not O(st
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise._runtime import kernel, vector_kernel
+from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Singles
 
-Bytes = NDArray[np.uint8]
-Ints = NDArray[np.int32]
-Singles = NDArray[np.float32]
-
-# Symbol 0 is a step without evidence. A table's row r has the symbol 2r + 2, and its echo 2r + 3.
-SILENT = 0
-# Scores are logarithms in fixed point. The low byte is left free for the state's number, so that
-# one vectorised maximum finds both the best score and its state.
+# Symbol 0 is a step without evidence. A table's row r has the symbol 2r + 2, or 2r + 3 for a value
+# that equals the two before it.
+NO_EVIDENCE = 0
+# Scores are log-likelihoods in fixed point. The low byte is left free for the state's number, so
+# that one vectorised maximum finds both the best score and its state.
 STATE_BITS = 8
 STATE_MASK = (1 << STATE_BITS) - 1
 SCORE_PER_NAT = 1 << 20
 
-# Practice changes about once in thirty years, and more readily after a gap or with the source.
+# The hazard is the chance of a change. We assume one change in thirty years, and one in twenty
+# events, where an event is a gap of over twenty days or a change of the source flag.
 HAZARD_PER_SECOND = 1 / (30 * 365.25 * 86400)
 SHORTEST_GAP = 20 * 86400
 HAZARD_AT_EVENT = 0.05
-# In a record with many gaps, or a source that flickers, each event says less.
+# A record with many events is expected to have only this many changes at all of them together.
 CHANGES_AT_EVENTS = 1.0
-GREATEST_HAZARD = 0.2
-LEAST_HAZARD = 1e-7
+# Even after decades without values a change costs something, and between values that are seconds
+# apart the hazard must not vanish in single precision.
+GREATEST_HAZARD, LEAST_HAZARD = 0.2, 1e-7
 
 
 @kernel
-def interleave(
-    first: NDArray[np.int64], second: NDArray[np.int64], steps: Ints, time: NDArray[np.int64]
-) -> int:
-    """Merge two increasing times into `time`. `steps` gets the place of each, first then second."""
+def interleave(first: Integers, second: Integers) -> tuple[Integers, Int32s, Int32s]:
+    """Merge two increasing series of times. Also gives the step at which each of their times is."""
+    time = np.empty(len(first) + len(second), np.int64)
+    steps = np.empty(len(time), np.int32)
     i = j = size = 0
     never = np.iinfo(np.int64).max
     while i < len(first) or j < len(second):
@@ -51,24 +50,24 @@ def interleave(
             steps[len(first) + j] = size
             j += 1
         size += 1
-    return size
+    return time[:size], steps[: len(first)], steps[len(first) :]
 
 
 @kernel
-def write_symbols(rows: Ints, steps: Ints, informative: NDArray[np.bool_], symbols: Ints) -> None:
-    """Each value's symbol. From the third equal value on, a run only echoes what it has said."""
+def write_symbols(rows: Int32s, steps: Int32s, informative: Mask, symbols: Int32s) -> None:
+    """Each value's symbol. The third and later values of a run of equal ones have their own."""
     last = before = -1
     for i in range(len(rows)):
         row = rows[i]
-        echo = (row == last) & (row == before)
-        symbols[np.uint32(steps[i])] = (2 * row + 2 + echo) * informative[np.uint32(row)]
+        repeat = (row == last) & (row == before)
+        symbols[np.uint32(steps[i])] = (2 * row + 2 + repeat) * informative[np.uint32(row)]
         before, last = last, row
 
 
 @kernel
-def add_gap_hazard(time: NDArray[np.int64], hazard: Singles) -> None:
-    """The chance of a change before each step, from the time that has passed."""
-    gaps = 1
+def gap_hazard(time: Integers) -> Singles:
+    """The chance h of a change before each step, from the time that has passed."""
+    hazard, gaps = np.empty(len(time), np.float32), 1
     for t in range(1, len(time)):
         gaps += time[t] - time[t - 1] > SHORTEST_GAP
     at_gap = min(HAZARD_AT_EVENT, CHANGES_AT_EVENTS / gaps)
@@ -77,10 +76,11 @@ def add_gap_hazard(time: NDArray[np.int64], hazard: Singles) -> None:
         chance = elapsed * HAZARD_PER_SECOND + at_gap * (elapsed > SHORTEST_GAP)
         hazard[t] = max(LEAST_HAZARD, min(chance, GREATEST_HAZARD))
     hazard[0] = 1
+    return hazard
 
 
 @kernel
-def add_source_hazard(source: Bytes, steps: Ints, hazard: Singles) -> None:
+def add_source_hazard(source: Bytes, steps: Int32s, hazard: Singles) -> None:
     """Raise the chance of a change wherever the source flag changes."""
     switches = 0
     for i in range(1, len(source)):
@@ -93,30 +93,24 @@ def add_source_hazard(source: Bytes, steps: Ints, hazard: Singles) -> None:
 
 @kernel
 def viterbi(
-    symbols: Ints,
-    hazard: Singles,
-    scores: Ints,
-    entry: Ints,
-    leniency: float,
-    work: Ints,
-    winner: Bytes,
-    began: Ints,
-) -> None:
-    """The likeliest paths, with each change `leniency` nats cheaper than it should be.
+    symbols: Int32s, hazard: Singles, scores: Int32s, entry: Int32s, discount: float
+) -> tuple[Bytes, Int32s]:
+    """The likeliest paths, if each change costs `discount` less log-likelihood than it should.
 
     The best path up to each step ends in the state `winner`, which it entered at `began`. With
     these transitions no other back-pointers are needed. `entry` holds the states' log priors, with
     their numbers in the low byte.
     """
-    score, since = work[0], work[1]
+    winner, began = np.empty(len(symbols), np.uint8), np.empty(len(symbols), np.int32)
+    score, since = np.empty(len(entry), np.int32), np.empty(len(entry), np.int32)
     best, chance, cost = np.int32(0), np.float32(1), np.int32(0)
     for k in range(len(entry)):
         score[k], since[k] = entry[k], 0
     for t in range(len(symbols)):
         if hazard[t] != chance:
             chance = hazard[t]
-            nats = max(1.0, -math.log(chance) - leniency)
-            cost = np.int32(int(nats * SCORE_PER_NAT) & ~STATE_MASK)
+            penalty = max(1.0, -math.log(chance) - discount)
+            cost = np.int32(int(penalty * SCORE_PER_NAT) & ~STATE_MASK)
         top, best = np.int32(best & ~STATE_MASK), np.int32(-(2**30))
         symbol, now = np.uint32(symbols[t]), np.int32(t)
         for k in range(len(entry)):
@@ -126,30 +120,22 @@ def viterbi(
             score[k] = reached = np.int32(max(stay, jump) + scores[symbol, k])
             best = max(best, reached)
         winner[t], began[t] = best & STATE_MASK, since[np.uint8(best)]
+    return winner, began
 
 
 @kernel
-def review_runs(
-    symbols: Ints,
-    winner: Bytes,
-    began: Ints,
-    scores: Ints,
-    entry: Ints,
-    margin: float,
-    work: NDArray[np.int64],
-    plausible: NDArray[np.bool_],
-    tally: Ints,
-    ends: Ints,
-) -> int:
-    """Walk the best path backwards, noting the last step of each run in `ends`; count the runs.
+def trace_back(
+    symbols: Int32s, winner: Bytes, began: Int32s, scores: Int32s, entry: Int32s, margin: float
+) -> tuple[Int32s, Int32s, Mask]:
+    """Walk the best path backwards, one run of a state at a time.
 
-    On the way, tally each state's symbols, and mark the states within `margin` nats of a run's own.
-    A twin, which the run cannot tell from its own state, is not marked: a station that never
-    freezes is `1F`, not perhaps `1F-trunc`.
-
-    `work` is three rows of zeros, each long enough for the symbols and for the states.
+    Returns the last step of each run, how often each state emits each symbol, and which states are
+    plausible: within `margin` of the best log-likelihood on some run. A state that fits a run
+    exactly as its own does is not, so a station that never freezes is `1F` and not `1F-trunc`.
     """
-    times, seen, total = work[0], work[1], work[2]
+    ends, tally = np.empty(len(symbols), np.int32), np.zeros((len(entry), len(scores)), np.int32)
+    times, seen = np.zeros(len(scores), np.int64), np.zeros(len(scores), np.int64)
+    total, plausible = np.zeros(len(entry), np.int64), np.zeros(len(entry), np.bool_)
     stop, runs = len(symbols), 0
     while stop:
         own, ends[runs] = winner[stop - 1], stop - 1
@@ -167,31 +153,33 @@ def review_runs(
             for k in range(len(entry)):
                 total[k] += number * scores[seen[i], k]
         for k in range(len(entry)):
-            twin = total[k] - entry[k] == total[own] - entry[own] != 0
-            plausible[k] |= k == own or (
-                total[k] >= total[own] - margin * SCORE_PER_NAT and not twin
-            )
+            alike = total[k] - entry[k] == total[own] - entry[own] != 0
+            close = total[k] >= total[own] - margin * SCORE_PER_NAT
+            plausible[k] |= k == own or (close and not alike)
         stop, runs = began[stop - 1], runs + 1
-    return runs
+    return ends[:runs], tally, plausible
+
+
+def forward_backward(
+    own: tuple[Int32s, Singles], partner: tuple[Int32s, Singles], hazard: Singles, prior: Singles
+) -> Singles:
+    """The posterior of each state (columns) at each step, under A = (1 - h) I + h 1 πᵀ.
+
+    That is the transition equation of docs/decoding.md, with the `hazard` h and the `prior` π.
+    A series and its partner each come as their symbols and their emissions.
+    """
+    posterior = np.empty((len(hazard), len(prior)), np.float32)
+    _both_passes(*own, *partner, hazard, prior, np.zeros_like(prior), posterior)
+    return posterior
 
 
 @vector_kernel
-def forward_backward(
-    symbols: Ints,
-    emissions: Singles,
-    partner_symbols: Ints,
-    partner_emissions: Singles,
-    hazard: Singles,
-    prior: Singles,
-    ahead: Singles,
-    posterior: Singles,
-) -> None:
-    """The `posterior` of each state at each step, given a series and its partner."""
-    one = np.float32(1)
+def _both_passes(
+    symbols: Int32s, emissions: Singles, partner_symbols: Int32s, partner_emissions: Singles,
+    hazard: Singles, prior: Singles, ahead: Singles, posterior: Singles,
+) -> None:  # fmt: skip
     steps, states = posterior.shape
-    total = one
-    for k in range(states):
-        ahead[k] = 0
+    total = one = np.float32(1)
     for t in range(steps):
         stay, jump = (one - hazard[t]) / total, hazard[t]
         first, second = np.uint32(symbols[t]), np.uint32(partner_symbols[t])

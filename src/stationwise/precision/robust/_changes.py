@@ -1,84 +1,69 @@
 """From the posterior of the chain to each value's protocol, and each change's interval."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
+from stationwise.model.arrays import Bytes, Int32s, Mask, Singles
+from stationwise.precision.result import CERTAIN
 
-Bytes = NDArray[np.uint8]
-Ints = NDArray[np.int32]
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-
+# The interval of a change holds this much of its posterior, as in the paper's section 3.
 COVERAGE = 0.95
+# A probability this small is lost when it is stored in one byte.
 NEGLIGIBLE = 5e-4
-# Between these quantiles a change's date costs about the same number of wrong values.
+# The median date of a change mislabels the fewest values. Any date between these quantiles does
+# nearly as well, so the likeliest of them is taken.
 CENTRAL = 0.45, 0.55
 
 
 @kernel
 def label_values(
-    posterior: Singles,
-    steps: Ints,
-    protocol: Bytes,
-    own_state: Bytes,
-    certain: int,
-    chance: Floats,
-    labels: Bytes,
-    starts: Ints,
-) -> int:
-    """Fill `labels` with each value's state, rival and confidence. Returns the number of eras.
+    posterior: Singles, steps: Int32s, protocol: Bytes, own_state: Bytes, labels: Bytes
+) -> Int32s:
+    """Fill `labels` with each value's state, rival and confidence. Returns where each era starts.
 
     `protocol` and `own_state` say what each column of `posterior` means for this series.
     """
+    starts, chance = np.empty(len(steps), np.int32), np.zeros(len(protocol))
     top = eras = 0
     current = -1
     for i in range(len(steps)):
         t = np.uint32(steps[i])
-        rival, confidence = top, certain
+        rival, confidence = top, CERTAIN
         if posterior[t, top] < 1 - NEGLIGIBLE:
-            for p in range(len(chance)):
-                chance[p] = 0
+            chance[:] = 0
             for k in range(len(protocol)):
                 chance[protocol[k]] += posterior[t, k]
             for k in range(len(protocol)):
                 lead = chance[protocol[k]] - chance[protocol[top]]
                 if lead > 0 or (lead == 0 and posterior[t, k] > posterior[t, top]):
                     top = k
-            rival, confidence = top, int(chance[protocol[top]] * certain + 0.5)
+            rival, confidence = top, int(chance[protocol[top]] * CERTAIN + 0.5)
             strongest = -1.0
-            for k in range(len(protocol) if confidence < certain else 0):
+            for k in range(len(protocol) if confidence < CERTAIN else 0):
                 if protocol[k] != protocol[top] and posterior[t, k] > strongest:
                     rival, strongest = k, posterior[t, k]
         labels[0, i], labels[1, i], labels[2, i] = own_state[top], own_state[rival], confidence
         if protocol[top] != current:
             starts[eras], current = i, protocol[top]
             eras += 1
-    return eras
+    return starts[:eras]
 
 
 @kernel
 def date_change(
-    posterior: Singles,
-    steps: Ints,
-    is_old: NDArray[np.bool_],
-    is_new: NDArray[np.bool_],
-    after: int,
-    start: int,
-    before: int,
-    arrived: Floats,
+    posterior: Singles, steps: Int32s, is_old: Mask, is_new: Mask, start: int
 ) -> tuple[int, int, int]:
     """The first value of an era, and the shortest interval that holds 95% of its posterior.
 
-    The new protocol's probability against the old one's crosses a half near `start`, between the
-    values `after` and `before`. Made monotonic outwards, it is the change's distribution function.
+    `steps` are those of the values in the two eras. The probability of the new protocol, against
+    the old, crosses a half near the value `start`. Forced to rise steadily, it gives the chance
+    that the change has `arrived` by each value.
     """
+    arrived = np.empty(len(steps))
     low = high = start
     for direction in (1, -1):
         i, level = start, 0.0 if direction > 0 else 1.0
-        while after <= i < before and (
-            level < 1 - NEGLIGIBLE if direction > 0 else level > NEGLIGIBLE
-        ):
+        while 0 <= i < len(steps) and (1 - level if direction > 0 else level) > NEGLIGIBLE:
             old = new = 1e-30
             for k in range(len(is_new)):
                 old += posterior[steps[i], k] * is_old[k]
@@ -96,11 +81,7 @@ def date_change(
         mass, saving = arrived[i] - arrived[left], latest - earliest - (i - left - 1)
         if mass >= COVERAGE * whole and (saving > 0 or (saving == 0 and mass > held)):
             earliest, latest, held = left + 1, i, mass
-        central = arrived[i] - floor >= CENTRAL[0] * whole >= 0
-        if (
-            central
-            and arrived[i - 1] - floor <= CENTRAL[1] * whole
-            and arrived[i] - arrived[i - 1] > peak
-        ):
-            first, peak = i, arrived[i] - arrived[i - 1]
+        lower, upper, rise = arrived[i - 1] - floor, arrived[i] - floor, arrived[i] - arrived[i - 1]
+        if upper >= CENTRAL[0] * whole >= 0 and lower <= CENTRAL[1] * whole and rise > peak:
+            first, peak = i, rise
     return first, min(earliest, first), max(latest, first)

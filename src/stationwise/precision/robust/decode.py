@@ -1,4 +1,4 @@
-"""The robust method for one station: pair its series, decode, and look for lattices left over."""
+"""The robust method for one station: pair its series, decode, and search for unlisted lattices."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from stationwise.model.series import PARTNERS, Series
 from stationwise.precision.catalogue import OCCASIONAL, can_give_anything, catalogue
 from stationwise.precision.protocol import Protocol
 from stationwise.precision.result import DecodedSeries
-from stationwise.precision.robust._habits import RAREST_DIGIT
+from stationwise.precision.robust._emissions import RAREST_DIGIT
 from stationwise.precision.robust.lattice import MOST_LATTICES, find_lattices
 from stationwise.precision.robust.notes import note_on
 from stationwise.precision.robust.pooling import decode_together
@@ -45,9 +45,9 @@ def _partners(one: Series, other: Series) -> bool:
 def _unlisted_lattices(
     decoded: DecodedSeries, extra: tuple[Protocol, ...], found: tuple[Protocol, ...]
 ) -> tuple[Protocol, ...]:
-    """Search the eras whose protocol may be only a fallback.
+    """Search the eras whose protocol may have been chosen only because none fits better.
 
-    Such a protocol is fine, or rare, or leaves some of its last digits unused.
+    Such a protocol has a step near the archive's, or is rare, or leaves some last digits unused.
     """
     grid, counts, variable = decoded.series.grid, decoded.series.counts, decoded.variable
     weights = catalogue(variable, grid, extra)
@@ -57,14 +57,12 @@ def _unlisted_lattices(
         if can_give_anything(protocol, grid)
         or (weights[protocol] < OCCASIONAL and not protocol.via)
     }
-    fallbacks |= {
-        number for number, habit in decoded.states if habit and min(habit) <= RAREST_DIGIT
-    }
+    fallbacks |= {p for p, digits in decoded.states if digits and min(digits) <= RAREST_DIGIT}
     fallbacks -= {i for i in fallbacks if decoded.protocols[i].archiving == "parity"}
     parts = [counts[era.start : era.stop] for era in decoded.eras if era.protocol in fallbacks]
     if not parts:
         return ()
-    values = np.concatenate(parts) if parts[1:] else parts[0]
+    values = np.concatenate(parts)
     if variable.bounds[0] == 0:
         values = values[values != 0]
     return tuple(find_lattices(values, grid, variable, [*found, *weights]))

@@ -1,34 +1,33 @@
-"""Fit one series: which states it needs, and its density, habits and strays."""
+"""Fit one series: the states that it needs, its density, digit preferences and error rates."""
 
 import math
 from functools import cached_property
 from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stationwise.precision.belief import DIGITS
+from stationwise.model.arrays import Bytes, Floats, Int32s, Integers, Mask, Singles
 from stationwise.precision.density import smoothed_density
-from stationwise.precision.preimage import Floats
-from stationwise.precision.robust import _chain, _habits
+from stationwise.precision.posterior import DIGITS
+from stationwise.precision.robust import _chain, _emissions
 from stationwise.precision.robust.states import States, Tables, as_scores
 
-Choice = NDArray[np.intp]
-Tally = NDArray[np.int32]
-
-# Changes are this many nats cheaper while states are sifted, so that doubtful spells stay in.
-LENIENCY = 3.0
-# A state stays in if, for any run, it is within this many nats of the best.
+# While states are being selected, a change costs this much less log-likelihood than it should, so
+# that the states of doubtful spells remain for the forward-backward pass to judge.
+CHANGE_DISCOUNT = 3.0
+# A state remains if its log-likelihood on some run is this close to the best: odds of 1 to 150.
 RIVAL_MARGIN = 5.0
+# A limit on the time that a record can take whose path does not settle.
 MOST_REFITS = 3
 # Chi-square at 0.1%, with 7 degrees of freedom.
 UNEVEN_DIGITS = 24.3
-# To keep the values that it has won, a habit must add this much for each. Real ones add 0.01 up.
+# In a long record any unevenness is significant, so it must also add this much chi-square for each
+# value. Real observers who avoid 0 and 5 add 0.01 or more.
 UNEVENNESS_PER_VALUE = 0.005
-# As with the paper's mBIC, changes grow dearer in a record that has many: each beyond this number
-# adds a nat to the cost of all, up to a limit. What recurs every winter is no change of practice.
-USUAL_CHANGES = 10
-GREATEST_SURCHARGE = 25
+# As with the paper's mBIC (section 2.4), changes cost more in a record that has over ten: each
+# further one adds 1 to the cost of all, in log-likelihood. This keeps a pattern that recurs every
+# winter from becoming eras. The limit lets a well-supported change through in any record.
+USUAL_CHANGES, GREATEST_PENALTY = 10, 25
 
 
 class Fit:
@@ -37,23 +36,16 @@ class Fit:
     The first pass tries every template under a flat prior. Later passes use what was learned.
     """
 
-    def __init__(
-        self,
-        states: States,
-        tables: Tables,
-        symbols: NDArray[np.int32],
-        hazard: NDArray[np.float32],
-    ) -> None:
+    def __init__(self, states: States, tables: Tables, symbols: Int32s, hazard: Singles) -> None:
         self.states, self.tables, self.symbols, self.hazard = states, tables, symbols, hazard
-        self.active: Choice = np.arange(len(states.prior))
+        self.active: Integers = np.arange(len(states.prior))
         self.preference = states.template.copy()
-        self.stray_rate = np.full(len(states.prior), _habits.STRAY_RATE)
-        self.surcharge = 0
+        self.off_lattice_rate = np.full(len(states.prior), _emissions.OFF_LATTICE_RATE)
+        self.change_penalty = 0
 
-        tally, plausible = self._sift(tables.scores)
-        followed = states.protocol[self.run_states]
-        changes = int(np.count_nonzero(followed[1:] != followed[:-1]))
-        self.surcharge = min(max(0, changes - USUAL_CHANGES), GREATEST_SURCHARGE)
+        tally, plausible = self._find_path(tables.scores)
+        history = self._history()
+        self.change_penalty = min(max(0, len(history) - 1 - USUAL_CHANGES), GREATEST_PENALTY)
         self.density = np.ones(tally.shape[1])
         if tables.consecutive:
             self.density = smoothed_density(tally.sum(axis=0, dtype=float), states.coarsest)
@@ -63,89 +55,73 @@ class Fit:
         self._learn(tally, plausible, unevenness=0)
 
         for _ in range(MOST_REFITS if self._may_move() else 0):
-            before = followed
-            tally, plausible = self._sift(as_scores(self.emissions(self.active)))
+            tally, plausible = self._find_path(as_scores(self.emissions(self.active)))
             self._learn(tally, plausible, UNEVENNESS_PER_VALUE)
-            followed = states.protocol[self.run_states]
-            if _same_history(before, followed) and set(self.run_states) <= set(self.active):
+            before, history = history, self._history()
+            if before == history and set(self.run_states) <= set(self.active):
                 break
 
     @cached_property
     def deviation(self) -> float:
-        """The standard deviation of `density`, in counts. That of one cell is not zero."""
+        """The standard deviation of `density`, in counts. Each cell adds a variance of 1/12."""
         counts = np.arange(len(self.density), dtype=float)
         moment, total = self.density * counts, float(self.density.sum())
         mean = float(moment.sum()) / total
         return math.sqrt(float(moment.dot(counts)) / total - mean**2 + 1 / 12)
 
-    def emissions(self, chosen: Choice) -> NDArray[np.float32]:
-        """Symbols by the `chosen` states."""
-        emissions = np.empty((2 * len(self.density) + 2, len(chosen)), np.float32)
-        digits = self.tables.digits[self.states.protocol[chosen]]
-        preference, stray_rate = self.preference[chosen], self.stray_rate[chosen]
-        _habits.emit(self._widths(chosen), self.density, digits, preference, stray_rate, emissions)
-        return emissions
+    def emissions(self, chosen: Integers) -> Singles:
+        """The likelihood of each symbol (rows) in the `chosen` states (columns)."""
+        learned = self.preference[chosen], self.off_lattice_rate[chosen]
+        return _emissions.emit(*self._evidence(chosen), *learned)
 
-    def _widths(self, chosen: Choice) -> Floats:
-        cells = self.tables.cells[self.states.protocol[chosen]]
-        widths = cells[:, _habits.WIDTH].copy()
+    def _evidence(self, chosen: Integers) -> tuple[Floats, Floats, Bytes]:
+        """The preimages' widths weighed by the density, the density, and the readings' digits."""
+        protocols = self.states.protocol[chosen]
+        preimages, digits = self.tables.preimages[protocols], self.tables.digits[protocols]
         if self.tables.consecutive:
-            _habits.weigh_preimages(cells, self.density, np.empty(len(self.density) + 1), widths)
-        return widths
+            return _emissions.weigh_preimages(preimages, self.density), self.density, digits
+        return preimages[:, _emissions.WIDTH].copy(), self.density, digits
+
+    def _history(self) -> list[int]:
+        """The protocols that the path goes through."""
+        return [protocol for protocol, _ in groupby(self.states.protocol[self.run_states].tolist())]
 
     def _may_move(self) -> bool:
         """Whether what was learned could change the path."""
         learned = self.preference[self.active] != self.states.template[self.active]
         return len(self.run_states) > 1 or (len(self.active) > 1 and bool(learned.any()))
 
-    def _sift(self, scores: NDArray[np.int32]) -> tuple[Tally, NDArray[np.bool_]]:
-        """Find the path. For each active state: its values in each row, and if it is plausible."""
-        size, count = len(self.symbols), len(self.active)
-        entry = self.states.entry[self.active] | np.arange(count, dtype=np.int32)
-        winner, (began, ends) = np.empty(size, np.uint8), np.empty((2, size), np.int32)
-        work, leniency = np.empty((2, count), np.int32), LENIENCY - self.surcharge
-        _chain.viterbi(self.symbols, self.hazard, scores, entry, leniency, work, winner, began)
-        plausible, tally = np.zeros(count, bool), np.zeros((count, len(scores)), np.int32)
-        sums = np.zeros((3, max(count, len(scores))), np.int64)
-        runs = _chain.review_runs(
-            self.symbols, winner, began, scores, entry, RIVAL_MARGIN, sums, plausible, tally, ends
+    def _find_path(self, scores: Int32s) -> tuple[Int32s, Mask]:
+        """Run Viterbi. For each active state: its values in each row, and if it is plausible."""
+        entry = self.states.entry[self.active] | np.arange(len(self.active), dtype=np.int32)
+        discount = CHANGE_DISCOUNT - self.change_penalty
+        winner, began = _chain.viterbi(self.symbols, self.hazard, scores, entry, discount)
+        ends, tally, plausible = _chain.trace_back(
+            self.symbols, winner, began, scores, entry, RIVAL_MARGIN
         )
-        self.run_ends = ends[:runs][::-1].copy()
+        self.run_ends = ends[::-1].copy()
         self.run_states = self.active[winner[self.run_ends]]
         return tally[:, 2::2], plausible
 
-    def _learn(self, tally: Tally, plausible: NDArray[np.bool_], unevenness: float) -> None:
-        """Keep the plausible states, and fit their habits."""
+    def _learn(self, tally: Int32s, plausible: Mask, unevenness: float) -> None:
+        """Keep the plausible states, and fit their digit preferences and off-lattice rates."""
         states = self.states
         for mimic in (plausible & states.mimic[self.active]).nonzero()[0]:
-            plausible[mimic] = has_celsius_habit(tally[mimic], self.tables.digits[0, 0], unevenness)
+            plausible[mimic] = _is_uneven(tally[mimic], self.tables.digits[0, 0], unevenness)
             if states.mimic[self.run_states].any():
-                # The values that it holds may have to be handed back.
+                # If the mimic is dropped, its values go back to 0.1F.
                 plausible |= states.mimicked[self.active]
         self.active = active = self.active[plausible]
-        preference, stray_rate = np.empty((len(active), DIGITS)), np.empty(len(active))
-        _habits.learn(
-            np.ascontiguousarray(tally[plausible]),
-            self._widths(active),
-            self.density,
-            self.tables.digits[states.protocol[active]],
-            states.group[active],
-            states.template[active],
-            np.empty((DIGITS + 2, DIGITS)),
-            preference,
-            stray_rate,
+        tally, group = np.ascontiguousarray(tally[plausible]), states.group[active]
+        preference, rates = _emissions.learn(
+            tally, *self._evidence(active), group, states.template[active]
         )
-        learner, member = np.nonzero(states.group[active, None] == states.group)
-        self.preference[member], self.stray_rate[member] = preference[learner], stray_rate[learner]
+        learner, member = np.nonzero(group[:, None] == states.group)
+        self.preference[member], self.off_lattice_rate[member] = preference[learner], rates[learner]
 
 
-def _same_history(before: Choice, after: Choice) -> bool:
-    """Whether two paths' runs go through the same protocols."""
-    return [p for p, _ in groupby(before.tolist())] == [p for p, _ in groupby(after.tolist())]
-
-
-def has_celsius_habit(tally: Tally, digit: NDArray[np.uint8], unevenness: float) -> bool:
-    """Whether the tenths other than 0 and 5 are uneven, which no habit in 0.1F can make them."""
+def _is_uneven(tally: Int32s, digit: Bytes, unevenness: float) -> bool:
+    """Whether the tenths of C other than 0 and 5 are uneven, which readings in 0.1F never are."""
     others = np.bincount(digit, tally, DIGITS).reshape(2, -1)[:, 1:]
     threshold = UNEVEN_DIGITS + unevenness * tally.sum()
     return bool(others.size * others.var() > threshold * others.mean())

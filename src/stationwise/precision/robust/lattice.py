@@ -7,29 +7,33 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stationwise._runtime import kernel
+from stationwise.model.arrays import Floats, Int32s, Integers
 from stationwise.model.grid import Grid
 from stationwise.precision.catalogue import PRESSURE, TEMPERATURE, Variable
-from stationwise.precision.preimage import Floats, Span
+from stationwise.precision.preimage import Span
 from stationwise.precision.protocol import Protocol
-from stationwise.precision.robust import _crowding
 
-Counts = NDArray[np.int32]
-
+# The shortest stretch that is searched, in values: enough for equal values to recur.
 WINDOW = 256
-# Without a lattice, adjacent values are twice as frequent as equal ones. On one, there are none.
-CROWDING, FEWEST_EQUAL_PAIRS = 0.3, 8
+# Without a lattice, pairs of adjacent counts are twice as frequent as pairs of equal ones. On a
+# lattice there are none. A window is searched below this ratio, if it has pairs enough to judge.
+ADJACENT_PER_EQUAL, FEWEST_EQUAL_PAIRS = 0.3, 8
+# Pairs are counted modulo this, which is wide enough that distant counts seldom meet.
+BINS = 1 << 14
+# These limit the time of the search, and the number of states, which must fit in one byte.
 MOST_ATTEMPTS, MOST_LATTICES = 48, 12
-# A step much wider than the spread of the data always scores high. One under two counts aliases.
+# A step much wider than the spread of the data always seems to fit.
 STEPS_PER_DEVIATION = 1.5
+# The range of counts in the Fourier transform, which limits its size, and its points to a peak.
 WIDEST_SCAN, OVERSAMPLING = 1 << 16, 8
-# A peak must reach this share of the height that a perfect lattice would give.
-PEAK_SHARE = 0.85
-LEAST_SHARE = 0.95
+# A peak must reach this share of a perfect lattice's, and this share of the values must then lie
+# on the lattice. Both leave room for a few per cent of off-lattice values.
+PEAK_SHARE, LEAST_SHARE = 0.85, 0.95
 # A rough fit that misses more than this is not worth refining.
 HOPELESS_MISSES = 0.15
-# In nats: a free step and phase could be tuned to fit a few distinct values by chance.
+# The least log-likelihood ratio: a free step and phase could fit a few distinct values by chance.
 LEAST_EVIDENCE = 20
 # A simpler lattice is preferred if it misses at most this share of values more than the best.
 TOLERANCE = 0.004
@@ -43,13 +47,13 @@ ARCHIVING_RULES = ("halfup", "halfeven", "halfdown", "halfaway", "floor")
 class Sample(NamedTuple):
     """Distinct counts, and the share of the values that each has."""
 
-    counts: Counts
+    counts: Int32s
     share: Floats
 
-    def misses(self, step: Floats, origin: Floats) -> Floats:
+    def misses(self, step: Floats | float, origin: Floats | float) -> Floats:
         """The share of values off each lattice `origin + n * step`, given in counts."""
-        offset = self.counts - origin[:, None]
-        offset -= step[:, None] * np.floor(offset / step[:, None] + 0.5)
+        step, offset = np.reshape(step, (-1, 1)), self.counts - np.reshape(origin, (-1, 1))
+        offset = offset - step * np.floor(offset / step + 0.5)
         return np.asarray(((offset > 0.5 + 1e-9) | (offset <= -0.5 + 1e-9)) @ self.share)
 
     def misses_of(self, protocol: Protocol, grid: Grid) -> float:
@@ -60,19 +64,14 @@ class Sample(NamedTuple):
 
 
 def find_lattices(
-    counts: Counts, grid: Grid, variable: Variable, known: Sequence[Protocol]
+    counts: Int32s, grid: Grid, variable: Variable, known: Sequence[Protocol]
 ) -> list[Protocol]:
     """The lattices, other than the `known`, on which stretches of `counts` lie.
 
     A stretch without one is halved, since homogenisation shifts the phase from time to time.
     """
     found: list[Protocol] = []
-    stretches = deque(_combed_stretches(counts))
-    steps = (
-        {protocol: protocol.step_in(grid.unit) / float(grid.step) for protocol in known}
-        if stretches
-        else {}
-    )
+    stretches = deque(_gapped_stretches(counts))
     for _ in range(MOST_ATTEMPTS):
         if not stretches or len(found) == MOST_LATTICES:
             break
@@ -80,27 +79,22 @@ def find_lattices(
         distinct, number = np.unique(stretch, return_counts=True)
         sample = Sample(distinct, number / len(stretch))
         step = coarsest_peak(sample)
-        near = [
-            p
-            for p, known_step in steps.items()
-            if step and abs(step / known_step - 1) < SIMILAR_STEP
-        ]
+        near = [p for p in (*known, *found) if step and _mismatch(p, step, grid) < SIMILAR_STEP]
         if any(sample.misses_of(protocol, grid) <= 1 - LEAST_SHARE for protocol in near):
             continue
         protocol = _describe(sample, step, grid, variable, near) if step else None
         protocol = protocol or _with_ties_to_even(sample, grid, near)
         if protocol:
             found.append(protocol)
-            steps[protocol] = protocol.step_in(grid.unit) / float(grid.step)
         elif len(stretch) >= 2 * WINDOW:
             stretches.extend(np.array_split(stretch, 2))
     return found
 
 
-def drifting_lattice(counts: Counts, grid: Grid, usual: Sequence[Protocol]) -> Protocol | None:
+def drifting_lattice(counts: Int32s, grid: Grid, usual: Sequence[Protocol]) -> Protocol | None:
     """The coarsest of the `usual` lattices on which the changes from value to value lie.
 
-    Such a lattice outlives adjustments that vary by month or by day.
+    Adjustments that vary by month or by day move the values off a lattice, but not these changes.
     """
     if len(counts) < 2 * WINDOW:
         return None
@@ -115,23 +109,44 @@ def drifting_lattice(counts: Counts, grid: Grid, usual: Sequence[Protocol]) -> P
     return usual[int(np.argmax(steps * shown))] if shown.any() else None
 
 
-def _combed_stretches(counts: Counts) -> list[Counts]:
-    """The runs of windows in which adjacent values are rare."""
+def _gapped_stretches(counts: Int32s) -> list[Int32s]:
+    """The runs of windows in which adjacent counts are rare, as they are on any lattice."""
     if not len(counts):
         return []
-    pairs = np.empty((max(1, len(counts) // WINDOW), 2), np.int64)
-    _crowding.count_pairs(counts, np.zeros(_crowding.BINS, np.uint16), pairs)
-    equal, adjacent = pairs.T
-    combed = (adjacent < CROWDING * equal) & (equal >= FEWEST_EQUAL_PAIRS)
-    if not combed.any():
+    equal, adjacent = _count_pairs(counts, max(1, len(counts) // WINDOW))
+    gapped = (adjacent < ADJACENT_PER_EQUAL * equal) & (equal >= FEWEST_EQUAL_PAIRS)
+    if not gapped.any():
         return []
-    edges = np.flatnonzero(np.diff(combed, prepend=False, append=False)) * len(counts) // len(pairs)
+    edges = np.flatnonzero(np.diff(gapped, prepend=False, append=False)) * len(counts) // len(equal)
     return [counts[start:stop] for start, stop in edges.reshape(-1, 2)]
+
+
+@kernel
+def _count_pairs(counts: Int32s, windows: int) -> Integers:
+    """The pairs of equal counts (first row) and of adjacent ones, in each of so many windows.
+
+    A value that repeats the one before is passed over.
+    """
+    pairs, seen, mask = np.zeros((2, windows), np.int64), np.zeros(BINS, np.int32), BINS - 1
+    for window in range(windows):
+        values = counts[window * len(counts) // windows : (window + 1) * len(counts) // windows]
+        equal, adjacent, last = 0, 0, values[0] - 1
+        for count in values:
+            if count != last:
+                equal += seen[count & mask]
+                adjacent += seen[(count - 1) & mask] + seen[(count + 1) & mask]
+                seen[count & mask] += 1
+            last = count
+        for count in values:
+            seen[count & mask] = 0
+        pairs[0, window], pairs[1, window] = equal, adjacent
+    return pairs
 
 
 def coarsest_peak(sample: Sample) -> float | None:
     """The widest step, in counts, at which `|mean(exp(2πi value / step))|` shows a lattice.
 
+    This is the criterion of the lattice search in docs/decoding.md.
     Rounding to the archive's grid lowers a perfect lattice's peak from 1 to `sinc(1 / step)`.
     """
     offset = sample.counts.astype(np.int64) - sample.counts[np.argmax(sample.share)]
@@ -149,7 +164,8 @@ def coarsest_peak(sample: Sample) -> float | None:
     return step if len(offset) * np.log(step) >= LEAST_EVIDENCE else None
 
 
-def _correction(protocol: Protocol, step: float, grid: Grid) -> float:
+def _mismatch(protocol: Protocol, step: float, grid: Grid) -> float:
+    """How far a step in counts is from the protocol's, as a share of it."""
     return abs(step * float(grid.step) / protocol.step_in(grid.unit) - 1)
 
 
@@ -158,10 +174,10 @@ def _describe(
 ) -> Protocol | None:
     """The simplest protocol that fits as well as a free step and phase do."""
     step, anchor = _least_squares(sample, rough_step)
-    if sample.misses(np.array([step]), np.array([anchor]))[0] > HOPELESS_MISSES:
+    if sample.misses(step, anchor)[0] > HOPELESS_MISSES:
         return None
     step, anchor = _fewest_misses(sample, step, anchor)
-    least = float(sample.misses(np.array([step]), np.array([anchor]))[0])
+    least = float(sample.misses(step, anchor)[0])
     if least > 1 - LEAST_SHARE:
         return None
     options = _descriptions(sample, step, anchor, grid, variable, near)
@@ -169,7 +185,10 @@ def _describe(
 
 
 def _with_ties_to_even(sample: Sample, grid: Grid, near: list[Protocol]) -> Protocol | None:
-    """Ties that go both ways, as when quarters are printed as tenths, fit no step and phase."""
+    """A candidate with halves rounded to even, as when quarters are printed as tenths.
+
+    Its values are rounded up and down in turn, so they fit no single step and phase.
+    """
     options = (Protocol(p.step, p.unit, archiving="halfeven") for p in near)
     return next((p for p in options if sample.misses_of(p, grid) <= 1 - LEAST_SHARE), None)
 
@@ -189,7 +208,7 @@ def _least_squares(sample: Sample, step: float) -> tuple[float, float]:
 
 
 def _fewest_misses(sample: Sample, step: float, anchor: float) -> tuple[float, float]:
-    """Refine further: rounding errors are bounded, so misses are sharper than least squares."""
+    """Refine the step and phase until the fewest values are over half a count off the lattice."""
     spread = sample.counts.std() / step
     moves = np.linspace(-0.3, 0.3, 25)
     steps, anchors = (x.ravel() for x in np.meshgrid(step + moves / spread / 2, anchor + moves))
@@ -197,7 +216,7 @@ def _fewest_misses(sample: Sample, step: float, anchor: float) -> tuple[float, f
     return float(steps[best].mean()), float(anchors[best].mean())
 
 
-def _best(misses: Floats) -> NDArray[np.intp]:
+def _best(misses: Floats) -> Integers:
     return np.flatnonzero(misses <= misses.min() + 1e-12)
 
 
@@ -211,11 +230,8 @@ def _descriptions(
     length = step * float(grid.step)
     rounded, *free = (Protocol(f"{length:.{digits}g}", grid.unit) for digits in (2, 4, 6))
     plain = list(dict.fromkeys(Protocol(p.step, p.unit) for p in near))
-    corrected = [
-        p
-        for p in plain
-        if variable is PRESSURE and _correction(p, step, grid) < GREATEST_CORRECTION
-    ]
+    scalable = plain if variable is PRESSURE else []
+    corrected = [p for p in scalable if _mismatch(p, step, grid) < GREATEST_CORRECTION]
     for rule in ARCHIVING_RULES:
         yield from (Protocol(protocol, archiving=rule) for protocol in (*plain, rounded))
     yield from (_rescaled(protocol, sample, step, anchor, grid) for protocol in corrected)
@@ -244,10 +260,9 @@ def _rescaled(
     """`protocol` times the best factor that keeps its zero in place."""
     nominal, zero = _in_counts(protocol, grid)
     readings = round((anchor - zero) / step) + np.arange(-3, 4)
-    steps = (
-        (anchor - zero + np.linspace(-0.3, 0.3, 61)) / np.maximum(readings, 1)[:, None]
-    ).ravel()
-    best = _best(sample.misses(steps, np.full(len(steps), zero)))
+    anchors = anchor - zero + np.linspace(-0.3, 0.3, 61)
+    steps = (anchors / np.maximum(readings, 1)[:, None]).ravel()
+    best = _best(sample.misses(steps, zero))
     scale = np.clip(steps[best[len(best) // 2]] / nominal, 0.5, 2)
     return Protocol(protocol, scale=f"{scale:.8f}")
 
@@ -256,7 +271,7 @@ def _shifted(protocol: Protocol, sample: Sample, anchor: float, grid: Grid) -> P
     """`protocol` moved by the best number of thousandths of its step."""
     step, zero = _in_counts(protocol, grid)
     shifts = np.rint((anchor - zero + np.linspace(-0.3, 0.3, 61)) / step * 1000)
-    best = _best(sample.misses(np.full(len(shifts), step), zero + shifts / 1000 * step))
+    best = _best(sample.misses(step, zero + shifts / 1000 * step))
     middle = int(shifts[best[len(best) // 2]])
     share = Fraction(round(middle, -1) if round(middle, -1) in shifts[best] else middle, 1000) % 1
     return Protocol(protocol, shift=f"{float(share * protocol.step * protocol.scale):.4g}")

@@ -4,25 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stationwise.precision.catalogue import (
-    COMMON,
-    PRESSURE,
-    TEMPERATURE,
-    can_give_anything,
-    catalogue,
-)
+from stationwise.precision.catalogue import COMMON, TEMPERATURE, can_give_anything, catalogue
 from stationwise.precision.protocol import Protocol
 from stationwise.precision.result import CERTAIN, DecodedSeries
 from stationwise.precision.robust.lattice import drifting_lattice
 
-# A series is too short to tell with fewer informative values, or a lower mean probability.
+# With fewer informative values than a month's, or a lower mean probability, a series is noted as
+# too short to tell.
 FEWEST_VALUES, DECISIVE = 30, 0.9
 
 
 def note_on(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> str:
     """The note of a series, given the lattices that were `found` in the data."""
     confidence = decoded.confidence
-    if decoded.variable not in (TEMPERATURE, PRESSURE):
+    if not decoded.variable.unbounded:
         confidence = confidence[decoded.variable.informative(decoded.series.values)]
     size = len(confidence)
     if size < FEWEST_VALUES or confidence.sum(dtype=np.uint64) < DECISIVE * CERTAIN * size:

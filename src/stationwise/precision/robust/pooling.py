@@ -1,12 +1,12 @@
-"""Fit each series, then pool the evidence of partners in one forward-backward pass."""
+"""Fit each series, then pool the evidence of TMAX and TMIN in one forward-backward pass."""
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stationwise.model.arrays import Int32s, Integers, Mask, Singles
 from stationwise.model.series import Series
 from stationwise.precision.catalogue import variable_of
 from stationwise.precision.preimage import Span
@@ -14,28 +14,28 @@ from stationwise.precision.protocol import Protocol
 from stationwise.precision.result import CERTAIN, DecodedSeries, Era, State
 from stationwise.precision.robust import _chain
 from stationwise.precision.robust.eras import label_eras
-from stationwise.precision.robust.fit import Choice, Fit
+from stationwise.precision.robust.fit import Fit
 from stationwise.precision.robust.preference import reported_preference
 from stationwise.precision.robust.states import states_for, tables_for
-from stationwise.precision.robust.timeline import Timeline
 
-# The prior odds that TMAX and TMIN follow different protocols.
+# The prior odds that TMAX and TMIN differ in protocol are low, since one observer reads both.
 DISAGREEMENT = 0.003
 
 
 def decode_together(series: Sequence[Series], extra: tuple[Protocol, ...]) -> list[DecodedSeries]:
-    """Decode a series, or two partners, on one chain."""
+    """Decode one series, or a pair of partners such as TMAX and TMIN, on one Markov chain."""
     grid = series[0].grid
     states = states_for(variable_of(series[0].element, grid), grid, extra)
     if not len(series[0]):
         return [DecodedSeries.from_path(series[0], states.protocols[:1], np.empty(0, np.uint8))]
     span = Span.covering(grid, *(one.counts for one in series))
     tables = tables_for(states, span)
-    timeline = Timeline.of(series, span, tables.informative)
-    fits = [Fit(states, tables, symbols, timeline.hazard) for symbols in timeline.symbols]
-    members = list(zip(series, fits, timeline.steps, strict=True))
-    # A restless series would drag its partner along.
-    pools = [[member] for member in members] if any(fit.surcharge for fit in fits) else [members]
+    steps, symbols, hazard = _timeline(series, span, tables.informative)
+    fits = [Fit(states, tables, own_symbols, hazard) for own_symbols in symbols]
+    members = list(zip(series, fits, steps, strict=True))
+    # A series with many changes is decoded alone, or its partner would be given the same changes.
+    alone = any(fit.change_penalty for fit in fits)
+    pools = [[member] for member in members] if alone else [members]
     decoded = []
     for pool in pools:
         pooled = [fit for _, fit, _ in pool]
@@ -46,8 +46,26 @@ def decode_together(series: Sequence[Series], extra: tuple[Protocol, ...]) -> li
     return decoded
 
 
-def _joint_states(fits: list[Fit]) -> Choice:
-    """Two rows of states: each plausible one in both series, and the pairs on their paths."""
+def _timeline(
+    series: Sequence[Series], span: Span, informative: Mask
+) -> tuple[list[Int32s], Int32s, Singles]:
+    """Put one or two series on common steps, which are the times at which either has a value.
+
+    Returns the step of each series' values, each series' symbol at every step, and the hazard.
+    """
+    times = [np.ascontiguousarray(one.time).view(np.int64) for one in series]
+    time, *steps = _chain.interleave(times[0], times[1] if times[1:] else times[0][:0])
+    symbols = np.full((len(series), len(time)), _chain.NO_EVIDENCE, np.int32)
+    hazard = _chain.gap_hazard(time)
+    for one, own_steps, own_symbols in zip(series, steps, symbols, strict=False):
+        _chain.write_symbols(span.rows(one.counts), own_steps, informative, own_symbols)
+        if one.source is not None:
+            _chain.add_source_hazard(one.source, own_steps, hazard)
+    return steps[: len(series)], symbols, hazard
+
+
+def _joint_states(fits: list[Fit]) -> Integers:
+    """Pairs of states, as two rows: each plausible one with itself, and those on the paths."""
     first, second = fits[0], fits[-1]
     ends = np.concatenate([first.run_ends, second.run_ends])
     taken = (fit.run_states[fit.run_ends.searchsorted(ends)].tolist() for fit in (first, second))
@@ -56,30 +74,22 @@ def _joint_states(fits: list[Fit]) -> Choice:
     return np.array(sorted(pairs)).T
 
 
-def _posterior(fits: list[Fit], joint: Choice) -> NDArray[np.float32]:
-    """Steps by joint states."""
+def _posterior(fits: list[Fit], joint: Integers) -> Singles:
+    """The probability of each pair of states (columns) at each step."""
     states = fits[0].states
     agree = states.protocol[joint[0]] == states.protocol[joint[1]]
     prior = np.sqrt(states.prior[joint].prod(axis=0)) * np.where(agree, 1, DISAGREEMENT)
-    first = second = fits[0].emissions(joint[0])
-    heard, partner = fits[0].symbols, np.full_like(fits[0].symbols, _chain.SILENT)
+    own = fits[0].symbols, fits[0].emissions(joint[0])
     if fits[1:]:
-        second, partner = fits[1].emissions(joint[1]), fits[1].symbols
-    hazard = fits[0].hazard * np.float32(math.exp(-fits[0].surcharge))
-    posterior = np.empty((len(hazard), len(prior)), np.float32)
-    ahead = np.empty(len(prior), np.float32)
-    _chain.forward_backward(
-        heard, first, partner, second, hazard, prior.astype(np.float32), ahead, posterior
-    )
-    return posterior
+        partner = fits[1].symbols, fits[1].emissions(joint[1])
+    else:
+        partner = np.full_like(own[0], _chain.NO_EVIDENCE), own[1]
+    hazard = fits[0].hazard * np.float32(math.exp(-fits[0].change_penalty))
+    return _chain.forward_backward(own, partner, hazard, prior.astype(np.float32))
 
 
 def _read_off(
-    series: Series,
-    fit: Fit,
-    steps: NDArray[np.int32],
-    columns: Choice,
-    posterior: NDArray[np.float32] | None,
+    series: Series, fit: Fit, steps: Int32s, columns: Integers, posterior: Singles | None
 ) -> DecodedSeries:
     """One series' result from the posterior, whose `columns` are these states of its own."""
     chosen = sorted(set(columns.tolist()))
@@ -90,7 +100,7 @@ def _read_off(
     )
     labels = np.zeros((3, len(series)), np.uint8)
     if posterior is None:
-        # Only the habit may vary, which the Viterbi path tells well enough.
+        # Only the digit preference may vary, which the Viterbi path tells well enough.
         starts = steps.searchsorted(fit.run_ends[:-1], side="right").tolist()
         for (start, stop), state in zip(pairwise([0, *starts, None]), fit.run_states, strict=True):
             labels[:2, start:stop] = chosen.index(state)

@@ -1,17 +1,17 @@
-"""Which part of a learned preference is the observer's, and not the climate's."""
+"""Separate an observer's digit preference from digits that the climate makes frequent."""
 
 import numpy as np
 
-from stationwise.precision.belief import DIGITS, share_moved
-from stationwise.precision.robust._habits import RAREST_DIGIT
+from stationwise.precision.posterior import DIGITS, share_moved
+from stationwise.precision.robust._emissions import RAREST_DIGIT
 from stationwise.precision.robust.fit import Fit
 
-# A preference whose digits differ by less is within the error of the density.
-FAINTEST_HABIT = 0.05
-# Ten digits that span this many standard deviations follow the bumps and edges of a climate, which
-# the smoothed density lacks.
+# Weights that differ by less than this are within the error of the estimated density.
+FAINTEST_PREFERENCE = 0.05
+# If ten steps span more standard deviations than this, a sharp peak or edge in the distribution of
+# true values makes some digits frequent, and the smoothed density does not account for it.
 WAVY_SPAN = 0.5
-# Over this many, a climate's edge alone can seem to move nearly `LEAST_MOVED` of the readings.
+# If they span more than this, an edge alone can seem to move nearly `LEAST_MOVED` of the readings.
 COARSE_SPAN, LEAST_MOVED = 0.75, 0.05
 _HARMONICS = np.exp(2j * np.pi * np.outer([1, 2, 3, 4], range(DIGITS)) / DIGITS)
 
@@ -20,7 +20,7 @@ Weights = list[float]
 
 
 def reported_preference(fit: Fit, state: int) -> tuple[float, ...] | None:
-    """A state's habit, if it has one. Beliefs move values by it, so a false one does harm."""
+    """A state's digit preference, or None. Draws are moved by it, so a false one does harm."""
     weights: Weights = fit.preference[state].tolist()
     if not _is_faint(weights) and weights != fit.states.template[state].tolist():
         span = _span_of_digits(fit, state)
@@ -32,7 +32,7 @@ def reported_preference(fit: Fit, state: int) -> tuple[float, ...] | None:
 
 
 def _is_faint(weights: Weights) -> bool:
-    return max(weights) - min(weights) <= FAINTEST_HABIT
+    return max(weights) - min(weights) <= FAINTEST_PREFERENCE
 
 
 def _span_of_digits(fit: Fit, state: int) -> float:
@@ -46,8 +46,8 @@ def _span_of_digits(fit: Fit, state: int) -> float:
 def _without_slow_waves(weights: Weights) -> Weights:
     """Cap the first two harmonics of the digits at the third and the fourth.
 
-    Rounding to tens raises all harmonics alike, and rounding to fives the even ones. Only a climate
-    favours several digits in a row.
+    Rounding to tens raises all harmonics alike, and rounding to fives the even ones. An excess in
+    the slow ones means that several digits in a row are frequent, which only a climate causes.
     """
     first, second, third, fourth = _HARMONICS.dot(weights).tolist()
     excess = [
@@ -55,7 +55,7 @@ def _without_slow_waves(weights: Weights) -> Weights:
         for slow, fast in ((first, third), (second, fourth))
     ]
     waves = np.dot(excess, _HARMONICS[:2]).real.tolist()
-    # An unused digit stays so: it is what sends the lattice search to this era.
+    # An unused digit keeps its weight, by which the search for lattices recognises this era.
     return [
         max(weight - 2 * wave / DIGITS, RAREST_DIGIT) if weight > RAREST_DIGIT else weight
         for weight, wave in zip(weights, waves, strict=True)

@@ -12,6 +12,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator
 
+from stationwise.analysis.decoding import Decoding
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS
 from stationwise.precision.catalogue import variable_of
@@ -21,7 +22,6 @@ from stationwise.report.colours import GREY, PALE, SEQUENTIAL, protocol_colour
 from stationwise.report.figures.axis import count_axis, share_axis, time_axis, year_axis
 from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
 from stationwise.report.figures.series import DIGITS_CAPTION, digits_panel, draw_eras
-from stationwise.report.overview import Overview
 
 MOST_TIMELINES = 40
 MOST_ELEMENTS = 6
@@ -31,13 +31,13 @@ _PROTOCOLS_NAMED = 8
 _ROW_HEIGHT, _LONGEST_LABEL, _INCHES_PER_LETTER = 0.27, 36, 0.082
 
 
-def timeline_plates(overview: Overview) -> Iterator[Plate]:
+def timeline_plates(decoding: Decoding) -> Iterator[Plate]:
     """Each series' eras on a line of its own. Variables share colours, so each has its plate."""
-    segments = overview.segments
+    segments = decoding.segments
     elements = map(
         words.element_at, segments["element"], segments.get("level", [None] * len(segments))
     )
-    several = len(overview.stations) > 1
+    several = len(decoding.stations) > 1
     labels = [
         f"{s} {e}" if several else e for s, e in zip(segments["station"], elements, strict=True)
     ]
@@ -49,7 +49,7 @@ def timeline_plates(overview: Overview) -> Iterator[Plate]:
         margin = 0.3 + _INCHES_PER_LETTER * min(eras["label"].str.len().max(), _LONGEST_LABEL)
         yield Plate(
             f"Eras of {words.listed(eras['element'].unique())}",
-            "Eras span their gaps. A black bar under a change is its 95% interval.",
+            "Eras are drawn across gaps. A black bar under a change is its 95% interval.",
             [Panel("", partial(_draw_timelines, eras), margin=max(margin, 0.75))],
             _ROW_HEIGHT * (eras["label"].nunique() + 0.5),
         )
@@ -71,16 +71,16 @@ def _draw_timelines(segments: pd.DataFrame, axes: Axes) -> None:
     legend_above(axes, handles=handles)
 
 
-def main_elements(overview: Overview) -> list[str]:
+def main_elements(decoding: Decoding) -> list[str]:
     """The elements, those with the most series first."""
-    series = overview.series.groupby("element")["n"].agg(["size", "sum"])
+    series = decoding.series.groupby("element")["n"].agg(["size", "sum"])
     return list(series["size"][series["sum"] > 0].sort_values(ascending=False, kind="stable").index)
 
 
-def element_plates(overview: Overview, element: str) -> Iterator[Plate]:
+def element_plates(decoding: Decoding, element: str) -> Iterator[Plate]:
     """An element's protocols through time, its last digits, and its maps."""
     by_year, digits = (
-        overview.summaries[name].pipe(lambda table: table[table["element"] == element])
+        decoding.summaries[name].pipe(lambda table: table[table["element"] == element])
         for name in ("protocols_by_year", "digits")
     )
     panels, captions = [], []
@@ -96,7 +96,7 @@ def element_plates(overview: Overview, element: str) -> Iterator[Plate]:
         captions.append(DIGITS_CAPTION)
     if panels:
         yield Plate(f"How {element} was read", " ".join(captions), panels, 2.6, ROOM_FOR_LEGEND)
-    yield from _geography(overview, element)
+    yield from _geography(decoding, element)
 
 
 def draw_shares(by_year: pd.DataFrame, axes: Axes) -> None:
@@ -125,8 +125,8 @@ def draw_shares(by_year: pd.DataFrame, axes: Axes) -> None:
     legend_below(axes)
 
 
-def _geography(overview: Overview, element: str) -> Iterator[Plate]:
-    series = overview.series[(overview.series["element"] == element) & (overview.series["n"] > 0)]
+def _geography(decoding: Decoding, element: str) -> Iterator[Plate]:
+    series = decoding.series[(decoding.series["element"] == element) & (decoding.series["n"] > 0)]
     unit = series["unit"].mode()[0]
     factors = {
         name: float(UNITS[name].scale / UNITS[unit].scale)
@@ -137,7 +137,7 @@ def _geography(overview: Overview, element: str) -> Iterator[Plate]:
     # A sounding station has a series for each level, and its longest stands for it.
     longest = series.dropna(subset="mean_precision").sort_values("n", kind="stable")
     stations = longest.drop_duplicates("station", keep="last").merge(
-        overview.stations, on="station"
+        decoding.stations, on="station"
     )
     placed = stations.dropna(subset=["latitude", "longitude"])
     caption = (
@@ -159,7 +159,7 @@ def _geography(overview: Overview, element: str) -> Iterator[Plate]:
             Panel("Diversity", partial(_histogram, stations["diversity"], "Diversity")),
             Panel("Mean precision", partial(_histogram, stations["mean_precision"], label)),
         ]
-        caption += " With the stations' positions (--stations), these would be maps."
+        caption += " With a list of the stations' positions, these would be maps."
         yield Plate(f"Precision of {element} by station", caption, panels, 1.8)
 
 

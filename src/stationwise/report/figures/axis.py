@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
-from numpy.typing import NDArray
 
+from stationwise.model.arrays import Floats
 from stationwise.report.canvas import size_in_points
 from stationwise.report.colours import PALE
 
@@ -18,7 +18,7 @@ _POINTS_PER_TICK = 55
 _LAST_DATE = np.datetime64("9999-12-31T23:59")
 
 
-def along_time(labels: Any) -> NDArray[np.float64]:
+def along_time(labels: Any) -> Floats:
     """Where times, or a plain array's positions, lie on an axis that `time_axis` labels."""
     labels = np.asarray(labels)
     return np.asarray(dates.date2num(labels) if labels.dtype.kind == "M" else labels, np.float64)  # type: ignore[no-untyped-call]

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from stationwise.analysis.summary import Summary
-from stationwise.precision.belief import DIGITS
-from stationwise.precision.preimage import Floats
+from stationwise.model.arrays import Floats, Integers, Mask
+from stationwise.precision.posterior import DIGITS
 from stationwise.precision.result import UNEXPLAINED, DecodedSeries
 from stationwise.precision.tables import segments_table
 from stationwise.report import words
@@ -41,10 +41,10 @@ class Levels:
     """Of the columns: times, or positions."""
     period: str
     window: tuple[float, float]
-    column: NDArray[np.intp]
-    row: NDArray[np.intp]
+    column: Integers
+    row: Integers
     """Of the series' lookup table."""
-    count: NDArray[np.intp]
+    count: Integers
 
     @classmethod
     def of(cls, one: DecodedSeries) -> Self:
@@ -72,8 +72,8 @@ def series_plate(one: DecodedSeries, name: str) -> Plate:
     )
     if truncated := _truncated(one):
         caption += f" Below zero, {words.listed(truncated)} archives a reading one step too high."
-    if one.lookup.stray[levels.row].any():
-        caption += " Crosses fit no protocol of their era."
+    if one.lookup.off_lattice[levels.row].any():
+        caption += " Crosses are values that their era's protocol cannot give."
     if len(one.eras) > 1:
         caption += " The black bar under each change of era is its 95% interval."
     panels = [Panel(title, partial(draw_levels, one, levels), 3.3, 0.85)]
@@ -95,20 +95,23 @@ def draw_levels(one: DecodedSeries, levels: Levels, axes: Axes) -> None:
     """Figure 2 of the paper."""
     edges, lookup, (low, high) = along_time(levels.edges), one.lookup, levels.window
     x, y = (edges[:-1] + edges[1:])[levels.column] / 2, lookup.archived[levels.row]
-    stray = lookup.stray[levels.row]
+    off_lattice = lookup.off_lattice[levels.row]
     across, up = size_in_points(axes)
     closest = np.diff(np.unique(y)).min(initial=high - low) / (high - low)
     width = np.clip(min(1.25 * across / (len(edges) - 1), 1.2 * up * closest), *_DOT_WIDTHS)
     area = width**2 * levels.count / np.quantile(np.append(levels.count, 1), 0.98)
     handles = {}
     for number in dict.fromkeys(era.protocol for era in one.eras):
-        name, own = one.protocols[number].name, (lookup.protocol[levels.row] == number) & ~stray
+        name, own = (
+            one.protocols[number].name,
+            (lookup.protocol[levels.row] == number) & ~off_lattice,
+        )
         colour = protocol_colour(name)
         axes.scatter(x[own], y[own], area[own], colour, linewidths=0, zorder=0.5)
         handles[name] = Line2D([], [], color=colour, marker="o", markersize=5, linestyle="")
-    if stray.any():
+    if off_lattice.any():
         (handles[UNEXPLAINED],) = axes.plot(
-            x[stray], y[stray], "x", c=INK, ms=3, mew=0.6, zorder=0.6
+            x[off_lattice], y[off_lattice], "x", c=INK, ms=3, mew=0.6, zorder=0.6
         )
     axes.set_rasterization_zorder(0.7)
 
@@ -171,7 +174,7 @@ def digits_panel(digits: Floats) -> Panel:
     return Panel("Last digits", draw)
 
 
-def _informative(one: DecodedSeries) -> NDArray[np.bool_]:
+def _informative(one: DecodedSeries) -> Mask:
     """Marks the rows of the lookup table that are not dry days or calms, unless all values are."""
     inside = one.variable.informative(one.lookup.archived)
     return inside if one.tally[inside].any() else np.ones_like(inside)
@@ -188,9 +191,7 @@ def _fullest_window(one: DecodedSeries) -> tuple[float, float]:
     step = float(grid.step)
     steps = [one.protocols[era.protocol].step_in(grid.unit) for era in one.eras]
     # A brief, coarse era must not crowd the levels of all the others.
-    usual = [
-        s for s, era in zip(steps, one.eras, strict=True) if era.stop - era.start > len(one) / 50
-    ]
+    usual = [s for s, era in zip(steps, one.eras, strict=True) if era.size > len(one) / 50]
     width = step * max(_ARCHIVE_LEVELS, round(_COARSE_LEVELS * max(usual or steps) / step))
     width *= 3 if len(one) < _SPARSE else 1
     used = (one.tally > 0) & _informative(one)

@@ -80,6 +80,7 @@ def write_page(
         ],
         assumed=_first(log.assumptions, _ASSUMPTIONS_NAMED, run),
         left_out=left_out,
+        kept=[f"{count:,} {reason}" for reason, count in log.kept.items()],
         skipped=_first(log.problems, _PROBLEMS_NAMED, run),
         inputs=_first(
             [path.name or path.resolve().name for path in run.inputs], _INPUTS_NAMED, run

@@ -1,21 +1,23 @@
-"""What is known of the true values: for each, a mixture of uniform intervals."""
+"""The posterior distribution of the true values: for each, a mixture of uniform intervals."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from stationwise._runtime import kernel
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
-from stationwise.precision import _mixtures
-from stationwise.precision.preimage import Floats, Preimages
+from stationwise.precision.preimage import Preimages
 
 DIGITS = 10
 # How far, in steps, a preferred digit can draw a reading.
 OFFSETS = np.arange(-(DIGITS // 2), DIGITS // 2 + 1)
-# Near digits give way first: the odds of a move fall by this factor with each step.
+# Observers round to near digits, so the odds of a move fall by this factor with each step.
 DISTANCE_DECAY = 0.2
+# Sinkhorn's balancing of ten digits needs no test of convergence with so many rounds.
 BALANCING_ROUNDS = 40
 _SOURCE = (np.arange(DIGITS)[:, None] + OFFSETS) % DIGITS
 _ODDS = DISTANCE_DECAY ** abs(OFFSETS)
@@ -24,14 +26,14 @@ _TINY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
+class Posterior:
     """Distributions of true values, in the archive's unit.
 
     Values that look alike share one row of `lower`, `upper` and `weight`. A row's columns are the
     intervals of its mixture, and its weights sum to one. An interval of no width is a point.
     """
 
-    index: NDArray[np.intp]
+    index: Integers
     """The row of each value."""
     lower: Floats
     upper: Floats
@@ -64,7 +66,7 @@ class Belief:
             )
         if values.size:
             by_draw = values.reshape(-1, len(self.index))
-            _mixtures.place_levels(self.index, self.lower, self.upper, self.weight, by_draw)
+            _place_levels(self.index, self.lower, self.upper, self.weight, by_draw)
         return values % self.period if self.period else values
 
     def draw(self, rng: np.random.Generator, draws: int = 1) -> Floats:
@@ -72,15 +74,31 @@ class Belief:
         return self.quantile(rng.random((draws, len(self.index))))
 
 
+@kernel
+def _place_levels(
+    index: Integers, lower: Floats, upper: Floats, weight: Floats, levels: Floats
+) -> None:
+    """Replace each level (draws by values) by its point in the value's mixture."""
+    last = weight.shape[1] - 1
+    for draw in range(levels.shape[0]):
+        for i in range(len(index)):
+            row, column, level = index[i], 0, levels[draw, i]
+            while level >= weight[row, column] and column < last and weight[row, column + 1] > 0:
+                level -= weight[row, column]
+                column += 1
+            share = min(1.0, level / weight[row, column])
+            levels[draw, i] = lower[row, column] + share * (upper[row, column] - lower[row, column])
+
+
 def share_moved(preference: Sequence[float]) -> float:
-    """The share of readings that a habit draws to another digit."""
+    """The share of readings that a digit preference moves to another digit."""
     mean = sum(preference) / DIGITS
     return sum(weight - mean for weight in preference if weight > mean) / mean / DIGITS
 
 
 @lru_cache(maxsize=256)
 def origins(preference: tuple[float, ...]) -> Floats:
-    """Digits by `OFFSETS`: the chance that a reading came from the true digit so far away.
+    """For each written digit (rows), the chance that the true digit was each of `OFFSETS` away.
 
     Digits written too seldom hand their deficit to those written too often, nearest first, in
     the amounts that make the true digits uniform again (Sinkhorn balancing).
@@ -101,12 +119,13 @@ def mixture(
     step: float,
     preference: tuple[float, ...],
     density: Callable[[Floats], Floats],
-    as_written: NDArray[np.bool_],
-) -> tuple[Floats, Floats, Floats]:
+    as_written: Mask,
+) -> Floats:
     """The lower ends, upper ends and weights of each row's intervals, under a digit preference.
 
     A count has at most two readings, `first` and `last`, wherever a preference is learned. Their
-    origins are weighed by the `density` of true values. Rows marked `as_written` have no other.
+    origins are weighed by the `density` of true values. Rows marked `as_written` keep their
+    preimage.
     """
     came_from, written = origins(preference), np.asarray(preference)
     reach = np.append(OFFSETS, OFFSETS[-1] + 1)
@@ -115,19 +134,10 @@ def mixture(
         digit = abs(reading) % DIGITS
         chance = came_from[digit] * (written[digit] * (reading <= table.last))[:, None]
         # Below zero the digits run backwards.
-        weight[:, place : place + len(OFFSETS)] += np.where(
-            reading[:, None] < 0, chance[:, ::-1], chance
-        )
+        chance = np.where(reading[:, None] < 0, chance[:, ::-1], chance)
+        weight[:, place : place + len(OFFSETS)] += chance
     lower = table.lower[:, None] + step * reach
     weight *= density(lower + step / 2)
     weight[as_written] = reach == 0
     upper = np.where(as_written[:, None], table.upper[:, None], lower + step)
-    return lower, upper, weight / weight.sum(axis=1, keepdims=True)
-
-
-def compact(lower: Floats, upper: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
-    """Put each row's heaviest intervals first, and drop the empty columns."""
-    columns = np.count_nonzero(weight, axis=1).max(initial=1)
-    order = np.argsort(-weight, axis=1, kind="stable")[:, :columns]
-    lower, upper, weight = (np.take_along_axis(x, order, axis=1) for x in (lower, upper, weight))
-    return lower, upper, weight
+    return np.stack([lower, upper, weight / weight.sum(axis=1, keepdims=True)])
