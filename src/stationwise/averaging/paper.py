@@ -15,12 +15,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.field import grid_around
 from stationwise.averaging.fit import Fit, Surface
 from stationwise.averaging.panel import Panel, Segments
-from stationwise.geo.geography import chord_km
+from stationwise.geo.geography import EARTH_RADIUS_KM
 from stationwise.geo.region import Region
 from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.errors import StationwiseError
@@ -120,9 +121,7 @@ class PaperSolver:
 
         self._node_variance = covariance.scale(self.nodes) ** 2
         self._among, self._towards = (
-            covariance.correlation(
-                np.array([chord_km(station, points) for station in panel.points])
-            )
+            covariance.correlation(EARTH_RADIUS_KM * cdist(panel.points, points))
             for points in (panel.points, self.nodes)
         )
         self._products = (self._towards * self.area) @ self._towards.T
