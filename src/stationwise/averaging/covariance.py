@@ -16,8 +16,9 @@ from stationwise.geo.geography import EARTH_RADIUS_KM, chord_km
 from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 DEFAULT_RANGE_KM = 1300.0
+"""The e-folding distance that a network too small to fit gets: a round figure for land."""
 DEFAULT_NUGGET = 0.1
-"""With the range, what a network too small to fit gets: round figures for the world's land."""
+"""Likewise, the share of a station's variance that is noise."""
 DEFAULT_VARIANCE = 1.0
 """Square degrees, for a station with no two consecutive years to measure it on."""
 LEAST_VARIANCE = 1e-4

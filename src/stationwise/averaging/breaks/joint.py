@@ -24,8 +24,9 @@ MOST_VALUES = 40_000
 STEP_DEVIATION = 0.9
 """The prior on a step's size, in degrees."""
 USUAL_MONTHS = 240
+"""The assumed mean time between a station's breaks: 20 years."""
 FEWEST_MONTHS = 90
-"""Between breaks, on average over the network: the usual spacing, and the least that is allowed."""
+"""The least mean time between breaks that is allowed, which bounds the sampler's arrays."""
 SLOW_NOISE = 1.7
 """Neighbours drift apart more over decades than their changes from year to year suggest."""
 SUSPECT_ODDS = 0.5
