@@ -49,9 +49,9 @@ def placed(table: pd.DataFrame, lists: Sequence[pd.DataFrame], log: ReadLog) -> 
     known = np.asarray(table["latitude"].notna())
     # A search of a long list for near matches is slow, so it is made only for the log's examples.
     room = EXAMPLES_PER_REASON - len(log.examples.get(UNPLACED, ()))
-    examples = [
-        _with_near_match(station, table, lists) for station in table["station"][~known][:room]
-    ]
+    shown = table["station"][~known][:room].tolist()
+    unused = [one[~one["station"].isin(table["station"])] for one in lists if shown]
+    examples = [_with_near_match(station, unused) for station in shown]
     log.leave_out(UNPLACED, int((~known).sum()), *examples)
     return known
 
@@ -80,10 +80,9 @@ def _rows_for(stations: pd.Index, listed: pd.DataFrame) -> Iterator[pd.DataFrame
         yield by_name.assign(station=by_name["name"])
 
 
-def _with_near_match(station: str, table: pd.DataFrame, lists: Sequence[pd.DataFrame]) -> str:
-    known = [one[one["latitude"].notna()] for one in lists]
-    if (namesakes := sum(int((one["name"] == station).sum()) for one in known)) > 1:
+def _with_near_match(station: str, lists: Sequence[pd.DataFrame]) -> str:
+    labels = [label for one in lists for key in ("station", "name") for label in one[key].tolist()]
+    if (namesakes := labels.count(station)) > 1:
         return f"{station!r} (the list has {namesakes} stations of this name)"
-    labels = {label for one in known for key in ("station", "name") for label in one[key].tolist()}
-    near = near_matches(station, labels.difference(table["station"].tolist(), [""]), likeness=0.85)
+    near = near_matches(station, set(labels) - {station, ""}, likeness=0.85)
     return f"{station!r} (the list has {near[0]!r})" if near else repr(station)
