@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from stationwise.io.breaks import read_breaks
+from stationwise.io.memory import series_from
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL
 from stationwise.io.series import read_series as read
 from stationwise.io.tables import table as table_module
@@ -72,6 +73,15 @@ LAYOUTS = {
     "numbered months across": across(["y", "d"], "m").rename_axis(["year", "day"]).to_csv(),
     "CLICOM, with more columns": clicom().replace("101,", "1,2,101,").replace("\n", ",\n"),
     "a blank line in the header": lines("date,tmin,tmax\n\n,°C,°C", "{t:%F},{low},{v}"),
+    "a line break in a name": lines('date,"Min\nTemp","Max\nTemp"', "{t:%F},{low},{v}"),
+    "a line break in the first row": lines("note,date,tmax", "x,{t:%F},{v}").replace(
+        "x,1", '"a\nb",1', 1
+    ),
+    "no-break spaces": lines("date\xa0tmax", "{t:%F}\xa0\xa0{v}"),
+    "years with a thousands point": lines("year;month;day;tmax", "{y};{m};{d};{c}").replace(
+        "\n19", "\n1.9"
+    ),
+    "CLICOM, with blank lines": clicom() + "\n\n",
     "doubled semicolons": lines("date;;tmax;;tmin", "{t:%F};{c};1"),
     "an empty unnamed column": lines("date,,tmax,note", "{t:%F},,{v}"),
     "names above the date's": lines(
@@ -155,6 +165,11 @@ def test_a_calendar_without_leap_days(saved):
     assert "365 days" in found.log.assumptions[0]
 
 
+def test_one_hour_of_observation_stays_wherever_it_stands(saved):
+    (series,) = read(saved(lines("date,temp (C),hour", "{t:%F},{v},6") + "Total,9,6576\n"))
+    assert (series.time == (DATES + pd.Timedelta("6h")).to_numpy()).all()
+
+
 def test_hours_stay_where_a_day_has_several_rows(saved):
     rows = "".join(f"2020-01-0{day},{hour},{hour}\n" for day in (1, 2) for hour in (6, 18))
     assert len(read(saved(f"date,tmax (C),hour\n{rows}"))[0]) == 4
@@ -185,6 +200,7 @@ JOINED = lines("Station ID: 11\ndate,tmax (C)", "{t:%F},{v}", FIRST)
             + lines("Station: Voss\ndate,tx (C)", "{t:%F},{v}", SECOND),
             "line 43: Another station, Voss",
         ),
+        (JOINED + lines("", "{t:%F} {v}", SECOND), "line 43: .*another separator"),
         (JOINED + lines("", "{t:%F};{v}", SECOND), "line 43: .*another separator"),
         (
             lines("date,value (C)", "{t:%F},{v}", DAYS[:5])
@@ -219,8 +235,25 @@ def test_what_cannot_be_read_is_refused_by_its_cause(table, problem, saved):
 
 
 def test_columns_that_were_passed_over_are_named(saved):
-    found = read(saved(lines("date,tlmax,rr (mm)", "{t:%F},{v},2.5")))
-    assert any("'tlmax' were not recognised" in line for line in found.log.assumptions)
+    path = saved(lines("date,tlmax,rr (mm)", "{t:%F},{v},2.5"))
+    assert any("'tlmax' were not recognised" in line for line in read(path).log.assumptions)
+    assert_the_days(read(path, column="tlmax", element="TMAX", unit="C"))
+
+
+def test_a_column_of_hours_can_be_named(saved):
+    rows = "".join(f"2020-01-{day},{hour},{hour}\n" for day in range(10, 20) for hour in (6, 18))
+    path = saved(f"date,term,temp (C)\n{rows}")
+    with pytest.raises(InputError, match="date_column='DATE,HOUR'"):
+        read(path)
+    assert len(read(path, date_column="date,term")[0]) == 20
+
+
+def test_touching_fields_can_be_passed_as_a_dataframe(saved):
+    path = saved(lines("", "{y}{m:2}{d:2}{v:5}-99.9"))
+    with pytest.raises(InputError, match="read_fwf"):
+        read(path)
+    frame = pd.read_fwf(path, widths=[4, 2, 2, 5], names=["year", "month", "day", "tmax"])
+    assert_the_days(series_from(frame, unit="C"))
 
 
 def test_a_json_file_of_observations_is_no_document(saved):

@@ -237,10 +237,10 @@ def test_an_id_that_a_spreadsheet_grouped(saved):
 
 
 def test_station_ids_stay_text(saved):
-    ids = ["007", "", "7", "NA", "'=1+1", "Zu\u0308rich", "Zürich", "1e5"]
+    ids = ["007", "", "7", "NA", "'=1+1", "Zu\u0308rich", "Zürich", "1e5", "\uff17"]
     rows = "".join(f"{name},2020-01-0{day + 1},1\n" for day, name in enumerate(ids))
     found = {one.station: len(one) for one in read_series(saved(f"station,date,tx (C)\n{rows}"))}
-    assert found == {"007": 2, "7": 1, "NA": 1, "=1+1": 1, "Zürich": 2, "1e5": 1}
+    assert found == {"007": 2, "7": 2, "NA": 1, "=1+1": 1, "Zürich": 2, "1e5": 1}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

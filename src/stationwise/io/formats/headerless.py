@@ -68,7 +68,8 @@ def _leading_header(table: Table, count: int) -> list[str]:
     """The names of the columns before a row's date, where their number or their words tell."""
     header = [f"column {at + 1}" for at in range(count)]
     if count == 4:  # CLICOM's data set, station, element and level.
-        header[1:3] = ["station", "element" if len(table.distinct(2)[0]) > 1 else header[2]]
+        codes = np.unique(table.numbers(2).values)
+        header[1:3] = ["station", "element" if len(codes[~np.isnan(codes)]) > 1 else header[2]]
     elif count == 2 and any(map(names.element_of, table.sample.labels(1)[0])):
         header = ["station", "element"]
     return ["station"] if count == 1 else header

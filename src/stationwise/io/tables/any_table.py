@@ -12,7 +12,13 @@ from stationwise.io.joining import SHARE_OF_CLASHES, join, many_clashes
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
 from stationwise.io.piece import ESTIMATED, NEED_OPTIONS, Piece
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import date_columns, is_leap, read_times, read_years
+from stationwise.io.tables.dates import (
+    date_columns,
+    is_leap,
+    read_times,
+    read_years,
+    seconds_of_day,
+)
 from stationwise.io.tables.flags import flag_faults, is_flag
 from stationwise.io.tables.layout import applicable
 from stationwise.io.tables.rows import checked_numbers, no_dates, table_rows
@@ -27,6 +33,7 @@ from stationwise.io.values import (
     is_usual_code,
     wrong_unit,
 )
+from stationwise.model.arrays import Times
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 
@@ -81,12 +88,18 @@ def _rows(table: Table, held: Held, options: ReadOptions, needs_dates: bool) -> 
     if (clock := days.pop("time", None)) is None or options.date_column is not None:
         return rows
     extremes = {"TMAX", "TMIN"} & {*held, *map(names.element_of, table.names)}
-    if not extremes and all(at > clock for _, at in held.values()):
+    follows = any(at < clock for _, at in held.values()) and _varies(rows.time)
+    if not (extremes or follows):
         return rows
     time = read_times(table, days, options)
     dated = ~np.isnat(time)
     distinct = len(np.unique(time[dated].view(np.int64) * len(rows.stations) + rows.owner[dated]))
     return replace(rows, time=time) if distinct > (1 - SHARE_OF_CLASHES) * dated.sum() else rows
+
+
+def _varies(time: Times) -> bool:
+    """Whether the time of day does, as that of a regular observation would not."""
+    return len(np.unique(seconds_of_day(time))) > 1
 
 
 def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> Table:

@@ -97,9 +97,12 @@ def read_times(table: Table, columns: dict[str, int], options: ReadOptions) -> T
     else:
         options.refuse(table.source, "dates in several columns", "date_format")
         times = _from_columns(table, columns, options)
-    if "time" in columns and times.dtype == SECONDS and not _seconds_of_day(times).any():
-        texts, index = table.distinct(columns["time"])
-        times = times + _clock_seconds(texts.to_pylist())[index]
+    if "time" in columns and times.dtype == SECONDS and not seconds_of_day(times).any():
+        # A total of the hours, in a row without a date, would make them look like 0700.
+        dated = np.flatnonzero(~np.isnat(times))
+        texts, index = table.take(dated).distinct(columns["time"])
+        times = times.copy()
+        times[dated] += _clock_seconds(texts.to_pylist())[index]
         if "minute" in columns:
             minutes = table.numbers(columns["minute"]).values
             times += 60 * np.where(np.abs(minutes) < 60, minutes, 0).astype(np.int64)
@@ -136,7 +139,7 @@ def from_timestamps(stamps: pa.Array) -> Times:
     wall = from_timestamps(pc.local_timestamp(stamps))
     offset = (wall - stamps.to_numpy(zero_copy_only=False).astype(SECONDS)).astype(np.int64)
     known = ~np.isnat(wall)
-    if len(np.unique(_seconds_of_day(wall[known]))) <= 1:
+    if len(np.unique(seconds_of_day(wall[known]))) <= 1:
         return wall
     return np.asarray(wall - np.where(known, offset - offset[known].min(), 0))
 
@@ -144,6 +147,8 @@ def from_timestamps(stamps: pa.Array) -> Times:
 def read_years(table: Table, column: int, options: ReadOptions) -> Floats:
     """A column of years, with the century added where they have two digits."""
     year = _filled_down(table, column, table.numbers(column, thousands=True).values)
+    if table.mostly(column, r"^[12]\.\d{3}$"):  # A spreadsheet has grouped the digits.
+        year = np.rint(1000 * year)
     if (year >= 100).any() or np.isnan(year).all():
         options.refuse(table.source, "years of four digits", "century")
         return year
@@ -182,7 +187,8 @@ def _whole(numbers: NDArray[Any], lowest: int, highest: Any) -> Mask:
     return np.asarray((numbers >= lowest) & (numbers <= highest) & (numbers == np.rint(numbers)))
 
 
-def _seconds_of_day(times: Times) -> Integers:
+def seconds_of_day(times: Times) -> Integers:
+    """The time of day of each time that is known."""
     return times[~np.isnat(times)].view(np.int64) % DAY
 
 

@@ -20,6 +20,8 @@ from stationwise.io.tables.table import Table, refuse_oversized
 from stationwise.model.arrays import Integers
 
 _TOUCHING_NUMBERS = re.compile(r"\.\d+-\d+\.\d|\d-9{3}")
+_WHOLE_ROW = re.compile(r"\d[-\d/.,;]{5}.*([\t;|,] *-?\d| -?[\d.]+$)|\d{4}( +-?[\d.]+){2,}$")
+"""A date and a value in one cell."""
 _FIXED_WIDTH = (
     "The fields have fixed widths, and some touch or are blank, so spaces do not separate them. "
     "Read the file with pandas.read_fwf, and pass the DataFrame in Python."
@@ -37,7 +39,7 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
     if separator == SPACE:
         content = _single_spaced(content)
     lines = [line.decode().removesuffix("\n") for line in islice(BytesIO(content), len(written))]
-    rows = [cells(line, separator) for line in lines]
+    rows = [cells(line, separator) for line in top.with_quotes_closed(lines, separator)]
     first, start = top.header_span(rows)
     data = [row for row in rows[start:] if has_data(row)]
     if not data:
@@ -50,7 +52,8 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
             "parted by an unusual mark, give that with `--separator`."
         )
     width = Counter(map(len, data)).most_common(1)[0][0]
-    named = top.column_names(written[first:start], separator, max(map(len, data)))
+    heading = top.with_quotes_closed(written, separator)[first:start]
+    named = top.column_names(heading, separator, max(map(len, data)))
     header = header or _fitted(named, data, width)
     if separator == SPACE and len(header) != width and not any(map(names.is_known, header)):
         header, first = [], start
@@ -65,7 +68,7 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
 
 
 def _single_spaced(content: bytes) -> bytes:
-    text = np.frombuffer(b"\n" + content.replace(b"\t", b" "), np.uint8)
+    text = np.frombuffer(b"\n" + content.replace(b"\t", b" ").replace(b"\xc2\xa0", b" "), np.uint8)
     redundant = (text[1:] == ord(" ")) & ((text[:-1] == ord(" ")) | (text[:-1] == ord("\n")))
     return bytes(text[1:][~redundant]).replace(b" \n", b"\n").rstrip(b" ")
 
@@ -183,12 +186,11 @@ class _Body:
         if absent := [name for name in self.header[longest:] if name and not is_flag(name)]:
             raise self.source.error(
                 f"The header names {len(self.header)} columns, but no row has more than {longest} "
-                f"cells, which leaves none for {absent[0]!r}. Delete the name that has no column, "
-                "or check the separator and give it with `--separator`.",
+                f"cells, which leaves none for {absent[0]!r}. Delete the name that has no column.",
                 self.lines_above,
             )
         for line, row in odd.items():
-            if len(row) == 1 < self.width and re.match(r"\d[-\d/.]{5}.*[\t;|,] *-?\d", row[0]):
+            if len(row) == 1 < self.width and _WHOLE_ROW.match(row[0]):
                 raise self.source.error(
                     "This row has another separator than those above. "
                     "Give each table a file of its own.",

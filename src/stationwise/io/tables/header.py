@@ -100,6 +100,20 @@ def cells(line: str, separator: str) -> Row:
     return list(map(str.strip, row))
 
 
+def with_quotes_closed(lines: list[str], separator: str) -> list[str]:
+    """The lines, with those of a cell that holds line breaks joined into one and blanks."""
+    joined = list(lines)
+    for at, line in enumerate(joined):
+        if line.count('"') % 2 and f'{separator}"' in separator + line:
+            rest = lines[at + 1 : at + _HEADER_ROWS]
+            if more := next((n for n, text in enumerate(rest, 1) if text.count('"') % 2), 0):
+                whole, blanks = " ".join(lines[at : at + more + 1]), [""] * more
+                # A header is known by its last line, and a row of data by its first.
+                is_data = has_data(cells(whole, separator))
+                joined[at : at + more + 1] = [whole, *blanks] if is_data else [*blanks, whole]
+    return joined
+
+
 def has_data(row: Row) -> bool:
     """Whether any cell is a number or a date."""
     return any(map(_DATUM.fullmatch, row))

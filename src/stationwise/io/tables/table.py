@@ -164,7 +164,10 @@ class Table:
         """Like `distinct`, for columns of few labels such as stations and flags."""
         texts, index = self.distinct(column)
         # One name must stay one name, however a Mac, a web page or a number format spelled it.
-        labels = [normalize("NFC", text).replace("\xa0", " ") for text in texts.to_pylist()]
+        labels = [
+            normalize("NFKC" if text.isdecimal() else "NFC", text).replace("\xa0", " ")
+            for text in texts.to_pylist()
+        ]
         if all(map(_AS_NUMBER.fullmatch, labels)):
             labels = [label.removesuffix(".0").replace(",", "") for label in labels]
         return [_FORMULA_GUARD.sub("", label) for label in labels], index

@@ -135,7 +135,8 @@ def _unfolded(table: Table, part: str, folded: Folded) -> Table:
     if len(titles) == len(numbers) > 1 and all(not name or is_flag(name) for name in titles):
         folded["flag"] = after
         spread.update(after.values())
-    first = min(spread)
+    # A position's hemisphere and minutes have columns of their own, under any name.
+    first = min(spread) if table.with_role("latitude") is None else len(table.names)
     # Columns after the values, such as a year's mean, are left behind unless they describe a row.
     kept = [
         at
