@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from stationwise.io.tables.positions import COORDINATES, possible
 from stationwise.model.arrays import Mask
@@ -50,7 +52,7 @@ def placed(table: pd.DataFrame, lists: Sequence[pd.DataFrame], log: ReadLog) -> 
     # A search of a long list for near matches is slow, so it is made only for the log's examples.
     room = EXAMPLES_PER_REASON - len(log.examples.get(UNPLACED, ()))
     shown = table["station"][~known][:room].tolist()
-    unused = [one[~one["station"].isin(table["station"])] for one in lists if shown]
+    unused = [one[~_among(one["station"], table["station"])] for one in lists if shown]
     examples = [_with_near_match(station, unused) for station in shown]
     log.leave_out(UNPLACED, int((~known).sum()), *examples)
     return known
@@ -73,11 +75,17 @@ def flag_unplaced(lost: int, total: int, lists: Sequence[pd.DataFrame], log: Rea
 
 
 def _rows_for(stations: pd.Index, listed: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    by_id = listed[listed["station"].isin(stations)]
+    by_id = listed[_among(listed["station"], stations)]
     yield by_id
     if len(others := stations.difference(by_id["station"])):
         by_name = listed[listed["name"].isin(others)].drop_duplicates("name", keep=False)
         yield by_name.assign(station=by_name["name"])
+
+
+def _among(labels: pd.Series, wanted: pd.Series | pd.Index) -> Mask:
+    # For thousands of texts, this is many times faster than the `isin` of pandas.
+    texts = (pa.array(one, pa.large_string()) for one in (labels, wanted))
+    return np.asarray(pc.is_in(*texts))
 
 
 def _with_near_match(station: str, lists: Sequence[pd.DataFrame]) -> str:
