@@ -1,4 +1,4 @@
-"""Build the bundled table of land fraction, elevation, country outlines and coastlines.
+"""Build the bundled table of land fraction, heights, country outlines and coastlines.
 
 Both sources are in the public domain: Natural Earth, and NOAA's ETOPO5. To get them and run this:
 
@@ -19,7 +19,7 @@ import shapefile
 import shapely
 
 from stationwise.geo import geography
-from stationwise.geo.geography import FULL_CELL, TABLE_STEP, VERTEX_STEP
+from stationwise.geo.geography import FULL_CELL, RELIEF_STEP, TABLE_STEP, VERTEX_STEP
 from stationwise.geo.outlines import finer_cells, name_key
 
 TABLE = Path(geography.__file__).parent / "data" / "land.npz"
@@ -103,11 +103,14 @@ def land_fraction(polygons: np.ndarray) -> np.ndarray:
     return fraction
 
 
-def land_elevation(etopo5: Path, fraction: np.ndarray) -> np.ndarray:
-    """The mean height of each cell's land, to 10 m. Lake floors and depressions count as 0."""
+def land_heights(etopo5: Path, fraction: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean height of each cell's land, to 10 m, and the standard deviation about it.
+
+    Lake floors and depressions count as 0.
+    """
     with netCDF4.Dataset(etopo5) as source:
         height = np.asarray(source["ROSE"][:], np.float64)
-    height = np.roll(height, height.shape[1] // 2, axis=1)
+    height = np.maximum(np.roll(height, height.shape[1] // 2, axis=1), 0)
 
     def cell_sums(nodes: np.ndarray) -> np.ndarray:
         # ETOPO5 gives heights at the corners of its cells.
@@ -115,8 +118,13 @@ def land_elevation(etopo5: Path, fraction: np.ndarray) -> np.ndarray:
         nodes = nodes + np.roll(nodes, -1, axis=1)
         return nodes.reshape(fraction.shape[0], 3, fraction.shape[1], 3).sum(axis=(1, 3))
 
-    mean = cell_sums(np.maximum(height, 0)) / np.maximum(cell_sums(1.0 * (height > 0)), 1)
-    return (np.rint(mean / 10) * 10 * (fraction > 0)).astype(np.int16)
+    count = np.maximum(cell_sums(1.0 * (height > 0)), 1)
+    mean, mean_square = (cell_sums(height**power) / count * (fraction > 0) for power in (1, 2))
+    spread = np.sqrt(np.maximum(mean_square - mean**2, 0))
+    return {
+        "elevation": (np.rint(mean / 10) * 10).astype(np.int16),
+        "relief": np.rint(spread / RELIEF_STEP).astype(np.uint8),
+    }
 
 
 def packed(vertices: np.ndarray) -> np.ndarray:
@@ -147,7 +155,7 @@ def main() -> None:
     np.savez_compressed(
         TABLE,
         land_fraction=fraction,
-        elevation=land_elevation(arguments.etopo5, fraction),
+        **land_heights(arguments.etopo5, fraction),
         land_vertices=packed(vertices),
         ring_offsets=ring_offsets,
         polygon_offsets=polygon_offsets,

@@ -22,6 +22,8 @@ TABLE_STEP = 0.25
 """Degrees between the cells of the land table, whose first cell touches 90 S and 180 W."""
 FULL_CELL = 10_000
 """The stored land fraction of a cell with no sea."""
+RELIEF_STEP = 25.0
+"""Metres: the unit of the stored standard deviation of the heights within a cell."""
 VERTEX_STEP = 1e-4
 """Outlines are stored as whole multiples of this many degrees, about 11 m."""
 
@@ -48,11 +50,6 @@ def chord_km(first: Floats, second: Floats) -> Floats:
     """The straight distance between unit vectors, which broadcast against each other."""
     apart = first - second
     return np.asarray(EARTH_RADIUS_KM * np.sqrt(np.einsum("...i,...i", apart, apart)))
-
-
-def chords_among_km(points: Floats) -> Floats:
-    """`chord_km` for every pair within each set of points, to about 0.1 m, by one product."""
-    return np.asarray(EARTH_RADIUS_KM * np.sqrt(2 - 2 * np.minimum(points @ points.mT, 1)))
 
 
 def nearest_km(points: Floats, targets: Floats) -> Floats:
@@ -96,14 +93,26 @@ def land_fraction() -> Floats:
 
 def elevation_at(latitude: ArrayLike, longitude: ArrayLike, step: float = TABLE_STEP) -> Floats:
     """The mean elevation (m) of the land in the cells of `step` degrees that hold positions."""
+    return terrain_at(latitude, longitude, step)[0]
+
+
+def terrain_at(
+    latitude: ArrayLike, longitude: ArrayLike, step: float = TABLE_STEP
+) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation (m) of the land's height in those cells."""
     block = max(1, round(step / TABLE_STEP))
     row, column = cell_of(latitude, longitude, block * TABLE_STEP)
     within = np.arange(block)
-    rows = (block * row)[..., None, None] + within[:, None]
-    columns = (block * column)[..., None, None] + within
-    land = stored("land_fraction")[rows, columns].astype(np.float64)
-    total = (land * stored("elevation")[rows, columns]).sum(axis=(-2, -1))
-    return np.asarray(total / np.maximum(land.sum(axis=(-2, -1)), 1))
+    cells = (
+        (block * row)[..., None, None] + within[:, None],
+        (block * column)[..., None, None] + within,
+    )
+    land = stored("land_fraction")[cells].astype(np.float64)
+    share = land / np.maximum(land.sum(axis=(-2, -1), keepdims=True), 1)
+    height, relief = stored("elevation")[cells], RELIEF_STEP * stored("relief")[cells]
+    mean = (share * height).sum(axis=(-2, -1))
+    variance = (share * ((height - mean[..., None, None]) ** 2 + relief**2)).sum(axis=(-2, -1))
+    return np.asarray(mean), np.sqrt(variance)
 
 
 def terrain_range(latitude: ArrayLike, longitude: ArrayLike) -> tuple[Floats, Floats]:

@@ -14,9 +14,9 @@ from stationwise.geo.geography import (
     TABLE_STEP,
     Cells,
     cell_area_km2,
-    elevation_at,
     land_fraction,
     nearest_km,
+    terrain_at,
     unit_vectors,
 )
 from stationwise.model.arrays import Floats, Mask
@@ -52,9 +52,18 @@ class Region(Cells):
         return unit_vectors(self.latitude, self.longitude)
 
     @cached_property
+    def levels(self) -> Floats:
+        """(2, points): two heights in metres, which each stand for half of a cell's land.
+
+        They have the mean and the standard deviation of its heights.
+        """
+        mean, relief = terrain_at(self.latitude, self.longitude, self.step)
+        return np.asarray(mean + np.outer([-1, 1], np.minimum(relief, mean)))
+
+    @cached_property
     def elevation(self) -> Floats:
         """The mean elevation of each cell's land, in metres."""
-        return elevation_at(self.latitude, self.longitude, self.step)
+        return np.asarray(self.levels.mean(axis=0))
 
     @property
     def weight(self) -> Floats:
