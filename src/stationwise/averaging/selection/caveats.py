@@ -14,6 +14,8 @@ NOTABLE_SHARE = 0.2
 """When more of a region than this is out of reach, its series is mostly that of the rest."""
 POOR_COVERAGE = 0.25
 """Below this the field is mostly the regional mean, and says little of the place."""
+DAILY_RANGE = "DTR"
+"""This element follows neither the latitude, the height nor the seasons as temperatures do."""
 NEAR_ZERO = 1.5
 """Degrees RMS. Even the most oceanic climates depart further from freezing in a year."""
 
@@ -42,9 +44,9 @@ def looks_like_anomalies(panel: Panel) -> bool:
     return bool(observed.any(axis=0).all() and np.mean(panel.means[observed] ** 2) <= NEAR_ZERO**2)
 
 
-def anomalies_as_input(panel: Panel) -> list[str]:
+def anomalies_as_input(panel: Panel, element: str) -> list[str]:
     """Say if the values are not absolute temperatures."""
-    if not looks_like_anomalies(panel):
+    if element == DAILY_RANGE or not looks_like_anomalies(panel):
         return []
     return [
         "The values look like anomalies: they lie near zero all year round. The anomalies of the "

@@ -71,7 +71,7 @@ def choose_scope(network: Network, settings: Settings, listed: pd.DataFrame | No
     region = settings.region or _default_region(network, settings)
     panel, notes = _choose_panel(network, region, listed, settings, log)
     baseline, weights, baseline_notes = _choose_baseline(panel, settings.baseline)
-    notes += baseline_notes + faults + caveats.anomalies_as_input(panel)
+    notes += baseline_notes + faults + caveats.anomalies_as_input(panel, network.element)
     notes += caveats.unknown_stations(listed, known)
     duplicates, cuts = find_duplicates(panel), Timeline(panel).locate(listed)
     panel = at_one_place(panel, duplicates)

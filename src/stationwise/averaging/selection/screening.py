@@ -12,7 +12,7 @@ import pandas as pd
 
 from stationwise.averaging.climate import PRIOR_LAPSE, zonal_climate
 from stationwise.averaging.panel import Panel
-from stationwise.averaging.selection.caveats import looks_like_anomalies
+from stationwise.averaging.selection.caveats import DAILY_RANGE, looks_like_anomalies
 from stationwise.averaging.selection.positions import (
     FAR_KM,
     NEAR_KM,
@@ -60,9 +60,12 @@ def screen_stations(network: Network, panel: Panel, log: ReadLog) -> tuple[Netwo
     """Leave out the panel's stations whose position or unit is wrong, and forget wrong heights."""
     names = panel.stations["station"].to_numpy()
     near, heights = Neighbours.of(panel.points, NEIGHBOURS), _Heights(panel.stations)
-    faults, notes = _wrong_positions(panel, near, heights)
+    temperatures = network.element != DAILY_RANGE
+    faults = _wrong_positions(panel, near, heights)
+    reversed_seasons, notes = _reversed_seasons(panel, heights) if temperatures else ({}, [])
+    faults |= reversed_seasons
     wrong_height = heights.beyond_relief > HIGHEST_PEAK
-    if not looks_like_anomalies(panel):
+    if temperatures and not looks_like_anomalies(panel):
         levels = _Levels(panel, near, heights, ~np.isin(near.station, list(faults)))
         for i, excess in levels.implausible():
             how = f"{abs(excess):.0f} C too {'warm' if excess > 0 else 'cold'}"
@@ -97,10 +100,8 @@ def screen_stations(network: Network, panel: Panel, log: ReadLog) -> tuple[Netwo
     return _mended(network, names[wrong], names[wrong_height]), notes
 
 
-def _wrong_positions(
-    panel: Panel, near: Neighbours, heights: "_Heights"
-) -> tuple[dict[int, str], list[str]]:
-    """What is wrong with each misplaced station, and any note on the network as a whole."""
+def _wrong_positions(panel: Panel, near: Neighbours, heights: "_Heights") -> dict[int, str]:
+    """What is wrong with each misplaced station."""
     names = panel.stations["station"].to_numpy()
     north, east = panel.stations[["latitude", "longitude"]].to_numpy(float).T
     adrift = lone_stations(near) & heights.at_sea
@@ -114,6 +115,12 @@ def _wrong_positions(
             f"evidently stands near {names[j]}, far from its listed position: look for a lost sign "
             "or swapped coordinates"
         )
+    return faults
+
+
+def _reversed_seasons(panel: Panel, heights: "_Heights") -> tuple[dict[int, str], list[str]]:
+    """The stations that are warmest in winter, or a note if that is the whole network's fault."""
+    north, east = panel.stations[["latitude", "longitude"]].to_numpy(float).T
     other_sign_at_sea = np.isnan(terrain_range(-north, east)[0])
     limit = np.where(np.abs(north) < TROPICS, *REVERSED_SEASONS)
     limit[heights.at_sea & ~other_sign_at_sea] = REVERSED_AT_SEA
@@ -121,9 +128,9 @@ def _wrong_positions(
     # A whole network has not lost its sign if that would move it from the land into the sea.
     mirror_at_sea = other_sign_at_sea & ~heights.at_sea
     if 2 * mirror_at_sea[reversed_seasons].sum() > len(panel):
-        return faults, ["Most stations are warmest in their winter. Check the dates of the values."]
+        return {}, ["Most stations are warmest in their winter. Check the dates of the values."]
     reason = "has the seasons of the other hemisphere: check its latitude and its dates"
-    return faults | dict.fromkeys(reversed_seasons.tolist(), reason), []
+    return dict.fromkeys(reversed_seasons.tolist(), reason), []
 
 
 def _listed(names: Iterable[str]) -> str:
