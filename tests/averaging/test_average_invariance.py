@@ -57,9 +57,9 @@ def test_the_origin_of_longitude(records, usual):
     turned = records.take(np.arange(len(records.values)))
     turned.stations["longitude"] = (turned.stations["longitude"] + 160 + 180) % 360 - 180
     assert turned.stations["longitude"].min() < 0 < turned.stations["longitude"].max()
-    assert_same_series(
-        run(turned, region=replace(region(), longitude=region().longitude + 160)), usual
-    )
+    land = replace(region(), longitude=region().longitude + 160)
+    vars(land)["levels"] = region().levels  # The mountains turn with it.
+    assert_same_series(run(turned, region=land), usual)
 
 
 def test_a_warming_that_all_stations_share_passes_into_the_series(records):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from stationwise.averaging.covariance import DEFAULT_NUGGET, Correlation, fit_covariance
+from stationwise.averaging.correlation import Correlation
+from stationwise.averaging.covariance import DEFAULT_NUGGET, fit_covariance
 from stationwise.averaging.panel import build_panel
 from stationwise.geo.geography import chord_km, unit_vectors
 from tests.averaging.small_networks import FIRST_YEAR, LAST_YEAR, at, simulated

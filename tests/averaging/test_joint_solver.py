@@ -10,7 +10,6 @@ from stationwise.averaging.iteration import TOLERANCE
 from stationwise.averaging.panel import Segments, build_panel
 from stationwise.averaging.solver import mesh
 from stationwise.averaging.solver.mesh_solver import MeshSolver
-from stationwise.geo.geography import chord_km
 from tests.averaging.small_networks import FIRST_YEAR, LAST_YEAR, PLAIN, region, rms, run, simulated
 
 
@@ -27,24 +26,28 @@ def problem(count, cuts_per_station=0):
 
 def exact(panel, covariance, relative_weight, segments):
     """Generalised least squares for the levels, then ordinary kriging of each month."""
-    points, land = panel.points, region()
-    among = covariance.correlation(chord_km(points[:, None], points))
-    towards = covariance.correlation(chord_km(points[:, None], land.points))
-    scale, land_scale = covariance.scale(points), covariance.scale(land.points)
+    land = region()
+    stations = panel.points, panel.height
+    cells = np.tile(land.points, (2, 1)), land.levels.ravel() / 1000
+    among, scale = covariance.among_stations(), covariance.scale(*stations)
+    towards = covariance.correlation.between(
+        covariance.places(*stations), covariance.places(*cells)
+    )
+    land_scale, area = covariance.scale(*cells), np.tile(land.weight / 2, 2)
     size = 12 * len(panel) + len(segments)
     normal, right, months = 1e-8 * np.eye(size), np.zeros(size), {}
     for m, year in np.ndindex(12, panel.years):
         rows = np.flatnonzero(panel.present[m] & (panel.row_year == year))
         i = panel.row_station[rows]
         noise = np.diag(covariance.noise[i, m] / relative_weight[m, rows])
-        inverse = np.linalg.inv(np.outer(scale[i, m], scale[i, m]) * among[np.ix_(i, i)] + noise)
+        inverse = np.linalg.inv(among[m][np.ix_(i, i)] + noise)
         to_mean = inverse.sum(axis=0) / inverse.sum()
         contrast = inverse - np.outer(inverse.sum(axis=0), to_mean)
         segment = np.searchsorted(segments.bounds, 12 * rows + m, side="right") - 1
         levels = np.concatenate([12 * i + m, 12 * len(panel) + segment])
         normal[np.ix_(levels, levels)] += np.tile(contrast, (2, 2))
         right[levels] += np.tile(contrast @ panel.values[m, rows], 2)
-        to_area = scale[i, m] * (towards[i] @ (land.weight * land_scale[:, m]))
+        to_area = scale[i, m] * (towards[m, i] @ (area * land_scale[:, m]))
         months[m, year] = rows, levels.reshape(2, -1), to_mean + contrast @ to_area
     fitted = np.linalg.solve(normal, right)
     mean = np.zeros((12, panel.years))

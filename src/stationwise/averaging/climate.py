@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from stationwise.averaging.correlation import chords_between_km
 from stationwise.averaging.kriging import krige, nearest_sites
 from stationwise.geo.geography import elevation_at, unit_vectors
 from stationwise.geo.region import Region
@@ -161,7 +162,11 @@ def _kriging(
         chosen[chosen == np.arange(len(sites))[:, None]] = -1
     sill = RESIDUAL_DEVIATION**2
     kriging = krige(
-        sites, targets, chosen, lambda km: np.exp(-km / RESIDUAL_RANGE_KM), noise / sill
+        sites,
+        targets,
+        chosen,
+        lambda a, b: np.exp(-chords_between_km(a, b) / RESIDUAL_RANGE_KM),
+        noise / sill,
     )
     return kriging.matrix(len(sites)), sill * kriging.variance
 

@@ -11,14 +11,20 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from stationwise._runtime import thread_map, vector_kernel
+from stationwise.averaging.correlation import Correlation, rough, same_layer, smooth, stretched
+from stationwise.averaging.local_fit import (
+    LocalFit,
+    Pairs,
+    fit_around,
+    fit_year,
+    pooled_with_season,
+)
 from stationwise.averaging.panel import Panel
 from stationwise.geo.geography import EARTH_RADIUS_KM, chord_km
 from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
-DEFAULT_RANGE_KM = 1300.0
-"""The e-folding distance that a network too small to fit gets: a round figure for land."""
 DEFAULT_NUGGET = 0.1
-"""Likewise, the share of a station's variance that is noise."""
+"""The share of a station's variance that is noise, in a network too small to fit."""
 DEFAULT_VARIANCE = 1.0
 """Square degrees, for a station with no two consecutive years to measure it on."""
 LEAST_VARIANCE = 1e-4
@@ -45,87 +51,141 @@ DEFAULTS_WEIGHT = 0.002
 """The weight of the default curve, as a share of a full bin's: it decides only without data."""
 VARIANCE_NEIGHBOURS = 8
 """The weather's variance is averaged over this many stations, to dilute one's own noise."""
+MOST_VARIANCE_RATIO = 2.0
+"""A station's variance counts as at most this many times the largest of those stations'."""
+LOCAL_PAIRS_KM = 1500.0
+"""Only pairs closer than this say how the weather behaves around one place."""
+LEAST_COMMON_YEARS = 4
+"""The fewest from which one calendar month's correlation is worth taking."""
+STRETCH = 100.0
+"""Kilometres that a km of height counts as in choosing anchors, so that summits are among them."""
 SPIKE_SIGMAS = 3.0
 """Larger changes are ignored: a normal variable has only 0.3% of them."""
 SIGMA_PER_MEAN_SIZE = 1.2533
 """sqrt(pi / 2): a normal variable's standard deviation over its mean absolute value."""
 
 
-@dataclass(frozen=True)
-class Correlation:
-    """A rough (exponential) and a smooth (Matérn 3/2) part, of the chord distance."""
-
-    rough_share: float = 1.0
-    rough_km: float = DEFAULT_RANGE_KM
-    smooth_km: float = DEFAULT_RANGE_KM
-
-    def __call__(self, distance_km: Floats) -> Floats:
-        """The correlation of the weather, without the stations' noise."""
-        rough, smooth = _rough(distance_km, self.rough_km), _smooth(distance_km, self.smooth_km)
-        return self.rough_share * rough + (1 - self.rough_share) * smooth
-
-
-def _rough(distance_km: Floats, range_km: float | Floats) -> Floats:
-    return np.asarray(np.exp(-distance_km / range_km))
-
-
-def _smooth(distance_km: Floats, range_km: float | Floats) -> Floats:
-    scaled = np.sqrt(3) * distance_km / range_km
-    return np.asarray((1 + scaled) * np.exp(-scaled))
-
-
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """`scale(x) scale(y) correlation(|x - y|)` for the weather, and each station's noise."""
+    """`scale(x) scale(y) correlation.between(x, y)` for the weather, and each station's noise."""
 
     correlation: Correlation
     nugget: float
     """The typical share of a station's variance that is noise."""
     noise: Floats
     """(stations, 12): the variance of a typical station's own noise."""
-    sites: Floats
-    """The stations whose records are long enough to show a variance, as unit vectors."""
+    stretch: float
+    """The distance in km over which the weather changes about as much as over a km of height."""
+    stations: Floats
+    """The panel's stations: unit vectors, with heights in km as a fourth column."""
+    sites: Integers
+    """The stations whose records are long enough to show a variance."""
     log_variance: Floats
     """(sites, 12): of the weather."""
     evidence: Floats
     """(sites, 12): how much each of those counts."""
+    anchors: Floats
+    """The unit vectors around which `local` was fitted."""
+    local: LocalFit
     table: pd.DataFrame
-    """distance_km, pairs, empirical, fitted."""
+    """distance_km, pairs, empirical (as it would be at one height), fitted."""
 
-    def scale(self, points: Floats) -> Floats:
-        """(points, 12): the weather's standard deviation in each calendar month."""
-        return np.exp(_smoothed(self.sites, self.log_variance, self.evidence, points) / 2)
+    def scale(self, points: Floats, height: Floats | None = None) -> Floats:
+        """(points, 12): the weather's standard deviation in each calendar month.
+
+        Given heights in km, it follows the stations at similar heights.
+        """
+        sites = self.stations[self.sites, :3]
+        if height is not None:
+            sites = stretched(sites, self.stations[self.sites, 3], self.stretch)
+            points = stretched(points, height, self.stretch)
+        return np.exp(_smoothed(sites, self.log_variance, self.evidence, points) / 2)
+
+    def places(self, points: Floats, height: Floats) -> Floats:
+        """(12, points, 6): what `Correlation.between` takes, in each calendar month."""
+        local = _local_at(self.anchors, self.local, points)
+        fixed = np.broadcast_to(np.column_stack([points, height]), (12, len(points), 4))
+        return np.dstack([fixed, local.range_factor.T, local.layered.T])
+
+    def among_stations(self) -> Floats:
+        """(12, stations, stations): the weather's covariance, for a small network."""
+        points, height = self.stations[:, :3], self.stations[:, 3]
+        places, scale = self.places(points, height), self.scale(points, height).T
+        return scale[:, :, None] * self.correlation.between(places, places) * scale[:, None]
 
 
 def fit_covariance(panel: Panel, jobs: int | None = None) -> Covariance:
-    """Fit the variance by place and season, the correlation by distance, and the noise."""
+    """Fit the variance, the correlation and the noise, each by place and season."""
     changes, seen, own_variance, counts = _standard_changes(panel)
     sites = np.flatnonzero(counts.sum(axis=1) >= min(LEAST_COMMON_MONTHS, counts.sum(axis=1).max()))
     evidence = np.minimum(counts[sites], 30) + 1e-3
-    log_variance = np.log(own_variance[sites])
-    variance = np.exp(_smoothed(panel.points[sites], log_variance, evidence, panel.points))
+    log_variance = np.log(_capped(panel.points[sites], own_variance[sites]))
+    smoothed = _smoothed(panel.points[sites], log_variance, evidence, panel.points)
 
-    first, second = _pairs(panel.points, sites)
+    first, second = _pairs(stretched(panel.points, panel.height, STRETCH), sites)
     overlap, sums = panel.overlap(first, second), np.zeros((12, len(first), 4))
     thread_map(lambda m: _pair_sums(changes[m], seen[m], overlap, sums[m]), range(12), jobs)
-    common, product, squares, other_squares = sums.sum(axis=0).T
-    pairs = pd.DataFrame(
-        {
-            "distance_km": chord_km(panel.points[first], panel.points[second]),
-            "empirical": product / np.sqrt(np.maximum(squares * other_squares, 1e-12)),
-            "variance": np.exp(np.log(variance[first] * variance[second]).mean(axis=1) / 2),
-        }
-    )
+    annual = _pair_correlation(sums.sum(axis=0))
     # Copies of one record say nothing about the noise.
-    pairs = pairs[(common >= LEAST_COMMON_MONTHS) & (pairs["empirical"] < 0.9995)]
-    table = _binned(pairs)
-    correlation, nugget = _fit_curve(table)
+    usable = (sums[..., 0].sum(axis=0) >= LEAST_COMMON_MONTHS) & (annual < 0.9995)
+    first, second, annual, sums = first[usable], second[usable], annual[usable], sums[:, usable]
+    distance = chord_km(panel.points[first], panel.points[second])
+    rise = panel.height[first] - panel.height[second]
+    once = np.unique(np.sort([first, second], axis=0).T @ [len(panel), 1], return_index=True)[1]
+    near = distance < LOCAL_PAIRS_KM
+    anchors, anchor = np.unique(np.append(first[near], sites[0]), return_inverse=True)
+    years = sums[:, near, 0].T
+
+    # Noise grows more slowly than the weather's variance: about as its square root.
+    noise_factor = np.exp(-(smoothed - smoothed[anchors].mean()) / 2)
+    layered = 0.0
+    # The second pass fits the curve to what the correlations would be at one height.
+    for _ in range(2):
+        level = annual / (1 - layered * (1 - same_layer(rise)))
+        table = _binned(distance[once], level[once])
+        correlation, nugget = _fit_curve(table)
+        usual = np.clip(nugget * noise_factor, *NUGGETS)
+        pairs = Pairs(
+            anchor[:-1],
+            distance[near],
+            rise[near],
+            _pair_correlation(sums[:, near]).T,
+            years * (years >= LEAST_COMMON_YEARS),
+            (usual[first[near]] + usual[second[near]]) / 2,
+        )
+        year = fit_year(pairs, correlation)
+        layered = float(year.layered.mean())
     table["fitted"] = (1 - nugget) * correlation(table["distance_km"].to_numpy())
-    share = _noise_share(pairs, correlation, nugget, variance)
-    log_variance += np.log1p(-share[sites])
+    local = fit_around(pairs, correlation, year, panel.points[anchors])
+    share = _local_at(panel.points[anchors], local, panel.points).noise_share(usual)
+    share = np.clip(share, *NUGGETS)
     return Covariance(
-        correlation, nugget, share * variance, panel.points[sites], log_variance, evidence, table
+        correlation,
+        nugget,
+        share * np.exp(smoothed),
+        _stretch(correlation, layered),
+        np.column_stack([panel.points, panel.height]),
+        sites,
+        log_variance + np.log1p(-share[sites]),
+        evidence,
+        panel.points[anchors],
+        local,
+        table,
     )
+
+
+def _local_at(anchors: Floats, local: LocalFit, points: Floats) -> LocalFit:
+    flat = local.parameters.reshape(len(anchors), -1)
+    return LocalFit(_smoothed(anchors, flat, np.ones_like(flat), points).reshape(-1, 12, 3))
+
+
+def _stretch(correlation: Correlation, layered: float) -> float:
+    lost = layered * (1 - same_layer(np.ones(1)))[0]
+    return float(np.interp(lost, 1 - correlation(BIN_EDGES_KM), BIN_EDGES_KM))
+
+
+def _pair_correlation(sums: Floats) -> Floats:
+    return np.asarray(sums[..., 1] / np.sqrt(np.maximum(sums[..., 2] * sums[..., 3], 1e-12)))
 
 
 def _standard_changes(panel: Panel) -> tuple[Singles, Singles, Floats, Floats]:
@@ -134,13 +194,17 @@ def _standard_changes(panel: Panel) -> tuple[Singles, Singles, Floats, Floats]:
     variance, counts = np.zeros((2, 12, len(panel)))
     for m, (values, present) in enumerate(zip(panel.values, panel.present, strict=True)):
         _standardise(values, present, panel.rows, changes[m], seen[m], variance[m], counts[m])
-    # Each calendar month is pooled with the two beside it, and slightly with the whole year.
-    total, weight = (
-        x + 0.5 * (np.roll(x, 1, 0) + np.roll(x, -1, 0)) + 0.1 * x.mean(axis=0)
-        for x in (variance * counts, counts)
-    )
+    total, weight = pooled_with_season(variance * counts), pooled_with_season(counts)
     pooled = np.where(weight > 0, total / np.maximum(weight, 1e-9), DEFAULT_VARIANCE)
     return changes, seen, np.maximum(pooled, LEAST_VARIANCE).T, counts.T
+
+
+def _capped(sites: Floats, variance: Floats) -> Floats:
+    """A record that varies far more than any near it is faulty, and would inflate the weather."""
+    if len(sites) <= VARIANCE_NEIGHBOURS:
+        return variance
+    others = KDTree(sites).query(sites, k=range(2, VARIANCE_NEIGHBOURS + 2))[1]
+    return np.asarray(np.minimum(variance, MOST_VARIANCE_RATIO * variance[others].max(axis=1)))
 
 
 def _smoothed(sites: Floats, values: Floats, evidence: Floats, points: Floats) -> Floats:
@@ -159,7 +223,7 @@ def _smoothed(sites: Floats, values: Floats, evidence: Floats, points: Floats) -
 def _pairs(points: Floats, sites: Integers) -> tuple[Integers, Integers]:
     """Pairs at all distances, whose first stations are spread evenly over the area."""
     if len(sites) ** 2 < ANCHORS * len(PARTNER_RANKS):
-        first, second = np.triu_indices(len(sites), 1)
+        first, second = np.nonzero(~np.eye(len(sites), dtype=np.bool_))
         return sites[first], sites[second]
     tree = KDTree(points[sites])
     area = tree.query(points[sites], k=[6])[0][:, 0] ** 2 + 1e-12
@@ -175,8 +239,9 @@ def _pairs(points: Floats, sites: Integers) -> tuple[Integers, Integers]:
     return np.repeat(anchors, second[0].size), second.ravel()
 
 
-def _binned(pairs: pd.DataFrame) -> pd.DataFrame:
-    near = pairs[pairs["distance_km"] < BIN_EDGES_KM[-1]]
+def _binned(distance_km: Floats, correlation: Floats) -> pd.DataFrame:
+    pairs = pd.DataFrame({"distance_km": distance_km, "empirical": correlation})
+    near = pairs[distance_km < BIN_EDGES_KM[-1]]
     bins = near.groupby(np.digitize(near["distance_km"], BIN_EDGES_KM))
     return bins.agg(
         distance_km=("distance_km", "median"),
@@ -197,34 +262,13 @@ def _fit_curve(table: pd.DataFrame) -> tuple[Correlation, float]:
     weight /= (1.02 - target) ** 2
 
     shares = np.linspace(1, LEAST_ROUGH_SHARE, 12)[:, None, None, None]
-    rough, smooth = (
-        _rough(distance, RANGES_KM[:, None, None]),
-        _smooth(distance, RANGES_KM[:, None]),
-    )
-    curves: Floats = shares * rough + (1 - shares) * smooth
+    parts = rough(distance, RANGES_KM[:, None, None]), smooth(distance, RANGES_KM[:, None])
+    curves: Floats = shares * parts[0] + (1 - shares) * parts[1]
     nuggets = np.clip(1 - (curves @ (weight * target)) / (curves**2 @ weight), *NUGGETS)
     cost = ((1 - nuggets[..., None]) * curves - target) ** 2 @ weight
     share, i, j = np.unravel_index(np.argmin(cost), cost.shape)
     found = Correlation(float(shares.flat[share]), float(RANGES_KM[i]), float(RANGES_KM[j]))
     return found, float(nuggets[share, i, j])
-
-
-def _noise_share(
-    pairs: pd.DataFrame, correlation: Correlation, nugget: float, variance: Floats
-) -> Floats:
-    """Noise grows more slowly than the weather's variance: fit the power from near pairs."""
-    near = pairs.nsmallest(len(pairs) // 8, "distance_km")
-    if len(near) < ENOUGH_PAIRS:
-        return np.full_like(variance, nugget)
-    log_variance = np.log(near["variance"].to_numpy())
-    centre = log_variance.mean()
-    expected = 1 - (1 - nugget) * correlation(near["distance_km"].to_numpy())
-    excess = np.log((1 - near["empirical"].to_numpy()) / expected)
-    spread = log_variance - centre
-    # The added 0.05 pulls the power to one half where the network's variance hardly varies.
-    power = (np.mean(spread * excess) - 0.05 * 0.5) / (np.mean(spread**2) + 0.05)
-    share = nugget * np.exp(np.clip(power, -1, 0) * (np.log(variance) - centre))
-    return np.asarray(np.clip(share, *NUGGETS))
 
 
 @vector_kernel

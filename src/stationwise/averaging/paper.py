@@ -130,30 +130,37 @@ class PaperSolver:
         self._kriged = np.zeros_like(self._noise)
         self._mean = np.zeros((12, panel.years))
 
-    def solve(self, relative_weight: Singles, segments: Segments, tolerance: float) -> Fit:
+    def solve(
+        self,
+        relative_weight: Singles,
+        segments: Segments,
+        tolerance: float,
+        values: Singles | None = None,
+    ) -> Fit:
         """Minimise the sum of F(t) of Eq. 4. The records are whole and the solution is exact."""
         panel = self._panel
         place = panel.row_station, panel.row_year
-        values, weight = np.zeros((2, *self._noise.shape))
-        values[:, *place], weight[:, *place] = panel.values, relative_weight
+        by_row = panel.values if values is None else values
+        table, weight = np.zeros((2, *self._noise.shape))
+        table[:, *place], weight[:, *place] = by_row, relative_weight
         with np.errstate(divide="ignore"):
             self._noise = self._station_noise.T[..., None] / weight
 
-        cycles, shares = np.zeros((12, len(panel))), np.zeros_like(values)
+        cycles, shares = np.zeros((12, len(panel))), np.zeros_like(table)
         normal, right = np.zeros((len(panel), len(panel))), np.zeros(len(panel))
         for month in range(12):
-            of_cycle, of_f = self._normal_equations(month, values[month])
+            of_cycle, of_f = self._normal_equations(month, table[month])
             cycles[month], shares[month] = _solved(of_cycle.matrix, of_cycle.right), of_f.shares
             normal += of_f.matrix
             right += of_f.right - of_f.matrix @ cycles[month]
         levels = _solved(normal, right)
-        values -= cycles[..., None]
-        self._mean = np.einsum("miy,miy->my", shares, values - levels[:, None])
+        table -= cycles[..., None]
+        self._mean = np.einsum("miy,miy->my", shares, table - levels[:, None])
 
         loo_residual, precision = np.zeros((2, *relative_weight.shape), np.float32)
         variance = np.zeros_like(self._mean)
         for month in range(12):
-            left_out, inverse_variance = self._krige(month, values[month], levels)
+            left_out, inverse_variance = self._krige(month, table[month], levels)
             loo_residual[month], precision[month] = left_out[place], inverse_variance[place]
             kriged = self._kriged[month]
             variance[month] = np.einsum("iy,iy->y", kriged, self._products @ kriged)

@@ -7,8 +7,9 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from stationwise._runtime import vector_kernel
-from stationwise.averaging.covariance import Correlation
-from stationwise.averaging.kriging import krige, nearest_sites
+from stationwise.averaging.correlation import HEIGHT, POINT, stretched
+from stationwise.averaging.covariance import Covariance
+from stationwise.averaging.kriging import krige, nearest_sites, unexplained
 from stationwise.geo.geography import EARTH_RADIUS_KM
 from stationwise.geo.region import Region
 from stationwise.model.arrays import Floats, Integers, Singles
@@ -31,7 +32,7 @@ IN_CACHE = 200
 """A mesh's first nodes are few enough to stay in the processor's cache in any order."""
 NODES_PER_STATION = 3
 """The fewest that surround a station. Each solve's cost grows with this number."""
-NODES_PER_POINT = 8
+NODES_PER_POINT = 10
 """The region's points are interpolated only once, so they can afford more."""
 
 
@@ -39,21 +40,26 @@ NODES_PER_POINT = 8
 class Mesh:
     """Nodes in coarse-to-fine order. A small network has a node at each station."""
 
-    points: Floats
+    places: Floats
+    """(12, nodes, 6): the nodes as `Correlation.between` takes them, in each calendar month."""
+    coordinates: Floats
+    """(nodes, 4): near nodes in these have similar weather."""
+    scale: Floats
+    """(12, nodes): the weather's standard deviation."""
     station_nodes: Integers
     station_weights: Floats
     """(stations, 3), like `station_nodes`: the h_i that interpolate from nodes to stations."""
     unresolved: Floats
-    """The share of each station's weather variance that its nodes leave unexplained."""
+    """(stations, 12): the variance of each station's weather that its nodes leave unexplained."""
     to_points: csr_array
-    """(the region's points, nodes)."""
+    """(the region's points, nodes): the mean over the heights of each point's cell."""
     area_weights: Floats
     """Eq. 1 on the mesh: the field's area mean is `area_weights @ field`."""
     area_shares: Floats
     """The share of the region that lies nearest to each node, for means of squares."""
 
     def __len__(self) -> int:
-        return len(self.points)
+        return len(self.coordinates)
 
 
 def most_nodes(region: Region) -> int:
@@ -61,34 +67,75 @@ def most_nodes(region: Region) -> int:
     return int(np.interp(region.area_km2, [0, ALL_LAND_KM2], MOST_NODES))
 
 
-def build_mesh(stations: Floats, region: Region, correlation: Correlation) -> Mesh:
-    """Choose nodes among the stations (unit vectors) and the region's points."""
-    land_spacing = min(LAND_SPACING_KM, np.sqrt(region.area_km2 / LAND_NODES))
-    candidates = np.vstack([stations, region.points])
-    counts = [len(stations), len(region.points)]
-    outside = region.distance_km(stations) / HALF_PRIORITY_KM
-    priority = np.concatenate([1 / (1 + outside), np.full(counts[1], LAND_PRIORITY)])
-    spacing = np.repeat([STATION_SPACING_KM, land_spacing], counts)
-    points = candidates[_farthest_first(candidates, priority, spacing, most_nodes(region))]
-    points = points[_cache_order(points)]
+def build_mesh(covariance: Covariance, region: Region) -> Mesh:
+    """Choose nodes among the stations and the low and the high land of the region's cells."""
+    stations, between = covariance.stations, covariance.correlation.between
+    land = np.column_stack([np.tile(region.points, (2, 1)), region.levels.ravel() / 1000])
+    candidates, counts = np.vstack([stations, land]), [len(stations), len(land)]
+    coordinates = stretched(candidates[:, POINT], candidates[:, HEIGHT], covariance.stretch)
+    outside = region.distance_km(stations[:, POINT]) / HALF_PRIORITY_KM
+    priority = np.concatenate([1 / (1 + outside), np.full(len(land), LAND_PRIORITY)])
+    spacing = np.repeat([STATION_SPACING_KM, _land_spacing(region, covariance.stretch)], counts)
+    chosen = _farthest_first(coordinates, priority, spacing, most_nodes(region))
+    chosen = chosen[_cache_order(coordinates[chosen])]
+    nodes = candidates[chosen, :3], candidates[chosen, HEIGHT]
+    places, scale = covariance.places(*nodes), covariance.scale(*nodes).T
 
-    to_stations, to_region = (
-        krige(points, targets, nearest_sites(points, targets, count), correlation, ordinary=True)
-        for targets, count in ((stations, NODES_PER_STATION), (region.points, NODES_PER_POINT))
+    # One set of weights serves all months. A target takes its nearest node's kind of weather.
+    annual = places.mean(axis=0)
+    near_stations, near_land = (
+        nearest_sites(coordinates[chosen], targets, count)
+        for targets, count in zip(
+            np.split(coordinates, counts[:1]), (NODES_PER_STATION, NODES_PER_POINT), strict=True
+        )
     )
-    to_points = to_region.matrix(len(points))
-    area_shares = np.bincount(to_region.sites[:, 0], region.weight, len(points)).astype(np.float64)
-    return Mesh(points, *to_stations, to_points, region.weight @ to_points, area_shares)
+    to_stations, to_land = (
+        krige(annual, _beside(annual, near, targets), near, between, ordinary=True)
+        for targets, near in ((stations, near_stations), (land, near_land))
+    )
+    unresolved = np.empty((len(stations), 12))
+    for month, at_nodes in enumerate(places):
+        own, around = _beside(at_nodes, near_stations, stations), at_nodes[to_stations.sites]
+        towards = between(around, own[:, None])[..., 0]
+        share = unexplained(to_stations.weights, between(around, around), towards)
+        unresolved[:, month] = share * scale[month, near_stations[:, 0]] ** 2
+
+    by_level, cells = to_land.matrix(len(chosen)), len(region.area)
+    to_points = (by_level[:cells] + by_level[cells:]) / 2
+    area_shares = np.bincount(near_land[:, 0], np.tile(region.weight / 2, 2), len(chosen))
+    return Mesh(
+        places,
+        coordinates[chosen],
+        scale,
+        to_stations.sites,
+        to_stations.weights,
+        unresolved,
+        to_points,
+        region.weight @ to_points,
+        area_shares.astype(np.float64),
+    )
+
+
+def _beside(nodes: Floats, nearest: Integers, targets: Floats) -> Floats:
+    """Targets as places, with the range and the layering of their nearest nodes."""
+    return np.column_stack([targets, nodes[nearest[:, 0], HEIGHT + 1 :]])
+
+
+def _land_spacing(region: Region, stretch: float) -> float:
+    """In km. Mountains fill a volume, and need a wider spacing for the same number of nodes."""
+    depth = stretch * (region.weight @ np.ptp(region.levels, axis=0)) / 1000
+    area = region.area_km2 / LAND_NODES
+    return float(min(LAND_SPACING_KM, max(np.sqrt(area), np.cbrt(area * depth))))
 
 
 def _farthest_first(candidates: Floats, priority: Floats, spacing: Floats, most: int) -> Integers:
     """Farthest-point sampling: keep taking the candidate that is farthest from those taken."""
-    x, y, z = (EARTH_RADIUS_KM * (candidates - candidates.mean(0))).T.astype(np.float32, order="C")
+    axes = (EARTH_RADIUS_KM * (candidates - candidates.mean(0))).T.astype(np.float32, order="C")
     worth, least = (np.square(array, dtype=np.float32) for array in (priority, spacing))
-    chosen = [int(np.argmin(x * x + y * y + z * z))]
+    chosen = [int(np.argmin(np.sum(axes**2, axis=0)))]
     score = np.full(len(candidates), np.inf, np.float32)
     while len(chosen) < most:
-        _approach(x, y, z, worth, least, chosen[-1], score)
+        _approach(axes, worth, least, chosen[-1], score)
         best = int(score.argmax())
         if score[best] == 0:
             break
@@ -105,17 +152,10 @@ def _cache_order(points: Floats) -> Integers:
 
 
 @vector_kernel
-def _approach(
-    x: Singles,
-    y: Singles,
-    z: Singles,
-    worth: Singles,
-    least: Singles,
-    node: int,
-    score: Singles,
-) -> None:
-    x0, y0, z0 = x[node], y[node], z[node]
+def _approach(axes: Singles, worth: Singles, least: Singles, node: int, score: Singles) -> None:
+    x, y, z, h = axes[0], axes[1], axes[2], axes[3]
+    x0, y0, z0, h0 = x[node], y[node], z[node], h[node]
     for k in range(len(x)):
-        square = (x[k] - x0) ** 2 + (y[k] - y0) ** 2 + (z[k] - z0) ** 2
+        square = (x[k] - x0) ** 2 + (y[k] - y0) ** 2 + (z[k] - z0) ** 2 + (h[k] - h0) ** 2
         value = square * worth[k] if square > least[k] else np.float32(0)
         score[k] = value if value < score[k] else score[k]

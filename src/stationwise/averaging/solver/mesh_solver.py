@@ -7,7 +7,6 @@ import numpy as np
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.fit import LEAST_KEPT, Fit, Surface
 from stationwise.averaging.panel import Panel, Segments
-from stationwise.averaging.solver import _kernels as kernels
 from stationwise.averaging.solver.mesh import build_mesh
 from stationwise.averaging.solver.posterior import Design, Posterior
 from stationwise.averaging.solver.prior import build_prior
@@ -27,16 +26,15 @@ class MeshSolver:
         self, panel: Panel, covariance: Covariance, region: Region, jobs: int | None = None
     ) -> None:
         self.panel = panel
-        self.mesh = mesh = build_mesh(panel.points, region, covariance.correlation)
+        self.mesh = mesh = build_mesh(covariance, region)
         self.design = Design(
             build_prior(mesh, covariance.correlation),
-            covariance.scale(mesh.points).T,
+            mesh.scale,
             np.append(0, mesh.area_weights).astype(np.float32),
             panel,
             jobs,
         )
-        variance = self.design.scale.T[mesh.station_nodes[:, 0]] ** 2
-        self.noise = covariance.noise + mesh.unresolved[:, None] * variance
+        self.noise = covariance.noise + mesh.unresolved
         """(stations, 12): the stations' own noise, and the weather that the mesh misses."""
         self.field = self.design.zeros()
         self.posterior: Posterior | None = None
@@ -45,17 +43,24 @@ class MeshSolver:
         self._others_variance = np.empty_like(self._noise_by_row)
         self._node_variance = self.design.zeros()
 
-    def solve(self, relative_weight: Singles, segments: Segments, tolerance: float) -> Fit:
+    def solve(
+        self,
+        relative_weight: Singles,
+        segments: Segments,
+        tolerance: float,
+        values: Singles | None = None,
+    ) -> Fit:
         """Fit with each value's inverse noise times `relative_weight`, to `tolerance` in Tavg.
 
-        Tavg is the field's area mean (Eq. 1).
+        Tavg is the field's area mean (Eq. 1). `values` stand in for the panel's own.
         """
         design, panel = self.design, self.panel
+        values = panel.values if values is None else values
         posterior = self._posterior_for(relative_weight, tolerance)
         system = System(posterior, segments)
-        settled = system.solve(panel.values, self.field, tolerance)
+        settled = system.solve(values, self.field, tolerance)
         loo_residual, precision = np.empty_like(relative_weight), np.empty_like(relative_weight)
-        season, offset = system.levels(panel.values, self.field, loo_residual)
+        season, offset = system.levels(values, self.field, loo_residual)
         mean = design.area_weights @ self.field
 
         def finish(m: int) -> Floats:
@@ -108,10 +113,9 @@ class MeshSolver:
 
     def _update_variances(self, posterior: Posterior, month: int) -> None:
         """The field's variance at each station given the other stations, and at each node."""
-        panel, prior = self.panel, self.design.prior
+        prior = self.design.prior
         covariance, variance = posterior.covariance(month), self._others_variance[month]
-        kernels.gather(prior.to_station_variance, panel.rows, panel.starts, covariance, variance)
-        np.abs(variance, out=variance)
+        self.design.read_variance(covariance, variance)
         variance /= np.maximum(1 - posterior.weight[month] * variance, LEAST_KEPT)
 
         # Coverage takes the mean as known, so that it is zero far from all stations.

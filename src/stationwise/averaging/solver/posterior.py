@@ -10,7 +10,7 @@ import numpy as np
 from stationwise._runtime import thread_map
 from stationwise.averaging.panel import Panel
 from stationwise.averaging.solver import _kernels as kernels
-from stationwise.averaging.solver.prior import Prior, RowSums
+from stationwise.averaging.solver.prior import WHOLE_YEAR, Prior, RowSums
 from stationwise.model.arrays import Floats, Integers, Singles
 
 Result = TypeVar("Result")
@@ -36,12 +36,16 @@ class Design:
     @cached_property
     def factors(self) -> list[Singles]:
         """U for each month of the period."""
-        return [self.prior.factor(scale) for scale in self.scale]
+        return [self.prior.factor(scale, self.season(m)) for m, scale in enumerate(self.scale)]
 
     @cached_property
     def mean_factor(self) -> Singles:
         """U for the mean precision over the period."""
-        return self.prior.factor(np.mean(self.scale**-2, axis=0) ** -0.5)
+        return self.prior.factor(np.mean(self.scale**-2, axis=0) ** -0.5, WHOLE_YEAR)
+
+    def season(self, month: int) -> int:
+        """Which of the prior's seasons a month of the period has."""
+        return month if len(self.scale) > 1 else WHOLE_YEAR
 
     def zeros(self) -> Singles:
         """An array over the unknowns."""
@@ -56,6 +60,12 @@ class Design:
         """One month's field at the stations' rows."""
         kernels.gather(self.prior.to_stations, self.panel.rows, self.panel.starts, field, out)
         return out
+
+    def read_variance(self, covariance: Singles, out: Singles) -> Singles:
+        """The variance h'Sh at the stations' rows, of a covariance S on the prior's pattern."""
+        sums, panel = self.prior.to_station_variance, self.panel
+        kernels.gather(sums, panel.rows, panel.starts, covariance, out)
+        return np.abs(out, out=out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +91,13 @@ class Posterior:
     def covariance(self, month: int) -> Singles:
         """(entries, years): the posterior covariance on the prior's pattern."""
         prior, out = self.design.prior, np.zeros(self.factor.shape[1:], np.float32)
-        semivariance = prior.semivariance(self.design.scale[month])
+        semivariance = prior.semivariance(self.design.scale[month], self.design.season(month))
         kernels.invert(prior.pattern, semivariance, self.factor[month], out)
         return out
+
+    def station_variance(self, month: int) -> Singles:
+        """(rows,): the field's posterior variance at the stations."""
+        return self.design.read_variance(self.covariance(month), np.empty_like(self.weight[month]))
 
     def solve(self, right_side: Singles, tolerance: float) -> Singles:
         """Solve for every month. `right_side` is overwritten."""

@@ -1,7 +1,7 @@
 """The weather's inverse covariance on the mesh, as a sparse Vecchia factor.
 
 Unknown 0 is the free mean, and unknown `n + 1` is node `n`. Each node is predicted from the mean
-and from its nearest earlier nodes, its *parents*. With U the matrix whose rows give those
+and from some earlier nodes, its *parents*. With U the matrix whose rows give those
 predictions' standardised errors, the prior's precision is P = U'U.
 """
 
@@ -11,13 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from stationwise.averaging.covariance import Correlation
-from stationwise.averaging.kriging import krige
+from stationwise.averaging.correlation import Correlation
+from stationwise.averaging.kriging import best_sites, krige
 from stationwise.averaging.solver.mesh import Mesh
-from stationwise.geo.geography import chord_km
 from stationwise.model.arrays import Floats, Integers, Singles
 
-PARENTS = ((700, 20), (1400, 10))
+WHOLE_YEAR = 12
+"""The season that follows the calendar months."""
+CANDIDATES = 3
+"""Parents are chosen among this many times as many of the nearest earlier nodes."""
+PARENTS = ((400, 28), (700, 20), (1400, 10))
 """Mesh sizes and their number of parents: a small mesh can afford to be nearly exact."""
 
 
@@ -53,29 +56,33 @@ class Prior:
     """Its transpose adds each station's hh' to the entries."""
     row: Integers
     unit_factor: Floats
-    pair_correlation: Floats
+    """(13, entries): for each calendar month, and then for the whole year."""
+    pair_correlation: Singles
+    """(13, pairs), likewise."""
 
-    def factor(self, scale: Floats) -> Singles:
+    def factor(self, scale: Floats, season: int) -> Singles:
         """The entries of U for weather whose standard deviation at the nodes is `scale`."""
         column = self.pattern.column
-        entries = self.unit_factor / np.append(1.0, scale)[column]
+        entries = self.unit_factor[season] / np.append(1.0, scale)[column]
         # The mean's column makes each row sum to zero: a constant field costs nothing.
         entries[column == 0] = -np.bincount(self.row, entries)
         return np.asarray(entries, np.float32)
 
-    def semivariance(self, scale: Floats) -> Singles:
+    def semivariance(self, scale: Floats, season: int) -> Singles:
         """Half the prior variance of the difference between the columns of each pair."""
         first, second = np.append(0.0, scale)[self.pattern.column[self.pattern.pairs[:, :2].T]]
-        shared = first * second * self.pair_correlation
+        shared = first * second * self.pair_correlation[season]
         return np.asarray((first**2 + second**2) / 2 - shared, np.float32)
 
 
 def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     """Find the parents, and widen the pattern until it also holds what the stations join."""
     size = len(mesh) + 1
-    parents = _parents(mesh.points, round(np.interp(len(mesh), *np.transpose(PARENTS))))
+    seasons = [*mesh.places, mesh.places.mean(axis=0)]
+    count = round(np.interp(len(mesh), *np.transpose(PARENTS)))
+    annual, earlier = seasons[WHOLE_YEAR], _nearest_earlier(mesh.coordinates, CANDIDATES * count)
+    parents = best_sites(annual, annual, earlier, correlation.between, count)
     usable = parents >= 0
-    _, weights, variance = krige(mesh.points, mesh.points, parents, correlation)
     unknowns, nodes = np.arange(size), mesh.station_nodes + 1
 
     def key(first: Integers, second: Integers) -> Integers:
@@ -88,10 +95,12 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     keys = np.unique(np.concatenate([unknowns * size, own_keys, parent_keys, station_keys.ravel()]))
     row, column = np.divmod(keys, size)
     row_start = np.searchsorted(row, np.arange(size + 1))
-    unit_factor = np.zeros(len(keys))
-    unit_factor[np.searchsorted(keys, own_keys[1:])] = variance**-0.5
-    standardised = -weights / np.sqrt(variance)[:, None]
-    unit_factor[np.searchsorted(keys, parent_keys)] = standardised[usable]
+    unit_factor = np.zeros((len(seasons), len(keys)))
+    diagonal, of_parents = np.searchsorted(keys, own_keys[1:]), np.searchsorted(keys, parent_keys)
+    for factor, places in zip(unit_factor, seasons, strict=True):
+        _, weights, variance = krige(places, places, parents, correlation.between)
+        factor[diagonal] = variance**-0.5
+        factor[of_parents] = (-weights / np.sqrt(variance)[:, None])[usable]
 
     partners = np.where(row > column, np.arange(len(keys)) - row_start[row] + 1, 0)
     later = np.repeat(np.arange(len(keys)), partners)
@@ -111,11 +120,13 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
         RowSums(entries, products * np.where(i == j, 1, 2).astype(np.float32)),
         RowSums(entries, products),
     )
-    apart = chord_km(mesh.points[column[later] - 1], mesh.points[column[earlier] - 1])
-    return Prior(pattern, *sums, row, unit_factor, correlation(apart))
+    joined, pair = np.unique(wanted, return_inverse=True)
+    first, second = np.array(np.divmod(joined, size))[..., None] - 1
+    shared = [correlation.between(places[first], places[second]).ravel() for places in seasons]
+    return Prior(pattern, *sums, row, unit_factor, np.array(shared, np.float32)[:, pair])
 
 
-def _parents(points: Floats, count: int) -> Integers:
+def _nearest_earlier(points: Floats, count: int) -> Integers:
     """Each node's nearest earlier nodes, padded with -1."""
     parents = np.full((len(points), count), -1)
     start = 0

@@ -34,9 +34,11 @@ SEGMENTS_AT_ONCE = 4096
 class System:
     """The whole problem for given weights and segments, with the stations' levels eliminated."""
 
-    def __init__(self, posterior: Posterior, segments: Segments) -> None:
+    def __init__(
+        self, posterior: Posterior, segments: Segments, levels: Levels | None = None
+    ) -> None:
         self._posterior, self._design = posterior, posterior.design
-        self._levels = Levels(segments, posterior.weight)
+        self._levels = Levels(segments, posterior.weight) if levels is None else levels
         self._slow = SlowModes(posterior, segments)
 
     def solve(self, values: Singles, field: Singles, tolerance: float) -> bool:
