@@ -46,6 +46,8 @@ _CENTURY = (
     "`--century 1900`, or whichever is the first of the hundred years in which the dates lie."
 )
 _DAY_AND_CLOCK = r"^(?P<day>.*?)(?:(?:T|,? +)(?P<clock>\d\d?[:h].*))?$"
+_NUMERIC_DAY_AND_CLOCK = r"^(?P<day>[-\d/.]*)(?:[ T](?P<clock>\d\d?:.*))?$"
+"""The usual case, which is matched four times as fast."""
 _CLOCK = re.compile(
     r"(\d\d?)[:h.]?(\d\d)?(?::(\d\d)(?:[.,]\d*)?)? ?(?:([AaPp])\.?[Mm]\.?)? ?"
     r"(?:Z|[A-Z]{3,4})?(?:([-+]\d\d):?(\d\d)?)?"
@@ -252,7 +254,9 @@ def _compact(texts: pa.Array) -> Times:
 
 def _split_at_clock(table: Table, texts: pa.Array) -> tuple[pa.Array, Int32s, Integers]:
     """The distinct dates in `texts`, each text's index into them, and its time of day."""
-    parts = Table(table.source, ("day", "clock"), pc.extract_regex(texts, _DAY_AND_CLOCK).flatten())
+    if (split := pc.extract_regex(texts, _NUMERIC_DAY_AND_CLOCK)).null_count:
+        split = pc.extract_regex(texts, _DAY_AND_CLOCK)
+    parts = Table(table.source, ("day", "clock"), split.flatten())
     clocks, clock = parts.distinct(1)
     return *parts.distinct(0), _clock_seconds(clocks.to_pylist())[clock]
 
