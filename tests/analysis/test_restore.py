@@ -1,4 +1,3 @@
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -111,8 +110,7 @@ def test_an_array_keeps_its_positions(known, tmp_path):
 
 
 def test_a_failure_leaves_no_file(known, tmp_path):
-    surface = known([0], "1C")
-    aloft = replace(surface, series=replace(surface.series, level=500.0))
-    with pytest.raises(StationwiseError, match="separate runs"):
-        restore(Decoding((surface, aloft)), out=tmp_path / "out.csv")
+    short, long = known([0], "1C"), known(np.zeros(20_000), "1C", station="B")
+    with pytest.raises(StationwiseError, match="too many to hold"):
+        restore(Decoding((short, long)), draws=10_000, out=tmp_path / "out.csv")
     assert not list(tmp_path.iterdir())
