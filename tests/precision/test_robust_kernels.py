@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from stationwise.precision.robust import _chain, _changes
+from stationwise.precision.robust import _chain
+from stationwise.precision.robust.eras import date_change
 from stationwise.precision.robust.states import as_scores
 
 STEPS, SYMBOLS = 300, 12
@@ -59,7 +60,7 @@ def test_the_interval_of_a_change_is_the_shortest_that_holds_95_percent(seed):
     arrived = mass.cumsum()
     posterior = np.column_stack([1 - arrived, arrived]).astype(np.float32)
     steps, is_new = np.arange(len(mass), dtype=np.int32), np.array([False, True])
-    start, earliest, latest = _changes.date_change(
+    start, earliest, latest = date_change(
         posterior, steps, ~is_new, is_new, int(np.argmax(arrived > 0.5))
     )
 

@@ -18,7 +18,7 @@ from stationwise.model.units import Unit, parse_quantity
 from stationwise.precision.result import DecodedSeries
 from stationwise.precision.rounding import Conversion
 
-# The rule of the ETCCDI indices: what a year, and any month of it, may lack.
+# The rule of the ETCCDI indices: how many days may be missing in a year, and in any month of it.
 MOST_MISSING_IN_YEAR, MOST_MISSING_IN_MONTH = 15, 3
 # A day with less than this share of its year's usual observations may have missed its extreme.
 WELL_OBSERVED = 0.75
@@ -83,8 +83,8 @@ def yearly_counts(one: DecodedSeries, threshold: Threshold, year_starts: int) ->
     series, days = one.series, calendar.day_of(one.series.time)
     if series.element in AMOUNTS and calendar.is_subdaily(days):
         raise StationwiseError(
-            f"{series.station} has several amounts of {series.element} a day, and a day's total "
-            "was never read off a gauge. Count days on a daily series."
+            f"{series.station} has several amounts of {series.element} a day, and their sum "
+            "has no single reading to decode. Count days on a daily series."
         )
     firsts = run_starts(days)
     days, observations = days[firsts], np.diff(firsts, append=len(days))

@@ -80,7 +80,7 @@ class Season:
 
 
 def _patchy_years(years: Integers, months: Integers) -> Integers:
-    """Years that lack much of what the others have: a winter alone would pass for a cold year."""
+    """Years that lack many of the usual days. One with only its winter would seem a cold year."""
     distinct, year = np.unique(years, return_inverse=True)
     if not len(distinct):
         return distinct

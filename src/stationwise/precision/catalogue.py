@@ -112,7 +112,7 @@ def catalogue(
     offered = [(p, COMMON) for p in extra if p.unit.dimension == grid.unit.dimension]
     for weight, names in variable.protocols.items():
         offered += [(p, weight) for p in map(Protocol, names.split()) if _applies(p, grid)]
-    offered = [(protocol, weight) for protocol, weight in offered if is_visible(protocol, grid)]
+    offered = [(protocol, weight) for protocol, weight in offered if _is_visible(protocol, grid)]
     by_pattern: dict[bytes, tuple[Protocol, float]] = {}
     for protocol, weight in [*offered, (own_protocol(grid), COMMON)]:
         by_pattern.setdefault(_pattern(protocol, grid), (protocol, weight))
@@ -120,7 +120,7 @@ def catalogue(
     return {finest: COMMON} | dict(by_pattern.values())
 
 
-def is_visible(protocol: Protocol, grid: Grid) -> bool:
+def _is_visible(protocol: Protocol, grid: Grid) -> bool:
     """Whether the step is over half the archive's. A finer one leaves too faint a pattern."""
     return protocol.step_in(grid.unit) > float(grid.step) / 2
 
@@ -131,9 +131,9 @@ def can_give_anything(protocol: Protocol, grid: Grid) -> bool:
 
 
 def _applies(protocol: Protocol, grid: Grid) -> bool:
-    # Rules that depend on the sign belong to archives whose zero is at freezing.
-    at_frost = protocol.archiving in ("trunc", "chop", "parity")
-    return not at_frost or grid.unit.convert(grid.origin, UNITS["C"]) == 0
+    # A rounding rule that depends on the sign leaves its pattern only if zero is at freezing.
+    by_sign = protocol.archiving in ("trunc", "chop", "parity")
+    return not by_sign or grid.unit.convert(grid.origin, UNITS["C"]) == 0
 
 
 def _pattern(protocol: Protocol, grid: Grid) -> bytes:
@@ -144,9 +144,13 @@ def _pattern(protocol: Protocol, grid: Grid) -> bytes:
 def paper_candidates(
     element: str, grid: Grid, extra: tuple[Protocol, ...] = ()
 ) -> tuple[Protocol, ...]:
-    """The candidates of the paper's method: its six for temperature, else the common ones."""
+    """The paper's six for temperature, else the common ones, as far as the grid can show them.
+
+    The `extra` protocols are added, and so is the grid's own step, which can give any value.
+    """
     variable = variable_of(element, grid)
-    usual = [p for p, weight in catalogue(variable, grid).items() if weight == COMMON]
-    listed = PAPER_CANDIDATES if variable is TEMPERATURE else usual
+    common = [p for p, weight in catalogue(variable, grid).items() if weight == COMMON]
+    listed = PAPER_CANDIDATES if variable is TEMPERATURE else common
+    usual = [p for p in listed if p in extra or _is_visible(p, grid)]
     added = [p for p in extra if p.unit.dimension == grid.unit.dimension]
-    return tuple(dict.fromkeys([*listed, *added]))
+    return tuple(dict.fromkeys([*usual, *added, own_protocol(grid)]))

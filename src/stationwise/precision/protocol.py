@@ -148,7 +148,7 @@ class Protocol:
 
     @cached_property
     def practice(self) -> str:
-        """What the observer did: `1F` for both `1F` and `1F-trunc`, which differ in software."""
+        """The observer's step and unit: `1F` for both `1F` and `1F-trunc`."""
         return f"{_decimal(self.step)}{self.unit}"
 
     def conversion(self, unit: Unit) -> Conversion:

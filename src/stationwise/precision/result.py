@@ -23,7 +23,7 @@ from stationwise.precision.protocol import Protocol, own_protocol
 Selector = slice | NDArray[np.integer] | Mask
 
 UNEXPLAINED = "unexplained"
-# Probabilities are kept in one byte, as so many 250ths: nearly all are then equal, and compress.
+# A probability is stored in one byte, as a number of 250ths. Nearly all are 1, and compress well.
 CERTAIN = 250
 # A correction below this share of the archive's step is the noise of floating point.
 NEGLIGIBLE_SHIFT = 1e-6
@@ -93,7 +93,7 @@ class DecodedSeries:
 
     series: Series
     protocols: tuple[Protocol, ...]
-    """Those of the eras, and their rivals."""
+    """Those of the eras, and those that are next likeliest somewhere."""
     states: tuple[State, ...]
     eras: tuple[Era, ...]
     state: Bytes
@@ -111,18 +111,18 @@ class DecodedSeries:
         cls,
         series: Series,
         protocols: Sequence[Protocol],
-        path: NDArray[np.integer],
+        path: NDArray[np.integer] | int = 0,
         posterior: NDArray[np.floating] | None = None,
         intervals: Sequence[tuple[int, int]] | None = None,
         selection: Selection | None = None,
     ) -> Self:
-        """Assemble a result from each value's position in `protocols`.
+        """Assemble a result from each value's position in `protocols`, by default the first.
 
         `posterior` is values by protocols. `intervals` has, for each change in `path`, the
         earliest and latest position of the new era's first value. Without them all is certain.
         """
-        state = rival = path.astype(np.uint8)
-        confidence = np.full(len(path), CERTAIN, np.uint8)
+        state = rival = np.full(len(series), path, np.uint8)
+        confidence = np.full(len(series), CERTAIN, np.uint8)
         if posterior is not None:
             own = np.take_along_axis(posterior, state[:, None], axis=1)[:, 0]
             confidence = np.rint(own * CERTAIN).astype(np.uint8)
@@ -214,7 +214,7 @@ class DecodedSeries:
 
     @property
     def changes(self) -> tuple[Era, ...]:
-        """The eras that begin with a change of observing practice, not merely of software."""
+        """The eras that begin with a new unit or step, and not merely a new rounding rule."""
         practice = [self.protocols[era.protocol].practice for era in self.eras]
         return tuple(era for i, era in enumerate(self.eras) if i and practice[i] != practice[i - 1])
 
@@ -232,12 +232,9 @@ class DecodedSeries:
             return np.asarray(above.clip(0, 1))
 
         as_archived = share(own_protocol(grid), self._span.preimages(own_protocol(grid)))
-        return np.concatenate(
-            [
-                np.where(table.likelihood > 0, share(protocol, table), as_archived)
-                for protocol, table in zip(self.protocols, self._tables, strict=True)
-            ]
-        )
+        pairs = zip(self.protocols, self._tables, strict=True)
+        shares = [np.where(t.likelihood > 0, share(p, t), as_archived) for p, t in pairs]
+        return np.concatenate(shares)
 
     def posterior(self, where: Selector = slice(None)) -> Posterior:
         """The posterior distribution of the true values at `where`.
@@ -272,9 +269,7 @@ class DecodedSeries:
 
     def _mixtures(self, state: Integers, row: Integers) -> Floats:
         """Lower ends, upper ends and weights, for pairs of a state and a row of the span."""
-        parts = {
-            int(one): self._mixture(self.states[one], row[state == one]) for one in np.unique(state)
-        }
+        parts = {k: self._mixture(self.states[k], row[state == k]) for k in np.unique(state)}
         stacked = np.zeros((3, len(row), max((x.shape[2] for x in parts.values()), default=1)))
         for chosen, part in parts.items():
             stacked[:, state == chosen, : part.shape[2]] = part

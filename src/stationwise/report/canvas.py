@@ -1,4 +1,4 @@
-"""From plates to Matplotlib figures: as SVG for a page, or through pyplot for `.plot()`.
+"""Draw plates, which are rows of panels: as SVG for a page, or through pyplot for `.plot()`.
 
 Margins are fixed, in inches, because a layout engine would draw everything twice.
 """
@@ -20,9 +20,10 @@ from matplotlib.font_manager import fontManager
 
 from stationwise.report.colours import GREY, INK
 
+# In inches. At 100 pixels to the inch, the width is that of the page.
 WIDTH, ROOM_FOR_LEGEND = 10.0, 0.82
 _RIGHT, _ABOVE, _BELOW, _HEADING = 0.2, 0.36, 0.56, 0.34
-# Of the dense layers in an SVG: sharp on a screen of twice the usual resolution.
+# Dense layers in an SVG are images, which this keeps sharp on a high-resolution screen.
 _RASTER_DPI = 200
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -45,6 +46,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "stationwise",
     "svg.image_inline": True,
 }
+# Fonts for station names in scripts that DejaVu Sans lacks.
 _OTHER_SCRIPTS = (
     *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Hiragino Sans"),
     *("Yu Gothic", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Arial Unicode MS"),
@@ -73,7 +75,7 @@ class Plate:
     caption: str
     panels: Sequence[Panel]
     height: float = 2.4
-    """Of the axes."""
+    """The height of the axes, in inches."""
     below: float = _BELOW
 
     def svg(self) -> bytes:
@@ -93,7 +95,7 @@ class Plate:
 
 class _ShownOnce(Figure):
     def _repr_html_(self) -> Any:
-        """A notebook shows a cell's result, and then every figure that is still open."""
+        """Close the figure, or a notebook would show it twice: as a result, and as open."""
         from matplotlib import pyplot
 
         if "inline" in pyplot.get_backend():

@@ -9,8 +9,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 ROWS_AT_ONCE = 15
-"""More rows than this travel as data, and the browser lays out one screen of them."""
+"""A longer table is embedded as JSON, and the browser shows this many rows at a time."""
 MOST_ROWS = 10_000
+"""This keeps the page of a whole archive to a few megabytes."""
 
 Column = tuple[str, Callable[[Any], str]]
 """A heading, and how to write a cell."""
@@ -44,7 +45,7 @@ class Table:
 
 
 def whole(number: float) -> str:
-    """A count, in thousands."""
+    """A count, with commas between the thousands."""
     return f"{number:,.0f}"
 
 

@@ -87,7 +87,7 @@ def daily_temperatures(
 
 
 def gaps(size: int, rng: np.random.Generator, *, number: int, longest: int) -> Mask:
-    """Marks `number` runs of missing values, of 1 to `longest` each and mostly short."""
+    """Marks `number` runs of missing values, with log-uniform lengths from 1 to `longest`."""
     missing = np.zeros(size, bool)
     for start in rng.integers(size, size=number):
         missing[start : start + int(longest ** rng.random())] = True

@@ -7,7 +7,7 @@ import numpy as np
 from stationwise.model.arrays import Bytes, Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.series import Series
-from stationwise.precision.catalogue import is_visible, paper_candidates, variable_of
+from stationwise.precision.catalogue import paper_candidates, variable_of
 from stationwise.precision.emission import consistency_subsets
 from stationwise.precision.paper import _paths
 from stationwise.precision.paper.selection import select
@@ -23,14 +23,18 @@ TAIL = 0.025
 
 def decode_paper(series: Series, settings: Settings) -> DecodedSeries:
     """Decode one series as Rhines et al. (2015) do in section 2."""
-    candidates = _candidates(series, settings)
+    candidates = paper_candidates(series.element, series.grid, settings.protocols)
+    if len(candidates) > MOST_CANDIDATES:
+        raise StationwiseError(
+            f"The paper's method fits every subset of at most {MOST_CANDIDATES} candidates, but "
+            f"{series.element} has {len(candidates)}: {', '.join(p.name for p in candidates)}. "
+            "Give fewer with `--protocol`, or use `--method robust`."
+        )
     subsets = consistency_subsets(candidates, series.grid, series.counts)
     evidence = variable_of(series.element, series.grid).informative(series.values)
     used = np.flatnonzero(evidence)[:: settings.thinning]
     if not len(used):
-        return DecodedSeries.from_path(
-            series, [own_protocol(series.grid)], np.zeros(len(series), dtype=np.uint8)
-        )
+        return DecodedSeries.from_path(series, [own_protocol(series.grid)])
 
     symbols = subsets.symbols[used]
     allowed = ~(forbidden_transitions(candidates) & settings.forbid_transitions)
@@ -39,8 +43,7 @@ def decode_paper(series: Series, settings: Settings) -> DecodedSeries:
     names, transitions = tuple(map(str, protocols)), tuple(map(tuple, model.transitions.tolist()))
     selection = Selection(names, criterion, score, model.log_likelihood, transitions)
     if len(protocols) == 1:
-        path = np.zeros(len(series), dtype=np.uint8)
-        return DecodedSeries.from_path(series, protocols, path, selection=selection)
+        return DecodedSeries.from_path(series, protocols, selection=selection)
 
     emission = subsets.emission.take(model.subset, axis=1)
     chances = _paths.posterior(symbols, model.initial, model.transitions, emission)
@@ -48,7 +51,7 @@ def decode_paper(series: Series, settings: Settings) -> DecodedSeries:
     intervals = _paths.change_intervals(path, chances, changes, TAIL)
     if len(used) < len(series):
         possible = (emission > 0)[subsets.symbols] | ~evidence[:, None]
-        source = _sources(used, path, changes, possible)
+        source = _nearest_decoded(used, path, changes, possible)
         path, chances = path[source], chances[source]
         intervals = np.column_stack([used[intervals[:, 0] - 1] + 1, used[intervals[:, 1]]])
     return DecodedSeries.from_path(series, protocols, path, chances, intervals.tolist(), selection)
@@ -62,34 +65,15 @@ def forbidden_transitions(candidates: Sequence[Protocol]) -> Mask:
 
 def jensen_shannon(q: Floats, p: Floats) -> float:
     """Eq. 12, in bits: the Jensen-Shannon divergence of two columns of the emission matrix."""
-    return sum(
-        float((one[one > 0] * np.log2(2 * one[one > 0] / (q + p)[one > 0])).sum()) / 2
-        for one in (q, p)
-    )
+    halves = (x[x > 0] @ np.log2(2 * x[x > 0] / (q + p)[x > 0]) / 2 for x in (q, p))
+    return float(sum(halves))
 
 
-def _candidates(series: Series, settings: Settings) -> tuple[Protocol, ...]:
-    """The usual candidates that the archive's grid can show, the user's, and the grid's own.
+def _nearest_decoded(used: Integers, path: Bytes, changes: Integers, possible: Mask) -> Integers:
+    """For every value, the position among the `used` ones of that whose state it takes.
 
-    The grid's own step can give any value. On GHCN-Daily's grid these are the paper's six.
-    """
-    grid = series.grid
-    offered = paper_candidates(series.element, grid, settings.protocols)
-    visible = [p for p in offered if p in settings.protocols or is_visible(p, grid)]
-    candidates = tuple(dict.fromkeys([*visible, own_protocol(grid)]))
-    if len(candidates) > MOST_CANDIDATES:
-        raise StationwiseError(
-            f"The paper's method fits every subset of at most {MOST_CANDIDATES} candidates, but "
-            f"{series.element} has {len(candidates)}: {', '.join(p.name for p in candidates)}. "
-            "Give fewer with `--protocol`, or use `--method robust`."
-        )
-    return candidates
-
-
-def _sources(used: Integers, path: Bytes, changes: Integers, possible: Mask) -> Integers:
-    """For every value, the decoded one whose state it takes.
-
-    That is the last one before it, until a value just ahead of a change rules the old state out.
+    A skipped value takes the state of the last decoded one. Just before a change it takes the new
+    state instead, from the first value that the old state cannot give.
     """
     source = np.repeat(np.arange(len(used)), np.diff([0, *used[1:], len(possible)]))
     for change in changes:

@@ -27,7 +27,7 @@ def decode_together(series: Sequence[Series], extra: tuple[Protocol, ...]) -> li
     grid = series[0].grid
     states = states_for(variable_of(series[0].element, grid), grid, extra)
     if not len(series[0]):
-        return [DecodedSeries.from_path(series[0], states.protocols[:1], np.empty(0, np.uint8))]
+        return [DecodedSeries.from_path(series[0], states.protocols[:1])]
     span = Span.covering(grid, *(one.counts for one in series))
     tables = tables_for(states, span)
     steps, symbols, hazard = _timeline(series, span, tables.informative)

@@ -61,7 +61,7 @@ class States:
     entry: Int32s
     """The prior, as a score."""
     group: Integers
-    """States that differ only in software have one observer, and share one digit preference."""
+    """States that differ only in the archive's rounding rule share one digit preference."""
     mimic: Mask
     mimicked: Mask
     """Mark the state of 0.1C that imitates 0.1F, and the states of 0.1F."""

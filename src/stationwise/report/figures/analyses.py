@@ -19,6 +19,7 @@ from stationwise.report.figures.axis import (
     zero_line,
 )
 
+# What stays legible in one figure: series, candidate years of a record, and bins of a histogram.
 MOST_SERIES = 6
 _CONTENDERS, _MOST_BINS = 8, 400
 
@@ -80,7 +81,7 @@ def _count_panels(rows: pd.DataFrame) -> list[Panel]:
 
     def differences(axes: Axes) -> None:
         draw(axes, years["expected"])
-        axes.set_ylabel("Less the expected count (days)")
+        axes.set_ylabel("Count minus expected (days)")
 
     return [Panel("Counts", counts, 1.4), Panel("What rounding does", differences)]
 

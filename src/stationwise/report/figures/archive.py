@@ -23,16 +23,18 @@ from stationwise.report.figures.axis import count_axis, share_axis, time_axis, y
 from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
 from stationwise.report.figures.series import DIGITS_CAPTION, digits_panel, draw_eras
 
+# More series or elements than these would make a page too long to read.
 MOST_TIMELINES = 40
 MOST_ELEMENTS = 6
 # As in the paper's Figure 8, stations below this diversity stay in the background.
 _UNIFORM = 0.05
+# What fits on one line of a legend, and beside a timeline.
 _PROTOCOLS_NAMED = 8
 _ROW_HEIGHT, _LONGEST_LABEL, _INCHES_PER_LETTER = 0.27, 36, 0.082
 
 
 def timeline_plates(decoding: Decoding) -> Iterator[Plate]:
-    """Each series' eras on a line of its own. Variables share colours, so each has its plate."""
+    """Each series' eras on a line, with a plate for each variable since they reuse colours."""
     segments = decoding.segments
     elements = map(
         words.element_at, segments["element"], segments.get("level", [None] * len(segments))
@@ -106,7 +108,7 @@ def draw_shares(by_year: pd.DataFrame, axes: Axes) -> None:
     counts = counts.reindex(years[:-1]).fillna(0)
     totals = counts.sum(axis=1).to_numpy(float)
     shares = counts / np.maximum(totals, 1)[:, None]
-    # By the area that they cover here, since a protocol of the early years has few values.
+    # Protocols are ranked by their area in the figure, since those of early years have few values.
     named = shares.sum().nlargest(_PROTOCOLS_NAMED).index
     layers = {name: (shares[name], protocol_colour(name)) for name in named}
     if len(named) < len(shares.columns):

@@ -13,6 +13,7 @@ from stationwise.report.canvas import size_in_points
 from stationwise.report.colours import PALE
 
 ROUND_STEPS = (1, 2, 5, 10)
+# Room for a label such as 1990, and a gap.
 _POINTS_PER_TICK = 55
 # Matplotlib refuses later times, and the last column of a record may end just after this.
 _LAST_DATE = np.datetime64("9999-12-31T23:59")

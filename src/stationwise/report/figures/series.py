@@ -23,9 +23,10 @@ from stationwise.report.figures.axis import ROUND_STEPS, along_time, share_axis,
 
 # A record's whole range has hundreds of levels, too close to tell apart, so a window is shown.
 _COARSE_LEVELS, _ARCHIVE_LEVELS = 6, 40
-# So few values leave room for a wider window, and need one to show every season.
+# A record with fewer values gets a wider window, since a narrow one would miss whole seasons.
 _SPARSE = 1000
 _CALENDAR_COLUMNS = {"Y": "year", "M": "month", "D": "day", "h": "hour"}
+# Sizes that keep the dots and labels legible in a panel of the page's width.
 _FEWEST_COLUMNS, _UNDATED_COLUMNS = 8, 60
 _DOT_WIDTHS, _POINTS_PER_LETTER = (3.4, 7.0), 5.6
 _STRIP = (0.915, 0.085)
@@ -38,12 +39,12 @@ class Levels:
     """How many values each column of time has on each archived level of a window."""
 
     edges: NDArray[Any]
-    """Of the columns: times, or positions."""
+    """The edges of the columns, as times or positions."""
     period: str
     window: tuple[float, float]
     column: Integers
     row: Integers
-    """Of the series' lookup table."""
+    """Each dot's row in the series' lookup table."""
     count: Integers
 
     @classmethod

@@ -15,7 +15,8 @@ from stationwise.report.markup import Table, render
 from stationwise.store.record import written_by
 
 PAGE_NAME = "report.html"
-_INPUTS_NAMED = _PROBLEMS_NAMED = _ASSUMPTIONS_NAMED = 20
+# The page lists this many of each, and run.json has them all.
+MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Run:
         return "demo" in map(written_by, around)
 
     def without_folders(self, text: object) -> str:
-        """Pages are passed on, and must not tell or depend on where their inputs were kept."""
+        """Remove the inputs' folders from a text, since a page may be sent to other people."""
         plain = str(text)
         for folder in self.folders:
             if folder.name:
@@ -78,13 +79,11 @@ def write_page(
             for section in sections
             if isinstance(section, Plate) or section.rows
         ],
-        assumed=_first(log.assumptions, _ASSUMPTIONS_NAMED, run),
+        assumed=_first(log.assumptions, run),
         left_out=left_out,
         kept=[f"{count:,} {reason}" for reason, count in log.kept.items()],
-        skipped=_first(log.problems, _PROBLEMS_NAMED, run),
-        inputs=_first(
-            [path.name or path.resolve().name for path in run.inputs], _INPUTS_NAMED, run
-        ),
+        skipped=_first(log.problems, run),
+        inputs=_first([path.name or path.resolve().name for path in run.inputs], run),
         formats=log.formats,
         settings={
             name: _setting(value)
@@ -98,9 +97,9 @@ def write_page(
     (folder / PAGE_NAME).write_bytes(page.encode(errors="replace"))
 
 
-def _first(items: Sequence[object], most: int, run: Run) -> list[str]:
-    rest = [f"{len(items) - most:,} more, in run.json"] * (len(items) > most)
-    return [*map(run.without_folders, items[:most]), *rest]
+def _first(items: Sequence[object], run: Run) -> list[str]:
+    rest = [f"{len(items) - MOST_LISTED:,} more, in run.json"] * (len(items) > MOST_LISTED)
+    return [*map(run.without_folders, items[:MOST_LISTED]), *rest]
 
 
 def _setting(value: object) -> str:
