@@ -2,7 +2,8 @@
 
     python -m benchmarks.accuracy_robust [--records 1000] [--compared 200] [--first-seed 1000000]
 
-Seeds below 1,000,000 were used while the method was developed.
+Seeds below 1,000,000 were used while the method was developed. The records move directly between
+0.1F and Celsius, so the paper's method is allowed those moves, and is also shown as published.
 """
 
 import argparse
@@ -113,13 +114,13 @@ class Score:
 
 
 def score(
-    stations: Iterable[list[Record]], method: str = "robust", *, pooled: bool = False
+    stations: Iterable[list[Record]], settings: Settings | None = None, *, pooled: bool = False
 ) -> Score:
     """The score on each station's TMAX, decoded alone or together with TMIN."""
     total = Score()
     for records in stations:
         series = [record.series for record in records[: 1 + pooled]]
-        total.add(records[0], decode_station(series, Settings(method))[0])
+        total.add(records[0], decode_station(series, settings)[0])
     return total
 
 
@@ -134,17 +135,19 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=1_000_000)
     options = parser.parse_args()
     seed = options.first_seed
+    allowed = Settings("paper", forbid_transitions=False)
     runs = {
-        "robust, with TMIN": (options.records, "robust", True),
-        "robust, alone": (options.records, "robust", False),
-        "robust, alone, first records": (options.compared, "robust", False),
-        "paper, first records": (options.compared, "paper", False),
+        "robust, with TMIN": (options.records, Settings(), True),
+        "robust, alone": (options.records, Settings(), False),
+        "robust, alone, first records": (options.compared, Settings(), False),
+        "paper, all moves allowed, first records": (options.compared, allowed, False),
+        "paper, as published, first records": (options.compared, Settings("paper"), False),
     }
     rows, scores = [], {}
-    for name, (count, method, pooled) in runs.items():
+    for name, (count, settings, pooled) in runs.items():
         if count:
-            scores[name] = mixed = score(stations(seed, count), method, pooled=pooled)
-            steady = score(stations(seed + options.records, count, 1), method, pooled=pooled)
+            scores[name] = mixed = score(stations(seed, count), settings, pooled=pooled)
+            steady = score(stations(seed + options.records, count, 1), settings, pooled=pooled)
             rows.append(
                 [
                     *(

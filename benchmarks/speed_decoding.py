@@ -1,7 +1,8 @@
-"""Both decoding methods against the hmmlearn baseline, in values per core-second.
+"""The paper's method in stationwise against the same method in hmmlearn, on the same series.
 
-The methods decode the whole real sample. The baseline would need over an hour for that, so it
-decodes a random subset, on which the paper's method is also timed and its choices are compared.
+hmmlearn would need about an hour for the whole real sample, so the two decode a random subset, and
+their choices are compared. The rates of both our methods on the whole sample follow. They have no
+ratio to hmmlearn, since the data differ and the robust method is another algorithm.
 """
 
 import argparse
@@ -38,7 +39,7 @@ def comparison(series: Series, answer: baseline.Answer) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--values", type=int, default=baseline.SAMPLE_VALUES, help="in the subset")
+    parser.add_argument("--values", type=int, default=200_000, help="in the subset")
     parser.add_argument("--seed", type=int, default=0, help="draws the subset")
     args = parser.parse_args()
 
@@ -57,18 +58,18 @@ def main() -> None:
         map(comparison, subset, answers),
     )
 
-    rates = {
-        "hmmlearn, subset": baseline.rate(answers),
-        "paper, subset": rate(subset, "paper", repeats=3),
-        "paper, whole sample": rate(sample, "paper", repeats=1),
-        "robust, whole sample": rate(sample, "robust", repeats=3),
-    }
+    theirs, ours = baseline.rate(answers), rate(subset, "paper", repeats=3)
+    size = f"{len(subset)} series, {sum(map(len, subset)):,} values"
     print_table(
-        ["Method", "Values per core-second", "Times the baseline"],
+        ["The paper's method", "Data", "Values per core-second", "Times hmmlearn"],
         [
-            [name, f"{value:,.0f}", f"{value / baseline.rate(answers):,.0f}"]
-            for name, value in rates.items()
+            [name, size, f"{value:,.0f}", f"{value / theirs:,.0f}"]
+            for name, value in (("hmmlearn", theirs), ("stationwise", ours))
         ],
+    )
+    print_table(
+        ["Method, on the whole sample", "Values per core-second"],
+        [[method, f"{rate(sample, method, repeats=2):,.0f}"] for method in ("paper", "robust")],
     )
 
 

@@ -67,7 +67,8 @@ def test_fewer_than_one_percent_of_unchanged_records_get_a_change():
 
 
 def test_at_most_half_as_many_values_are_wrong_as_by_the_paper_s_method():
-    robust, paper = (score(stations(FIRST_SEED, 12), method) for method in ("robust", "paper"))
+    methods = Settings(), Settings("paper", forbid_transitions=False)
+    robust, paper = (score(stations(FIRST_SEED, 12), settings) for settings in methods)
     assert robust.wrong <= paper.wrong / 2
 
 
