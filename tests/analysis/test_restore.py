@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -114,3 +115,10 @@ def test_a_failure_leaves_no_file(known, tmp_path):
     with pytest.raises(StationwiseError, match="too many to hold"):
         restore(Decoding((short, long)), draws=10_000, out=tmp_path / "out.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_soundings_and_surface_records_share_a_file(known, tmp_path):
+    surface = known([0], "1C")
+    aloft = replace(surface, series=replace(surface.series, level=500.0))
+    restore(Decoding((surface, aloft)), out=tmp_path / "out.csv")
+    np.testing.assert_array_equal(pd.read_csv(tmp_path / "out.csv")["level"], [np.nan, 500])

@@ -73,7 +73,9 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(archive, tmp_path, monkeyp
         decode(archive, tmp_path / "out", jobs=1, progress=interrupt(stage, after))
     assert not (tmp_path / "out").exists()
 
-    monkeypatch.setattr(reading, "read_source", lambda *a: reads.append(a) or read_source(*a))
+    monkeypatch.setattr(
+        reading, "read_source", lambda *a, **k: reads.append(a) or read_source(*a, **k)
+    )
     seen = []
     decode(archive, tmp_path / "out", progress=lambda name, *_: seen.append(name))
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")

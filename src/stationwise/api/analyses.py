@@ -19,8 +19,8 @@ from stationwise.analysis.trends import Season, as_quantiles, quantile_trends
 from stationwise.api._analysis import Analysis, with_to_xarray
 from stationwise.api._options import DecodeOptions, PipelineOptions
 from stationwise.api._pipeline import Data, Elements, Out, pipeline_for
-from stationwise.api._public import public
 from stationwise.model.checks import whole_number
+from stationwise.model.public import public
 from stationwise.pipeline.steps import without_log
 from stationwise.results.indexing import like_pandas, like_xarray
 

@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, Protocol, Unpack
 
-from stationwise.api._public import public
 from stationwise.api.region import make_region, region_file
 from stationwise.averaging.average import average_network
 from stationwise.averaging.settings import Settings
@@ -23,6 +22,7 @@ from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.network import Network
 from stationwise.model.options import TableOptions
 from stationwise.model.progress import Progress, no_progress
+from stationwise.model.public import public
 from stationwise.results._extend import extended
 from stationwise.results.average import Average
 from stationwise.results.compared import Compared, named_sources, read_compared

@@ -19,9 +19,9 @@ from stationwise.api._pipeline import (
     pipeline_for,
     station_lists,
 )
-from stationwise.api._public import public
 from stationwise.io.locations import locate
 from stationwise.model.errors import StationwiseError
+from stationwise.model.public import public
 from stationwise.pipeline import steps
 from stationwise.results._extend import extended
 from stationwise.results.decoding import DecodedSeries, Decoding

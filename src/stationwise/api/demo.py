@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stationwise.api._public import public
 from stationwise.api.average import average
 from stationwise.api.decode import decode_archive
 from stationwise.geo.region import all_land
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
+from stationwise.model.public import public
 from stationwise.precision.result import DecodedSeries
 from stationwise.simulate.demo import daily_positions, daily_records, monthly_world
 from stationwise.simulate.ghcn import dly_text, inventory_text, monthly_text

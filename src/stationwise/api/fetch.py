@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, TypedDict, Unpack
 
-from stationwise.api._public import public
 from stationwise.model.options import Help
 from stationwise.model.progress import Progress
+from stationwise.model.public import public
 
 
 class FetchOptions(TypedDict, total=False):

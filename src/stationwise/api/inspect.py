@@ -8,7 +8,6 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from stationwise.api._public import public
 from stationwise.io.joining import alike, join
 from stationwise.io.memory import Labelled, is_labelled, read_in_memory
 from stationwise.io.monthly import Reader, Reading, or_problem, read_means
@@ -20,6 +19,7 @@ from stationwise.io.stations import listed_in
 from stationwise.model.log import ReadLog
 from stationwise.model.options import TableOptions
 from stationwise.model.progress import Progress, no_progress
+from stationwise.model.public import public
 
 _KEYS = ["element", "level", "unit", "step"]
 _MERGE = {"n": "sum", "start": "min", "end": "max", "lowest": "min", "highest": "max"}

@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stationwise.api._public import public
 from stationwise.model.errors import InputError
+from stationwise.model.public import public
 from stationwise.results._extend import extended
 from stationwise.store.record import read_record, verify
 

@@ -9,10 +9,10 @@ import pandas as pd
 from stationwise.analysis import monthly
 from stationwise.api._options import DecodeOptions
 from stationwise.api._pipeline import Data, Out, StationList, paths_in, pipeline_for, station_lists
-from stationwise.api._public import public
 from stationwise.io.locations import flag_unplaced, locate, placed
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.public import public
 from stationwise.pipeline import steps
 from stationwise.pipeline.run import Pipeline
 from stationwise.results._extend import extended

@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from stationwise.api._public import public
 from stationwise.model.errors import StationwiseError
+from stationwise.model.public import public
 from stationwise.report.canvas import stacked
 from stationwise.report.figures.analyses import analysis_plates
 

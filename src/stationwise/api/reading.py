@@ -5,13 +5,13 @@ from typing import Unpack
 
 import pandas as pd
 
-from stationwise.api._public import public
 from stationwise.io import network, series
 from stationwise.io import stations as lists
 from stationwise.io.memory import Labelled
 from stationwise.io.options import ReadOptions
 from stationwise.io.sources import Inputs
 from stationwise.model.options import TableOptions
+from stationwise.model.public import public
 from stationwise.results._extend import extended
 from stationwise.results.network import Network
 from stationwise.results.series import SeriesList

@@ -1,4 +1,4 @@
-"""The lattice on which an archive stores its values."""
+"""The evenly spaced values that an archive can store."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,9 +11,9 @@ from stationwise.model.units import UNITS, Unit
 
 @dataclass(frozen=True)
 class Grid:
-    """An archive's lattice: a count `n` stands for `origin + n * step`, in `unit`.
+    """An archive's grid: a count `n` stands for `origin + n * step`, in `unit`.
 
-    The origin is zero except where a shift keeps the lattice whole, as for tenths of a degree
+    The origin is zero except where a shift keeps the counts whole, as for tenths of a degree
     Celsius stored in kelvin.
     """
 

@@ -1,10 +1,9 @@
 """Where batches come from: data in memory, a saved result, or files."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, pairwise
-from operator import call
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,8 @@ from stationwise.analysis.decoding import Decoding
 from stationwise.io import series as reading
 from stationwise.io.joining import as_piece
 from stationwise.io.options import UNWANTED, ReadOptions
+from stationwise.io.sources import Source as File
+from stationwise.io.sources import map_sources
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress
 from stationwise.model.series import SeriesList
@@ -115,14 +116,15 @@ def _parse_from(
     plain = [path for path in paths if written_by(path) != "decode"]
     log = ReadLog()
 
-    def files() -> Iterator[Callable[[], Parsed]]:
+    def files() -> Iterator[File]:
         for file in reading.sources(plain, log) if plain else ():
             progress("Reading", file.done, 1)
-            yield partial(reading.read_source, file, options)
+            yield file
 
-    parts = (partial(_parse_saved, one, part, options) for one in results for part in one.parts)
-    parsers: Iterator[Callable[[], Parsed]] = chain(parts, files())
-    yield from ordered_map(call, islice(parsers, start, None), jobs)
+    parts = [(result, part) for result in results for part in result.parts]
+    yield from ordered_map(lambda part: _parse_saved(*part, options), parts[start:], jobs)
+    unread = islice(files(), max(start - len(parts), 0), None)
+    yield from map_sources(partial(reading.read_source, options=options), unread, jobs)
     for result in results:
         log.merge(result.log)
     yield [], log

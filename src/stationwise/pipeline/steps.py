@@ -12,7 +12,7 @@ from stationwise.model.log import ReadLog
 from stationwise.precision.result import DecodedSeries
 from stationwise.store.decoding import part_files
 from stationwise.store.parts import Part
-from stationwise.store.tables import as_arrow
+from stationwise.store.tables import as_arrow, with_levels
 
 Analysis = Callable[[DecodedSeries, ReadLog], pa.Table]
 """The rows that a command makes of one series."""
@@ -35,7 +35,8 @@ def analyse(decoding: Decoding, part: Part, *, analysis: Analysis) -> None:
     tables = [analysis(one, part.log) for one in decoding if len(one)]
     part.totals = {"rows": list(map(len, tables))}
     if tables:
-        part.tables = {"rows": pa.concat_tables(tables, promote_options="default")}
+        rows = pa.concat_tables(tables, promote_options="default")
+        part.tables = {"rows": with_levels(rows) if part.has_levels else rows}
 
 
 def average_months(decoding: Decoding, part: Part) -> None:

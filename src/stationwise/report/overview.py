@@ -5,7 +5,6 @@ import pandas as pd
 from stationwise.analysis.decoding import Decoding
 from stationwise.report import words
 
-Overview = Decoding
 # More would not fit a sentence.
 _ERAS_TOLD, _PROTOCOLS_TOLD = 4, 3
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Self, Unpack
 import numpy as np
 import pandas as pd
 
-from stationwise.api._public import public
 from stationwise.averaging.cf import ATTRIBUTES, monthly_dataset
 from stationwise.io.network import Stations, read_network
 from stationwise.model import network
 from stationwise.model.errors import StationwiseError
 from stationwise.model.options import TableOptions
+from stationwise.model.public import public
 from stationwise.results._extend import extended
 
 if TYPE_CHECKING:

@@ -9,7 +9,6 @@ from typing import Self, overload
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stationwise.analysis.decoding import Decoding
@@ -20,7 +19,7 @@ from stationwise.precision.settings import Settings
 from stationwise.precision.tables import values_table
 from stationwise.store.decoded import StoredPart, encode_decoded
 from stationwise.store.record import RECORD_NAME, Record, read_record, verify
-from stationwise.store.tables import STATION_COLUMNS, read_csv, write_csv
+from stationwise.store.tables import STATION_COLUMNS, read_csv, with_levels, write_csv
 
 MAIN_TABLES = ("segments.csv", "series.csv", "stations.csv")
 
@@ -30,8 +29,7 @@ def part_files(decoding: Decoding, part: str, *, values: bool, levels: bool) -> 
     files = {_decoded_file(part): encode_decoded(decoding.decoded)}
     if values:
         table, sink = values_table(decoding.decoded), BytesIO()
-        if levels and "level" not in table.column_names:
-            table = table.append_column("level", pa.nulls(len(table), pa.float64()))
+        table = with_levels(table) if levels else table
         pq.write_table(
             table,
             sink,

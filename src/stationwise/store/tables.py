@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
-from stationwise.model.errors import StationwiseError
 from stationwise.store.record import damaged
 
 STATION_COLUMNS = {
@@ -75,7 +74,7 @@ def as_arrow(table: pd.DataFrame) -> pa.Table:
 
 def _chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     waiting, size = [], 0
-    for table in same_columns(tables):
+    for table in tables:
         waiting.append(table)
         size += table.nbytes
         if size >= _CHUNK_BYTES:
@@ -85,16 +84,10 @@ def _chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(waiting)
 
 
-def same_columns(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The tables, which must agree in having a `level` or not, since a file has one header."""
-    columns = None
-    for table in tables:
-        columns = columns or table.column_names
-        if table.column_names != columns:
-            raise StationwiseError(
-                "Soundings have levels and surface records do not. Give them separate runs."
-            )
-        yield table
+def with_levels(table: pa.Table) -> pa.Table:
+    """Surface records get an empty `level`, so that they can share a file with soundings."""
+    empty = pa.nulls(len(table), pa.float64())
+    return table if "level" in table.column_names else table.append_column("level", empty)
 
 
 def _for_spreadsheets(table: pa.Table) -> pa.Table:
