@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 from typer.main import get_command
@@ -36,6 +37,13 @@ def test_every_docstring_has_its_parameters_result_and_example(function):
     listed = re.findall(r"^(\w[\w, ]*) : ", text.partition("\nReturns\n-------\n")[0], re.MULTILINE)
     assert set(", ".join(listed).split(", ")) == set(inspect.signature(function).parameters)
     assert ">>>" in text.partition("\nReturns\n")[2].partition("\nExamples\n--------\n")[2]
+
+
+@pytest.mark.parametrize(
+    "function", [sw.decode, sw.restore, sw.count_days, sw.monthly_means, sw.load]
+)
+def test_the_types_can_be_resolved_at_run_time(function):
+    assert "return" in get_type_hints(function)
 
 
 def flags_of(command):

@@ -109,3 +109,25 @@ def test_the_analyses_as_datasets(tmp_path):
     np.testing.assert_allclose(chances, np.ones((2, 2)))
     for table in (counts, trends, records):
         table.to_xarray().to_netcdf(tmp_path / "table.nc")
+
+
+@pytest.mark.parametrize("kind", [float, "uint16", "Int64", "category", str])
+def test_rows_are_traced_whatever_the_type_of_the_station_column(minima, kind):
+    given = minima[0].rename(site="station").to_series().rename("tmin").dropna().reset_index()
+    restored = sw.restore(given.astype({"station": kind}), unit="C")
+    np.testing.assert_array_equal(restored["archived"], given["tmin"])
+
+
+def test_a_dataset_keeps_its_positions_and_time_bounds(minima):
+    ends = DAYS + pd.Timedelta(days=1)
+    given = minima[0].to_dataset().reset_coords().assign(lon=("site", [7.0, 8.0]))
+    given = given.assign_coords(time=("time", ends, {"bounds": "spans"}))
+    given["spans"] = ("time", "end"), np.stack([DAYS, ends], axis=1)
+    first, again = sw.decode(given), sw.decode(sw.restore(given))
+    pd.testing.assert_frame_equal(again.values, first.values)
+    pd.testing.assert_frame_equal(again.stations, first.stations)
+
+
+def test_a_member_of_an_ensemble_is_restored(minima):
+    member = minima[0].assign_coords(realization=7)
+    assert list(sw.restore(member, draws=2)["realization"]) == [1, 2]

@@ -9,7 +9,7 @@ import pytest
 
 import stationwise as sw
 from stationwise.io import series as reading
-from stationwise.pipeline import batches
+from stationwise.pipeline import batches, sources
 from stationwise.store import output
 from tests.daily_files import contents, simulated_station
 
@@ -203,3 +203,25 @@ def test_series_in_memory_keep_their_order_across_batches():
         [*sum(zip(*stations, strict=True), ())],
     ):
         assert [one.series for one in sw.decode(given)] == given
+
+
+def test_a_result_left_on_disk_is_streamed_from_there(archive, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = decode(archive.glob("*.dly"), "out")
+    monkeypatch.chdir(archive)
+    assert len(result.values) == result.series["n"].sum()
+    monkeypatch.setattr(sources, "from_memory", None)
+    pd.testing.assert_frame_equal(sw.records(result), sw.records(archive))
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("{")])
+def test_a_result_without_its_record_is_not_taken_for_raw_files(archive, tmp_path, harm):
+    harm(decode(archive, tmp_path / "out").folder / "run.json")
+    with pytest.raises(sw.InputError, match=r"run\.json"):
+        sw.records(tmp_path / "out")
+
+
+def test_positions_typed_into_a_result_are_used(archive, tmp_path):
+    path = decode(archive, tmp_path / "out").folder / "stations.csv"
+    pd.read_csv(path).assign(latitude=45, longitude=7).to_csv(path, index=False)
+    assert list(sw.monthly_means(tmp_path / "out").stations["latitude"]) == [45] * 12

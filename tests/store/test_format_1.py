@@ -45,11 +45,13 @@ def test_a_rerun_keeps_whatever_may_be_the_users(tmp_path):
     out = shutil.copytree(STORED / "decode", tmp_path / "out")
     (out / "review.csv").write_text("checked")
     (out / "decoded" / "notes.txt").write_text("mine")
+    (out / "decoded" / "part-000007.arrows").write_text("from another run")
     sw.decode(sw.load(out), out=out, values=False, report=False)
     assert (out / "review.kept.csv").read_text() == "checked"
     assert sorted(path.name for path in (out / "decoded").iterdir()) == [
         "notes.txt",
         "part-000000.arrows",
+        "part-000007.arrows",
     ]
     assert not (out / "values.parquet").exists()
     pd.testing.assert_frame_equal(sw.load(out).values, sw.load(STORED / "decode").values)

@@ -147,3 +147,19 @@ def test_a_record_cannot_name_files_outside_its_folder(tmp_path):
     record.write_text(record.read_text().replace('"files": {', '"files": {"../mine.txt": null,'))
     write_run(tmp_path / "out", {"a.csv": "new"})
     assert (tmp_path / "mine.txt").read_text() == "mine"
+
+
+def test_an_edit_within_our_folders_is_kept_outside_them(tmp_path):
+    write_run(tmp_path, {"parts/1.parquet": "ours"})
+    (tmp_path / "parts" / "1.parquet").write_text("edited")
+    write_run(tmp_path, {"parts/1.parquet": "ours"})
+    assert sorted(contents(tmp_path)) == ["1.kept.parquet", "parts/1.parquet", "run.json"]
+    assert (tmp_path / "1.kept.parquet").read_text() == "edited"
+
+
+@pytest.mark.parametrize("out", ["link", "absent/../real"])
+def test_the_way_to_a_new_folder_may_be_indirect(tmp_path, out):
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    for text in ("old", "new"):
+        write_run(tmp_path / out, {"a.csv": text})
+        assert (tmp_path / "real" / "a.csv").read_text() == text

@@ -1,13 +1,13 @@
 """From a function's data and options to the pipeline that serves them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from stationwise.analysis.decoding import Decoding
 from stationwise.io.memory import series_from
@@ -15,19 +15,23 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.sources import Inputs, input_paths
 from stationwise.io.stations import read_stations
 from stationwise.model.checks import whole_number
+from stationwise.model.deferred import Xarray
 from stationwise.model.errors import StationwiseError
 from stationwise.model.series import Series, SeriesList
 from stationwise.pipeline.run import Pipeline
 from stationwise.precision.settings import Settings
-from stationwise.store.decoding import SavedDecoding
-from stationwise.store.record import written_by
-
-if TYPE_CHECKING:
-    import xarray as xr
+from stationwise.store.decoding import SavedDecoding, StoredSeries, is_decoding
 
 Data: TypeAlias = (
-    "Inputs | Decoding | Series | Sequence[Series] | pd.Series | pd.DataFrame | xr.DataArray "
-    "| xr.Dataset | ArrayLike"
+    Inputs
+    | Decoding
+    | Series
+    | Sequence[Series]
+    | pd.Series
+    | pd.DataFrame
+    | Xarray
+    | np.ndarray
+    | Sequence[float]
 )
 Elements: TypeAlias = str | Sequence[str] | None
 Out: TypeAlias = str | PathLike[str]
@@ -46,8 +50,13 @@ def pipeline_for(
     asked = {one.name: given.pop(one.name) for one in fields(Settings) if one.name in given}
     if "jobs" in running:
         whole_number("--jobs", running["jobs"], 1)
+    if isinstance(data, Iterator):
+        data = list(data)
+    elif isinstance(data, Decoding) and isinstance(data.decoded, StoredSeries):
+        # Its values were left on disk, and are streamed from there.
+        data = data.decoded.saved.folder
     paths = paths_in(data)
-    saved = [SavedDecoding.open(path) for path in paths if written_by(path) == "decode"]
+    saved = [SavedDecoding.open(path) for path in paths if is_decoding(path)]
     earlier = data if isinstance(data, Decoding) else saved[0] if saved else None
     # These also say how to read the file of `--stations`.
     of_data = given.keys() - (_OF_STATION_LISTS if paths_in(stations) else ())
@@ -65,8 +74,6 @@ def pipeline_for(
     table_options = {name: value for name, value in given.items() if name != "station"}
     reading = ReadOptions.of(element=element, **table_options)
     settings = _settings(earlier.settings if earlier is not None else Settings(), asked)
-    if isinstance(data, Decoding) and data.folder and not isinstance(data.decoded, tuple):
-        paths = [data.folder]
     return Pipeline(held, reading, settings, paths, given, **running)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import Unpack, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -20,12 +20,12 @@ from stationwise.api._analysis import Analysis, with_to_xarray
 from stationwise.api._options import DecodeOptions, PipelineOptions
 from stationwise.api._pipeline import Data, Elements, Out, pipeline_for
 from stationwise.model.checks import whole_number
+from stationwise.model.deferred import Xarray
 from stationwise.model.public import public
 from stationwise.pipeline.steps import without_log
 from stationwise.results.indexing import like_pandas, like_xarray
-
-if TYPE_CHECKING:
-    import xarray as xr
+from stationwise.store import cf
+from stationwise.store.tables import as_arrow
 
 
 @public
@@ -38,7 +38,7 @@ def restore(
     out: Out | None = None,
     keep: int | None = None,
     **options: Unpack[PipelineOptions],
-) -> "pd.DataFrame | xr.DataArray | xr.Dataset":
+) -> pd.DataFrame | Xarray:
     """Corrected values, and random draws that undo the rounding.
 
     Parameters
@@ -79,8 +79,6 @@ def restore(
     drawing, pipeline = Drawing(draws, seed), pipeline_for(data, element, options)
 
     def write_netcdf(tables: Iterable[pa.Table], path: Path) -> None:
-        from stationwise.store import cf
-
         tracks = (track for table in tables for track in cf.restored_tracks(table))
         cf.write_netcdf(tracks, pipeline.sites, path)
 
@@ -90,7 +88,8 @@ def restore(
     if keep is None and isinstance(data, pd.Series | pd.DataFrame):
         table = like_pandas(table, data, pipeline.reading)
     elif keep is None and hasattr(data, "coords"):
-        return like_xarray(table, cast("xr.Dataset", data), pipeline.reading, pipeline.sites)
+        dataset = cf.as_dataset(cf.restored_tracks(as_arrow(table)), pipeline.sites)
+        return like_xarray(dataset, cast("Xarray", data), pipeline.reading)
     return with_to_xarray(table, "restored_dataset", pipeline.sites)
 
 

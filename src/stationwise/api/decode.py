@@ -175,7 +175,7 @@ def decode_archive(
         def result(saved: SavedDecoding) -> Decoding:
             sizes = [len(part["series"]) for part in parts.values()]
             stored = StoredSeries(saved, sizes, _with_plot)
-            return Decoding(stored, pipeline.log, pipeline.settings, saved.folder, tables)
+            return Decoding(stored, pipeline.log, pipeline.settings, Path(out).expanduser(), tables)
 
         details = {"parts": list(parts), "levels": "level" in tables["series"]}
         if report:
@@ -185,4 +185,4 @@ def decode_archive(
             staged = result(SavedDecoding(output.path, unfinished))
             write_decode_page(staged, output.path, pipeline.inputs, settings)
         output.publish(settings, pipeline.log, **details)
-        return result(SavedDecoding.open(Path(out).expanduser()))
+        return result(SavedDecoding.open(output.destination.folder))

@@ -3,23 +3,18 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import stationwise as sw
 from stationwise.model.errors import InputError
 from stationwise.model.public import public
 from stationwise.results._extend import extended
 from stationwise.store.record import read_record, verify
 
-if TYPE_CHECKING:
-    from stationwise.results.average import Average
-    from stationwise.results.decoding import Decoding
-    from stationwise.results.network import Network
-
 
 @public
 def load(
     folder: str | PathLike[str], *, element: str | None = None
-) -> "Decoding | Average | Network":
+) -> "sw.Decoding | sw.Average | sw.Network":
     """Give back, whole, what `decode`, `average` or `monthly` saved in a folder.
 
     Parameters

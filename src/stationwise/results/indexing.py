@@ -1,17 +1,11 @@
 """Restored values, put back on the index or the coordinates of their input."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from stationwise.io.memory import stations_of, times_of
 from stationwise.io.options import ReadOptions
-from stationwise.model.series import Site
-
-if TYPE_CHECKING:
-    import xarray as xr
+from stationwise.model.deferred import Xarray, xr
 
 
 def like_pandas(
@@ -23,21 +17,16 @@ def like_pandas(
     A layout that cannot be traced back, such as a column for each month, keeps its row numbers.
     """
     dated = restored["time"].dtype.kind == "M"
-    keys = pd.DataFrame({"time": times_of(data, options) if dated else np.arange(len(data))})
-    if keys.duplicated().any():
-        columns = data.reset_index(allow_duplicates=True).items()
-        labels = (column.astype(str) for _, column in columns if column.dtype.kind in "Oi")
-        stations = set(restored["station"].unique())
-        if naming := [one for one in labels if stations <= set(one.unique())]:
-            keys["station"] = min(naming, key=pd.Series.nunique).to_numpy()
-    first = np.flatnonzero(~keys.duplicated())
-    found = pd.MultiIndex.from_frame(keys.iloc[first]).get_indexer(
-        pd.MultiIndex.from_frame(restored[keys.columns])
-    )
+    keys = {"time": pd.Index(times_of(data, options) if dated else np.arange(len(data)))}
+    if not keys["time"].is_unique:
+        keys |= _station_column(data, set(restored["station"].unique()))
+    given = pd.MultiIndex.from_arrays(list(keys.values()))
+    first = np.flatnonzero(~given.duplicated())
+    found = given[first].get_indexer(pd.MultiIndex.from_arrays([restored[key] for key in keys]))
     if (found < 0).any():
         return restored
     rows = pd.Index(first[found])
-    if rows.is_unique:
+    if rows.is_unique and not rows.equals(pd.RangeIndex(len(data))):
         shared = restored[["station", "element", "unit"]].loc[:, lambda some: some.nunique() == 1]
         restored = restored.set_axis(rows).reindex(range(len(data)))
         restored = restored.assign(**{**shared.iloc[0], **keys})
@@ -47,42 +36,51 @@ def like_pandas(
     return restored.set_axis(data.index[rows].set_names(names))
 
 
-def like_xarray(
-    restored: pd.DataFrame,
-    data: "xr.Dataset | xr.DataArray",
-    options: ReadOptions,
-    sites: Mapping[str, Site],
-) -> "xr.Dataset | xr.DataArray":
+def _station_column(data: pd.Series | pd.DataFrame, stations: set[str]) -> dict[str, pd.Index]:
+    """Each row's station, from the column or index level that names them all and the least else."""
+    naming = []
+    for _, column in data.reset_index(allow_duplicates=True).items():
+        if column.dtype.kind in "Oiuf":
+            codes, labels = pd.factorize(column, use_na_sentinel=False)
+            names = labels.astype(str).str.strip()
+            names = names.str.removesuffix(".0") if column.dtype.kind == "f" else names
+            if names.isin(stations).sum() >= len(stations):
+                naming.append((len(names), names[codes]))
+    return {"station": min(naming, key=lambda one: one[0])[1]} if naming else {}
+
+
+def like_xarray(restored: "xr.Dataset", data: Xarray, options: ReadOptions) -> Xarray:
     """The restored Dataset on the coordinates of `data`; for a DataArray, its draws alone."""
-    import xarray as xr
-
-    from stationwise.store import cf
-    from stationwise.store.tables import as_arrow
-
-    dataset = cf.as_dataset(cf.restored_tracks(as_arrow(restored)), sites).reset_coords(drop=True)
     times, (across, stations) = times_of(data, options), stations_of(data)
-    axis = "position" if "position" in dataset.dims else "time"
     along = [dim for dim, size in data.sizes.items() if size == len(times) and dim != across]
-    if len(along) != 1 or "time_subdaily" in dataset.dims:
-        return dataset
+    if len(along) != 1 or "time_subdaily" in restored.dims:
+        return restored
+    axis = "position" if "position" in restored.dims else "time"
     steps = np.arange(len(times)) if axis == "position" else times
-    if axis == "time" and (dataset[axis] == dataset[axis].dt.floor("D")).all():
+    if axis == "time" and (restored[axis] == restored[axis].dt.floor("D")).all():
         steps = times.astype("datetime64[D]").astype(times.dtype)
-    dataset = dataset.reindex({axis: steps, **({"station": stations} if across else {})})
-    dataset = dataset.drop_vars([axis, "station"]).swap_dims({axis: along[0]})
-    dataset = dataset.swap_dims(station=across) if across else dataset.squeeze("station")
-    dataset = dataset.expand_dims(
-        [d for d, n in data.sizes.items() if n == 1 and d not in dataset.dims]
+    restored = restored.reset_coords(drop=True).reindex({axis: steps})
+    restored = restored.drop_vars(axis).swap_dims({axis: along[0]})
+    if across:
+        restored = restored.reindex(station=stations).drop_vars("station").swap_dims(station=across)
+    else:
+        restored = restored.squeeze("station", drop=True)
+    restored = restored.expand_dims(
+        [dim for dim, size in data.sizes.items() if size == 1 and dim not in restored.dims]
     )
-    order = (
-        max((one.dims for one in data.values()), key=len)
-        if isinstance(data, xr.Dataset)
-        else data.dims
-    )
-    dataset = dataset.assign_coords(data.coords).transpose(..., *order, missing_dims="ignore")
+    # The draws take over this name from a model's ensemble member.
+    data = data.drop_vars(set(restored.coords) & {"realization"}, errors="ignore")
+    restored = restored.assign_coords(data.coords)
     if isinstance(data, xr.Dataset):
-        return dataset
-    name = next(iter(dataset))
-    return dataset[f"{name}_draws" if dataset.sizes.get("realization", 0) > 1 else name].rename(
-        data.name
-    )
+        order = max((one.dims for one in data.values()), key=len)
+        restored = restored.transpose(..., *order, missing_dims="ignore")
+        return restored.assign(_descriptions(data, str(along[0])))
+    name = next(iter(restored))
+    draws = restored[f"{name}_draws" if restored.sizes.get("realization", 0) > 1 else name]
+    return draws.transpose(..., *data.dims).rename(data.name)
+
+
+def _descriptions(data: "xr.Dataset", time: str) -> dict[str, "xr.DataArray"]:
+    """The variables that say where and when values were taken: positions, names, time bounds."""
+    bounds = {one.attrs.get("bounds") or one.encoding.get("bounds") for one in data.coords.values()}
+    return {str(name): one for name, one in data.items() if time not in one.dims or name in bounds}

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import xarray as xr
 from numpy.typing import NDArray
 
 from stationwise._runtime import NETCDF_LOCK
 from stationwise.analysis.calendar import SECONDS_PER_DAY, run_starts
 from stationwise.model.arrays import Floats, Integers
+from stationwise.model.deferred import xr
 from stationwise.model.errors import ObstacleError
 from stationwise.model.series import Series, Site
 from stationwise.model.units import UNITS, Unit
@@ -116,7 +116,7 @@ def restored_tracks(table: pa.Table) -> Iterator[Track]:
         yield Track(*labels, rows["time"].to_numpy(), columns)
 
 
-def as_dataset(tracks: Iterable[Track], sites: Mapping[str, Site]) -> xr.Dataset:
+def as_dataset(tracks: Iterable[Track], sites: Mapping[str, Site]) -> "xr.Dataset":
     """A variable for each element and column, by station and time."""
     layout = _Layout()
     named = [(layout.add(track), track) for track in tracks]
@@ -224,7 +224,7 @@ class _Layout:
         self.families.setdefault((name, daily), _Family(track.element, unit, daily, suffixes))
         return name, daily
 
-    def coordinates(self, sites: Mapping[str, Site]) -> xr.Dataset:
+    def coordinates(self, sites: Mapping[str, Site]) -> "xr.Dataset":
         """The Dataset without its variables, once every series has been added."""
         coordinates = site_coordinates(self.rows, sites)
         if self.draws:

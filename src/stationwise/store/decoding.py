@@ -18,7 +18,7 @@ from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
 from stationwise.precision.tables import values_table
 from stationwise.store.decoded import StoredPart, encode_decoded
-from stationwise.store.record import RECORD_NAME, Record, read_record, verify
+from stationwise.store.record import RECORD_NAME, Record, checksum, read_record, verify, written_by
 from stationwise.store.tables import STATION_COLUMNS, read_csv, with_levels, write_csv
 
 MAIN_TABLES = ("segments.csv", "series.csv", "stations.csv")
@@ -47,6 +47,12 @@ def write_tables(tables: Mapping[str, pd.DataFrame], log: ReadLog, folder: Path)
     problems = pd.DataFrame(map(astuple, log.problems), columns=["file", "line", "problem"])
     for name, table in {**tables, "problems": problems.astype({"line": "Int64"})}.items():
         write_csv(table, folder / f"{name}.csv")
+
+
+def is_decoding(path: Path) -> bool:
+    """Whether `path` is an output folder of `decode`, even one whose record is lost or damaged."""
+    command = written_by(path)
+    return command == "decode" or (not command and any(path.glob(_decoded_file("part-*"))))
 
 
 def sites_in(stations: pd.DataFrame) -> dict[str, Site]:
@@ -99,10 +105,13 @@ class SavedDecoding:
 
     @cached_property
     def _sites(self) -> dict[str, Site]:
-        """The positions of `--stations` join the table of stations after the parts are written."""
-        if not self.record["settings"].get("stations"):
+        """The table of stations, if `--stations` or the user has added to what the parts hold."""
+        path, stated = self.folder / "stations.csv", self.record["files"].get("stations.csv")
+        edited = stated and path.is_file() and checksum(path) != stated
+        if not (edited or self.record["settings"].get("stations")):
             return {}
-        return sites_in(read_csv(self.folder / "stations.csv", STATION_COLUMNS, "decode"))
+        stations = read_csv(path, STATION_COLUMNS, "decode")
+        return sites_in(stations.drop_duplicates("station"))
 
     def read(self, part: str) -> StoredPart:
         """One part, still compressed."""

@@ -15,10 +15,10 @@ from stationwise.model.log import ReadLog
 RECORD_NAME = "run.json"
 FORMAT_VERSION = 2
 _FORMAT_1_INNER_FILES = re.compile(
-    r"(decoded|values\.parquet)/part-\d{6}\.(arrows|parquet)|(daily|monthly)/(?i:simulated).*"
+    r"(daily|monthly)/(?i:simulated).*"
     r"|state/((monthly|annual|stations|breaks|history|correlation)\.parquet|errors\.npz)"
 )
-"""Format 1 listed folders, but not the files that it wrote in them."""
+"""Format 1 listed folders, but not the files in them. A decoding's follow from its parts."""
 
 Record = dict[str, Any]
 
@@ -34,7 +34,7 @@ def write_record(
 ) -> None:
     """Write `run.json` into a finished folder, or `FILE.json` beside a file."""
     path = output / RECORD_NAME if output.is_dir() else record_beside(output)
-    names = files_within(output) if output.is_dir() else [output.name]
+    names = _files_within(output) if output.is_dir() else [output.name]
     checksums = thread_map(lambda name: checksum(path.parent / name), names)
     record = {
         "format_version": FORMAT_VERSION,
@@ -81,7 +81,13 @@ def record_at(path: Path) -> Record:
     if not (isinstance(record, dict) and isinstance(record.get("format_version"), int)):
         return {}
     if not isinstance(listed := record.get("files", []), dict):
-        inner = filter(_FORMAT_1_INNER_FILES.fullmatch, files_within(path.parent, listed))
+        parts = {f"decoded/{part}.arrows" for part in record.get("parts", ())}
+        parts |= {f"values.parquet/{part}.parquet" for part in record.get("parts", ())}
+        inner = (
+            name
+            for name in _files_within(path.parent, listed)
+            if name in parts or _FORMAT_1_INNER_FILES.fullmatch(name)
+        )
         outer = (name for name in listed if not (path.parent / name).is_dir())
         record["files"] = dict.fromkeys(sorted({*inner, *outer} - {RECORD_NAME}))
     return record
@@ -97,7 +103,7 @@ def written_by(path: Path) -> str | None:
     return record_at(path / RECORD_NAME).get("command")
 
 
-def files_within(folder: Path, names: Iterable[str] | None = None) -> list[str]:
+def _files_within(folder: Path, names: Iterable[str] | None = None) -> list[str]:
     """The relative paths of the files in a folder, or only in its subfolders of these `names`."""
     roots = [folder] if names is None else [folder / name for name in names]
     files = (path for root in roots for path in root.rglob("*") if path.is_file())
