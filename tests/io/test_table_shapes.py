@@ -8,11 +8,11 @@ import pytest
 
 from stationwise.io.breaks import read_breaks
 from stationwise.io.memory import series_from
+from stationwise.io.missing import CODED
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL
 from stationwise.io.series import read_series as read
 from stationwise.io.tables import table as table_module
 from stationwise.io.tables.flags import DROPPED
-from stationwise.io.values import CODED
 from stationwise.model.errors import InputError, StationwiseError
 
 DATES = pd.date_range("1903-01-01", "1905-12-31")

@@ -8,11 +8,11 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from stationwise.io.joining import alike, join
+from stationwise.io.joining import joined_series
 from stationwise.io.memory import Labelled, is_labelled, read_in_memory
 from stationwise.io.monthly import Reader, Reading, or_problem, read_means
 from stationwise.io.options import ReadOptions
-from stationwise.io.piece import SECONDS, Piece
+from stationwise.io.piece import Piece
 from stationwise.io.series import nothing_read, read_source, refuse_unused_options, sources
 from stationwise.io.sources import IN_MEMORY, Inputs, Source, map_sources
 from stationwise.io.stations import listed_in
@@ -23,8 +23,10 @@ from stationwise.model.public import public
 
 _KEYS = ["element", "level", "unit", "step"]
 _MERGE = {"n": "sum", "start": "min", "end": "max", "lowest": "min", "highest": "max"}
-_SOURCES_BETWEEN_MERGES = 50
-"""A small table for each file of a whole archive would take gigabytes."""
+_COLUMNS = ["station", *_KEYS, *_MERGE]
+VALUES_JOINED_AT_ONCE = 20_000_000
+"""They take about a gigabyte. A whole archive is summarised in parts of this size."""
+_IN_PARTS = "so large an input is summarised in parts, and a date in two of them counts twice"
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def inspect(
     Parameters
     ----------
     inputs : path, sequence of paths, pandas.DataFrame, xarray.Dataset or xarray.DataArray
-        Each file is summarised by itself, so a date that is in two files counts twice.
+        Files, folders or archives, or data in memory. A station in several files is joined.
     element : str or sequence of str, optional
         GHCN's name for what to read. By default every element that has a known unit.
     progress : callable, optional
@@ -84,30 +86,34 @@ def inspect(
     """
     reading = ReadOptions.of(element=element, **options)
     reading = replace(reading, everything=not reading.elements)
-    log, summaries, listed = ReadLog(), [], 0
+    log, summary, listed = ReadLog(), pd.DataFrame(columns=_COLUMNS), 0
 
-    def summarise(source: Source) -> tuple[list[pd.DataFrame], int, ReadLog, float]:
+    def read_one(source: Source) -> tuple[list[Piece], int, ReadLog, float]:
         read = (
             partial(read_in_memory, inputs) if is_labelled(inputs) else partial(read_source, source)
         )
         pieces, its_log = _as_any_command(read, source, reading)
         stations = sum(map(len, listed_in(source, reading, its_log))) if source.content else 0
-        joined = [join(group, its_log) for group in alike(pieces)]
-        return [_summary(piece) for piece in joined if len(piece)], stations, its_log, source.done
+        return pieces, stations, its_log, source.done
 
     every = [IN_MEMORY] if is_labelled(inputs) else sources(inputs, log)
-    for found, stations, its_log, done in map_sources(summarise, every):
-        summaries += found
+    pieces: list[Piece] = []
+    held = 0
+    for found, stations, its_log, done in map_sources(read_one, every):
+        if held > VALUES_JOINED_AT_ONCE:
+            summary = _summarised(pieces, summary, log)
+            pieces, held = [], 0
+            log.assume(_IN_PARTS)
+        pieces += found
+        held += sum(map(len, found))
         listed += stations
         log.merge(its_log)
         progress("Reading", done, 1)
-        if len(summaries) > _SOURCES_BETWEEN_MERGES:
-            summaries = [_merged(summaries)]
     refuse_unused_options(reading, log)
-    if not summaries and not listed:
+    summary = _summarised(pieces, summary, log)
+    if summary.empty and not listed:
         raise nothing_read(log, reading)
-    empty = pd.DataFrame(columns=["station", *_KEYS, *_MERGE])
-    return Inspection(_merged(summaries) if summaries else empty, listed, log)
+    return Inspection(summary, listed, log)
 
 
 def _as_any_command(read: Reader, source: Source, options: ReadOptions) -> Reading:
@@ -125,23 +131,18 @@ def _as_any_command(read: Reader, source: Source, options: ReadOptions) -> Readi
     ], log
 
 
-def _summary(piece: Piece) -> pd.DataFrame:
-    firsts, grid = piece.offsets[:-1], piece.grid
-    return pd.DataFrame(
-        {
-            "station": piece.stations,
-            "element": piece.element,
-            "level": piece.level or np.nan,
-            "unit": grid.unit.name,
-            "step": float(grid.step),
-            "n": np.diff(piece.offsets),
-            "start": piece.time[firsts].astype(SECONDS),
-            "end": piece.time[piece.offsets[1:] - 1].astype(SECONDS),
-            "lowest": grid.values(np.minimum.reduceat(piece.counts, firsts)),
-            "highest": grid.values(np.maximum.reduceat(piece.counts, firsts)),
-        }
-    )
-
-
-def _merged(summaries: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(summaries).groupby(["station", *_KEYS], dropna=False).agg(_MERGE).reset_index()
+def _summarised(pieces: list[Piece], earlier: pd.DataFrame, log: ReadLog) -> pd.DataFrame:
+    """The `earlier` summary, extended by pieces that are joined as for any command."""
+    rows = [
+        (
+            *(one.station, one.element, one.level or np.nan, one.grid.unit.name),
+            *(float(one.grid.step), len(one), one.time[0], one.time[-1]),
+            *one.grid.values(np.array([one.counts.min(), one.counts.max()])),
+        )
+        for one in joined_series(pieces, log)
+    ]
+    if not rows:
+        return earlier
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    table = pd.concat([earlier, table]) if len(earlier) else table
+    return table.groupby(["station", *_KEYS], dropna=False).agg(_MERGE).reset_index()

@@ -5,9 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from stationwise.model.arrays import Floats, Mask
+from stationwise.model.arrays import Floats, Integers
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS, Unit
+
+Tally = tuple[Floats, Integers]
+"""Distinct values, and how often each occurs."""
 
 KELVIN_TENTHS = Grid(UNITS["K"], Fraction(1, 10), UNITS["C"].convert(Fraction(0), UNITS["K"]))
 """Tenths of a degree Celsius, stored in kelvin."""
@@ -33,13 +36,14 @@ _FEWEST_TO_SHOW_CONVERSION = 8
 """Distinct values. Fewer may lie on another unit's grid by chance."""
 
 
-def find_grid(values: Floats, unit: Unit) -> Grid:
-    """The coarsest grid that holds `values`, in `unit` or in one they were converted from."""
+def find_grid(tally: Tally, unit: Unit) -> Grid:
+    """The coarsest grid that holds the values, in `unit` or in one they were converted from."""
     # Dry days lie on every grid.
-    distinct, weights = np.unique(values[values != 0], return_counts=True)
+    values, counts = tally
+    weights = counts[values != 0]
     for grid in _candidates(unit):
-        convincing = grid.unit == unit or len(distinct) >= _FEWEST_TO_SHOW_CONVERSION
-        misses = weights[off_grid(distinct, unit, grid)].sum()
+        convincing = grid.unit == unit or len(weights) >= _FEWEST_TO_SHOW_CONVERSION
+        misses = off_grid((values[values != 0], weights), unit, grid)
         # No value is rounded to whole units, since the grid of tenths is tried next.
         if convincing and misses <= _SHARE_OFF_GRID * weights.sum() * (grid.step < 1):
             return grid
@@ -62,11 +66,12 @@ def in_steps(values: Floats, unit: Unit, grid: Grid) -> Floats:
     return (converted(values, unit, grid.unit) - float(grid.origin)) / float(grid.step)
 
 
-def off_grid(values: Floats, unit: Unit, grid: Grid) -> Mask:
-    """Marks values that lie further from `grid` than floating point explains."""
+def off_grid(tally: Tally, unit: Unit, grid: Grid) -> int:
+    """How many values lie further from `grid` than floating point explains."""
+    values, counts = tally
     step, steps = float(grid.step), in_steps(values, unit, grid)
     float32_error = np.abs(values) * (_FLOAT32_ERROR * float(unit.conversion(grid.unit)[0]) / step)
-    return np.asarray(np.abs(steps - np.rint(steps)) > _TOLERANCE + float32_error)
+    return int(counts[np.abs(steps - np.rint(steps)) > _TOLERANCE + float32_error].sum())
 
 
 def _usual_grids(unit: Unit) -> list[Grid]:

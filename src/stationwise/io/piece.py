@@ -135,6 +135,8 @@ def impossible_dates(time: Times) -> Mask:
 
 def runs_of(owner: NDArray[Any], stations: int) -> tuple[NDArray[np.intp], Integers]:
     """The order that gathers rows by the number of their station, and the runs' offsets."""
+    if stations == 1:
+        return np.arange(len(owner)), np.array([0, len(owner)])
     # NumPy sorts 16-bit keys by radix, several times faster than wider ones.
     order = np.argsort(owner.astype(np.min_scalar_type(stations)), kind="stable")
     return order, np.append(0, np.cumsum(np.bincount(owner, minlength=stations)))

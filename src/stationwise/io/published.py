@@ -2,15 +2,14 @@
 
 import re
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
-from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.options import ReadOptions
 from stationwise.io.piece import FIRST_YEAR, LAST_YEAR
 from stationwise.io.side_files import SideFile, read_dated_table
-from stationwise.io.tables import names
+from stationwise.io.tables import names, units
 from stationwise.io.tables.dates import date_columns, month_numbers
 from stationwise.io.tables.rows import checked_numbers, table_rows
 from stationwise.io.tables.table import Table
@@ -18,17 +17,12 @@ from stationwise.io.tables.unfolding import one_value_a_row
 from stationwise.io.values import TOLERATED_SHARE
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
-from stationwise.model.units import UNITS
 
 _LARGEST_ANOMALY = 20
 """Degrees Celsius. The most extreme months of Siberia and the Arctic depart by about 15."""
 _WARMEST_YEAR = 40
 """Degrees Celsius. Series of temperatures with a higher median can only be in Fahrenheit."""
 _MISSING_CODE = r"-99(\.9+)?|-?999+(\.9+)?"
-_UNIT_IN_TITLE = re.compile(
-    r"(?i)(0\.0?1|(?:tenth|hundredth)s of(?: an?)?)? ?(?:(?:deg(?:rees?|\.)? ?)?"
-    r"(fahrenheit|celsius|inches|millimet)|(?:[°º]|\bdeg(?:rees?|\.)?|\bunits?\W+|\() ?([CF])\b)"
-)
 _NAME_THE_UNIT = "Write the unit in the column's name, as in 'anomaly (F)' or 'anomaly (0.01C)'."
 
 
@@ -106,13 +100,10 @@ def _value_column(table: Table, options: ReadOptions) -> int:
 
 def _scale(table: Table, at: int) -> Grid | None:
     """The unit that the column states, or else the title, or else the other columns."""
-    written = set(table.numbers(at).units)
-    if (units := table.with_role("unit")) is not None:
-        written |= set(table.labels(units)[0])
     stated = (
         {names.scale_in(table.names[at])},
-        {names.scale_in(f"({unit})") for unit in written},
-        {_in_title(found) for found in _UNIT_IN_TITLE.finditer(table.title)},
+        set(map(names.scale_of, units.in_cells(table, table.numbers(at)))),
+        units.in_title(table),
         {x for x in map(names.scale_in, table.names) if x and x.unit.dimension == "temperature"},
     )
     scales = next(filter(None, ([x for x in found if x] for found in stated)), [])
@@ -122,9 +113,3 @@ def _scale(table: Table, at: int) -> Grid | None:
     if scales and scales[0].unit.dimension != "temperature":
         raise table.error(f"This series is in {scales[0].unit}, so it holds no temperatures.")
     return scales[0] if scales else None
-
-
-def _in_title(found: re.Match[str]) -> Grid:
-    step, unit = (found[1] or "1").lower(), (found[2] or found[3]).lower()
-    fraction = {"t": "0.1", "h": "0.01"}.get(step[0], step)
-    return Grid(UNITS["mm"] if unit == "millimet" else parse_scale(unit).unit, Fraction(fraction))

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from stationwise.io import lattice
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
+from stationwise.io.missing import missing
 from stationwise.io.options import ReadOptions, parse_scale
 from stationwise.io.piece import (
     IMPOSSIBLE_DATES,
@@ -26,7 +26,6 @@ from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Site
 
-CODED = "values that are a code for missing, such as 99.9"
 TOLERATED_SHARE = 0.02
 """Faults in more of a column than this mean a wrong reading of it, not typing errors."""
 ELEMENT_OF_DIMENSION = {
@@ -37,17 +36,6 @@ ELEMENT_OF_DIMENSION = {
     "direction": "AWDR",
     "percentage": "RHAV",
 }
-_NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 32766, 32767)
-_MISSING_CODES = np.array([-99, -99.9, -99.99, -32768, *_NINES, *(-code for code in _NINES)])
-_POSSIBLE_CODES = (99, 99.9, 99.99, -9.9, -9.99, -99, 999, 999.9, -999)
-"""Usual codes that can also be values, in some unit."""
-_NEIGHBOURHOOD, _TIMES_COMMONER = 2.5, 5
-"""A code is 5 times commoner than any value within 2.5 units of it. Rounding to whole units makes
-no such peak, since the next whole numbers are as common."""
-_FEWEST_WHOLE_NUMBERS = 100
-"""Among so many, a lone 99.9 is no measurement."""
-_FILL_VALUE = 1e15
-"""NetCDF's and the climate models' fill values lie beyond."""
 _CODE_LIKE = re.compile(r"-?(?:(\d)(?:\.?\1)+|99\d+(?:\.\d+)?|327\d\d|100+)")
 _TRACE_CODES = (0.0001, 0.001, 0.005, 0.01, 0.03, 0.05)
 """Amounts that services write for a trace of rain, in millimetres or in inches."""
@@ -99,19 +87,19 @@ def build_piece(
 ) -> Piece:
     """The rows that have a number, on their grid, less those with `faults`."""
     order, offsets = runs_of(rows.owner, len(rows.stations))
-    present = ~_missing(numbers, measure, log)[order]
+    present = ~missing(numbers, measure.element, measure.scale, measure.missing, log)[order]
     taken, offsets = order[present], np.append(0, np.cumsum(present))[offsets]
-    time = rows.time[taken]
-    scale = measure.scale or _assumed_scale(rows, measure.element, numbers[taken], time, log)
+    time, written = rows.time[taken], numbers[taken]
+    scale = measure.scale or _assumed_scale(rows, measure.element, written, time, log)
     quantity = quantity_of(measure.element)
     if quantity and quantity.unit.dimension != scale.unit.dimension:
         raise rows.error(wrong_unit(measure.element, scale.unit), None)
-    values = numbers[taken] * float(scale.step)
+    values = written * float(scale.step)
     marks = {reason: marked[taken] for reason, marked in (faults or {}).items()}
     marks[IMPOSSIBLE_DATES] = impossible_dates(time)
     sound = ~np.logical_or.reduce(list(marks.values()))
     if quantity:
-        marks[IMPOSSIBLE_VALUES] = impossible = quantity.excludes(numbers[taken], scale)
+        marks[IMPOSSIBLE_VALUES] = impossible = quantity.excludes(written, scale)
         _refuse_many(rows, measure.element, scale, numbers, taken[impossible & sound], len(taken))
         sound &= ~impossible
     if scale.unit.dimension == "length":
@@ -119,8 +107,9 @@ def build_piece(
         trace, values = coded if trace is None else coded | trace[taken], np.where(coded, 0, values)
     else:
         trace = None
-    grid = measure.grid or _grid(values[sound], scale, options)
-    _report_changes(measure.element, values[sound], scale, grid, options, log)
+    tally = np.unique_counts(values[sound])
+    grid = measure.grid or _grid(tally, scale, options)
+    _report_changes(measure.element, tally, scale, grid, options, log)
     steps = lattice.in_steps(values, scale.unit, grid)
     if (np.abs(steps[sound]) > _LARGEST_COUNT).any():
         raise rows.error(f"{measure.element} has values too large to count in {grid}.", None)
@@ -138,61 +127,18 @@ def given_scale(options: ReadOptions, element: str) -> Grid | None:
     return scale if quantity is None or quantity.unit.dimension == scale.unit.dimension else None
 
 
-def _missing(numbers: Floats, measure: Measure, log: ReadLog) -> Mask:
-    """Marks NaN, fill values, and the format's codes or else the usual ones."""
-    absent = ~(np.abs(numbers) < _FILL_VALUE)
-    if measure.missing is not None:
-        return absent | _among(numbers, measure.missing)
-    codes, scale, quantity = _MISSING_CODES, measure.scale, quantity_of(measure.element)
-    if scale and quantity and scale.unit.dimension == quantity.unit.dimension:
-        # 999.9 is a real pressure, and -99 tenths of a degree a real temperature.
-        real = (quantity.unit.dimension == "pressure") | (scale.step < 1) & (np.abs(codes) < 1000)
-        codes = codes[~real | quantity.excludes(codes, scale)]
-    absent |= _among(numbers, codes)
-    return absent | _recurring_codes(np.where(absent, np.nan, numbers), measure, log)
-
-
-def is_usual_code(numbers: Floats) -> Mask:
-    """Marks the numbers that archives commonly write for a missing value."""
-    return _among(numbers, _MISSING_CODES)
-
-
-def _among(numbers: Floats, codes: ArrayLike) -> Mask:
-    # In float32, so that a code that was once stored so still matches.
-    return np.isin(
-        numbers.clip(-_FILL_VALUE, _FILL_VALUE).astype(np.float32), np.asarray(codes, np.float32)
-    )
-
-
-def _recurring_codes(numbers: Floats, measure: Measure, log: ReadLog) -> Mask:
-    """Marks a code that could be a value, where the column's other numbers show that it is none."""
-    coded = np.zeros(len(numbers), np.bool_)
-    quantity, step = quantity_of(measure.element), measure.scale.step if measure.scale else 1
-    # Saturated air does make a peak at 99%.
-    if quantity and quantity.unit.name == "%":
-        return coded
-    for code in np.unique(numbers[_among(numbers, _POSSIBLE_CODES)]):
-        marked = numbers == code
-        others = numbers[~marked & ~np.isnan(numbers)]
-        close = np.abs(others - code) <= _NEIGHBOURHOOD / float(step)
-        near = np.unique(others[close], return_counts=True)[1]
-        peak = marked.sum() >= _TIMES_COMMONER * (near.max(initial=0) + 1)
-        whole = len(others) >= _FEWEST_WHOLE_NUMBERS and (others == np.rint(others)).all()
-        if peak or (whole and code % 1):
-            log.leave_out(CODED, int(marked.sum()), f"{measure.element}: {code:g}")
-            coded |= marked
-    return coded
-
-
 def _assumed_scale(rows: Rows, element: str, numbers: Floats, time: Times, log: ReadLog) -> Grid:
     """Celsius, where decimals rule out tenths and the summers rule out Fahrenheit."""
     quantity = quantity_of(element)
     if not len(numbers) or (quantity and quantity.unit.name in ("deg", "%")):
         return Grid((quantity or AIR_TEMPERATURE).unit, Fraction(1))
-    lowest, highest = np.quantile(numbers, [0.001, 0.999], method="nearest")
+    # The outermost thousandth may be typing errors.
+    lowest, highest = np.sort(numbers)[
+        [round(share * (len(numbers) - 1)) for share in (0.001, 0.999)]
+    ]
     if quantity == AIR_TEMPERATURE and (numbers != np.rint(numbers)).any():
-        dates = pd.unique(time[~np.isnat(time)].view(np.int64)).view(time.dtype)
-        months = pd.unique(dates.astype(MONTHS).view(np.int64))
+        dates = np.unique_counts(time[~np.isnat(time)].view(np.int64)).values.view(time.dtype)
+        months = np.unique(dates.astype(MONTHS).view(np.int64))
         seasons = len(np.unique(months % 12))
         hottest = _HOTTEST_UNLABELLED.get(element, _HOTTEST_OTHERWISE)[len(months) == len(dates)]
         if highest < hottest and seasons >= _MONTHS_THAT_HOLD_A_SUMMER:
@@ -237,25 +183,23 @@ def _coded_traces(values: Floats, sound: Mask, scale: Grid) -> Mask:
     wet = values[sound & (values > 0)]
     # A trace is coded as at most half a step, and 0.6 allows for floating point.
     if len(wet) and np.isclose(wet.min(), _TRACE_CODES).any() and wet.max() > wet.min():
-        grid = lattice.find_grid(wet[wet > wet.min()], scale.unit)
+        grid = lattice.find_grid(np.unique_counts(wet[wet > wet.min()]), scale.unit)
         if grid.unit == scale.unit and wet.min() < 0.6 * grid.step:
             return np.asarray(values == wet.min())
     return np.zeros(len(values), np.bool_)
 
 
-def _grid(values: Floats, scale: Grid, options: ReadOptions) -> Grid:
+def _grid(tally: lattice.Tally, scale: Grid, options: ReadOptions) -> Grid:
     if options.averaging:
         return lattice.decimal_grid(scale.unit, lattice.AVERAGING_DECIMALS)
     if options.step is not None:
         grid = Grid(scale.unit, _parse_step(options.step))
         shifted = replace(grid, origin=lattice.KELVIN_TENTHS.origin)
-        in_kelvin = (
-            scale.unit.name == "K" and not lattice.off_grid(values, scale.unit, shifted).any()
-        )
+        in_kelvin = scale.unit.name == "K" and not lattice.off_grid(tally, scale.unit, shifted)
         return shifted if in_kelvin else grid
-    if scale.step != 1 and not lattice.off_grid(values, scale.unit, scale).any():
+    if scale.step != 1 and not lattice.off_grid(tally, scale.unit, scale):
         return scale
-    return lattice.find_grid(values, scale.unit)
+    return lattice.find_grid(tally, scale.unit)
 
 
 def _parse_step(step: object) -> Fraction:
@@ -269,13 +213,13 @@ def _parse_step(step: object) -> Fraction:
 
 
 def _report_changes(
-    element: str, values: Floats, scale: Grid, grid: Grid, options: ReadOptions, log: ReadLog
+    element: str, tally: lattice.Tally, scale: Grid, grid: Grid, options: ReadOptions, log: ReadLog
 ) -> None:
     if grid.unit != scale.unit:
         log.assume(
             f"{element} was converted to {scale.unit} from {grid}, and is read back in {grid.unit}"
         )
-    if not options.averaging and (moved := lattice.off_grid(values, scale.unit, grid).sum()):
+    if not options.averaging and (moved := lattice.off_grid(tally, scale.unit, grid)):
         log.assume(
             f"{moved:,} {element} values that lie between steps of {grid} are rounded to them"
         )

@@ -29,7 +29,11 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
     note_unwanted(source, ["TOBS"], chosen, options, log)
     if not chosen:
         return
-    text = pc.split_pattern(pa.array([source.content]), "\n").values
+    content = np.frombuffer(source.content, np.uint8)
+    starts = np.append(0, np.flatnonzero(content[:-1] == ord("\n")) + 1)
+    # An array of the lines that shares the file's bytes.
+    buffers = [None, pa.py_buffer(np.append(starts, len(content))), pa.py_buffer(content)]
+    text = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
 
     def integers(lines: Integers, span: tuple[int, int]) -> Int32s:
         cells = pc.binary_slice(text.take(lines), *span).dictionary_encode()
@@ -39,13 +43,15 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
         if not sound.all():
             line = lines[sound[index].argmin()]
             problem = f"Expected a number in columns {span[0] + 1} to {span[1]}"
-            raise source.error(f"{problem}: {text[line].as_py().decode()[:80]!r}.", line + 1)
+            raise source.error(
+                f"{problem}: {text[line].as_py().decode().rstrip()[:80]!r}.", line + 1
+            )
         return np.asarray(
             pc.utf8_ltrim(distinct.cast(pa.string()), " ").cast(pa.int32()).take(index)
         )
 
     # A line that starts with 1 is a standard level's.
-    headers, levels = (np.flatnonzero(pc.starts_with(text, mark)) for mark in "#1")
+    headers, levels = (np.flatnonzero(content[starts] == mark) for mark in b"#1")
     year, month, day, hour, release = (integers(headers, span) for span in _DATE)
     hour = np.select([hour != _NO_HOUR, release // 100 != _NO_HOUR], [hour, release // 100])
     ids = pc.binary_slice(text.take(headers), 1, 12).to_pylist()

@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
 from stationwise.io.joining import SHARE_OF_CLASHES, join, many_clashes
+from stationwise.io.missing import is_usual_code
 from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
+from stationwise.io.periods import are_months
 from stationwise.io.piece import ESTIMATED, NEED_OPTIONS, Piece
-from stationwise.io.tables import names
+from stationwise.io.tables import names, units
 from stationwise.io.tables.dates import (
     date_columns,
     is_leap,
@@ -30,16 +32,17 @@ from stationwise.io.values import (
     Rows,
     build_piece,
     given_scale,
-    is_usual_code,
     wrong_unit,
 )
-from stationwise.model.arrays import Times
+from stationwise.model.arrays import Floats, Times
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 
 Held = dict[str, tuple[Table, int]]
 """For each element to read, the rows and the column that hold it."""
 
+_FEWEST_DRY_SPELLS = 10
+"""A record has a few long gaps, but dry spells come every week or two."""
 _LEAP_DAY = 60
 """The number of 29 February."""
 
@@ -248,16 +251,7 @@ def _read_column(
     table: Table, rows: Rows, at: int, element: str, options: ReadOptions, log: ReadLog
 ) -> Piece:
     numbers = checked_numbers(table, rows, at, element, log)
-    written = set(numbers.units)
-    if (units := table.with_role("unit")) is not None:
-        labels, index = table.labels(units)
-        written |= {labels[n] for n in np.unique(index[~np.isnan(numbers.values)])} - {""}
-    scales = {names.scale_of(unit) for unit in written}
-    if len(scales) > 1:
-        raise table.error(
-            f"{element} is in several units: {', '.join(sorted(written))}. Split the table."
-        )
-    labelled = names.scale_in(table.names[at]) or next(iter(scales), None)
+    labelled = units.stated_scale(table, at, numbers, element)
     scale = given_scale(options, element) or labelled
     if scale and labelled and scale.unit != labelled.unit:
         log.assume(f"{table.names[at]!r} is labelled {labelled.unit}, and read in {scale.unit}")
@@ -272,6 +266,8 @@ def _read_column(
         faults=faults,
         trace=numbers.trace,
     )
+    if element == "PRCP":
+        _report_blank_dry_days(table, rows, at, numbers.values, log)
     by_unit = not (options.elements or table.with_role("element") is not None)
     if by_unit and names.element_of(table.names[at]) != element:
         log.assume(f"values in {piece.grid.unit} are {element}; `--element` names them otherwise")
@@ -286,3 +282,17 @@ def _read_column(
         )
     log.merge(clashes)
     return piece
+
+
+def _report_blank_dry_days(table: Table, rows: Rows, at: int, rain: Floats, log: ReadLog) -> None:
+    """Many registers leave a dry day blank. Read as missing, that leaves only the wet days."""
+    blank = np.isnan(rain[~np.isnat(rows.time)])
+    spells = np.count_nonzero(blank[1:] & ~blank[:-1])
+    many = spells >= _FEWEST_DRY_SPELLS and 3 * blank.sum() > len(blank)
+    if many and 0 not in rain and not are_months(rows.time):
+        log.skip(
+            table.error(
+                f"Column {table.names[at]!r} has no 0, and {blank.sum():,} cells without a number, "
+                "so only wet days were read. Write 0 for dry days, or delete rows that are missing."
+            )
+        )

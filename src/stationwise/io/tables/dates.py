@@ -40,6 +40,10 @@ _DATE_OR_NUMBER = r"^(1[6-9]|20)\d\d[01]\d[0-3]\d|^[01]\d\.(1[6-9]|20)\d\d$"
 _WITH_FILLER = r"^(\d{10}):(\d\d)$|( )de "
 """DWD's 2020013106:30, and the Spanish and Portuguese 31 de enero de 2020."""
 _ORDERS = ("%d %m %Y", "%m %d %Y", "%Y %m %d")
+_SPREADSHEET_EPOCHS = {"excel": "1899-12-30", "excel1904": "1904-01-01"}
+"""Day 0 of spreadsheets' counts. The second is that of workbooks from Macs before 2011."""
+_FALSE_LEAP_DAY = 60
+"""Excel counts a 29 February 1900, so spreadsheets disagree on the days up to it."""
 _DATES_TRIED = 400
 """Over a year of days, in which a wrong order of day and month shows."""
 _CENTURY = (
@@ -343,6 +347,13 @@ def format_advice(table: Table, texts: pa.Array) -> str:
     ]
     read = [(~np.isnat(_formatted(table, texts, form))).sum() for form in forms]
     fitting = [form for form, n in zip(forms, read, strict=True) if n == max(read) > len(texts) / 2]
+    if pc.match_substring_regex(texts, r"^\d{3,5}([.,]\d+)?$").false_count == 0 < len(texts):
+        first = texts[:1]
+        usual, mac = (str(_formatted(table, first, form)[0])[:10] for form in _SPREADSHEET_EPOCHS)
+        return (
+            f"If a spreadsheet wrote its count of days, add `--date-format excel`, by which "
+            f"{first[0]} is {usual}, or `--date-format excel1904`, by which it is {mac}."
+        )
     if not fitting:
         return (
             "Describe it with `--date-format`, as for strftime, or choose another `--date-column`."
@@ -353,6 +364,10 @@ def format_advice(table: Table, texts: pa.Array) -> str:
 
 def _formatted(table: Table, texts: pa.Array, form: str, century: int = FIRST_YEAR) -> Times:
     """Dates in the user's format, which need not describe a time of day that follows them."""
+    if form in _SPREADSHEET_EPOCHS:
+        days = Table(table.source, ["days"], [texts]).numbers(0).values
+        seconds = np.rint(DAY * np.where((days > _FALSE_LEAP_DAY) & (days < 1e6), days, np.nan))
+        return np.asarray(np.datetime64(_SPREADSHEET_EPOCHS[form], "s") + seconds.astype("m8[s]"))
     if not re.search("%[HIXTRc]", form):
         days, day, seconds = _split_at_clock(table, texts)
         return np.asarray(_strptime(table, days, form, century)[day] + seconds)

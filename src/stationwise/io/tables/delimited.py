@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from stationwise.io.sources import Source
+from stationwise.io.sources import Source, count_lines
 from stationwise.io.tables import header as top
 from stationwise.io.tables import names
 from stationwise.io.tables.flags import is_flag
@@ -26,13 +26,20 @@ _FIXED_WIDTH = (
     "The fields have fixed widths, and some touch or are blank, so spaces do not separate them. "
     "Read the file with pandas.read_fwf, and pass the DataFrame in Python."
 )
+_SPLIT_NUMBER = re.compile(r"-?\d+,\d{1,3}")
+_DECIMAL_COMMAS = (
+    "A decimal comma seems to split a number over two cells. Write decimal points, or save the "
+    "table with semicolons between its cells."
+)
+_FEWEST_DIGITS = 8
+"""Of the ten that tenths take. Few services use so many flags of one digit."""
 _MOST_ODD_CELLS = 10_000_000
 """Python holds the rows of an unusual width, at up to 200 bytes a cell."""
 
 
 def split_text(source: Source, separator: str | None = None, header: Sequence[str] = ()) -> Table:
     """The table in a source of UTF-8 text. A `header` that is given replaces the file's own."""
-    content, count = source.content, source.content.count(b"\n")
+    content, count = source.content, count_lines(source.content)
     refuse_oversized(source, count, count)
     written = top.first_lines(source, content)
     separator = separator or top.separator_of(written)
@@ -91,6 +98,18 @@ def _fitted(header: Row, data: list[Row], width: int) -> Row:
     )
 
 
+def _holds_tenths(table: Table, at: int) -> bool:
+    """Whether whole numbers are followed by digits that are more evenly spread than flags are."""
+    labels, index = table.labels(at)
+    digits = np.bincount(index)[[bool(label) for label in labels]]
+    return (
+        all(re.fullmatch(r"\d?", label) for label in labels)
+        and len(digits) >= _FEWEST_DIGITS
+        and 3 * digits.max() < digits.sum()
+        and table.mostly(at - 1, r"^-?\d+$")
+    )
+
+
 @dataclass(frozen=True)
 class _Body:
     """The text below a header. Arrow parses its rows of the usual width, and Python the others."""
@@ -109,9 +128,12 @@ class _Body:
         columns, odd = self._parse()
         lines = np.arange(len(columns[0]) + len(odd)) + self.lines_above + 1
         usual = np.delete(lines, [line - self.lines_above - 1 for line in odd])
-        if b'"' in self.text and len(lines) < self.text.count(b"\n"):
+        if b'"' in self.text and len(lines) < count_lines(self.text):
             self._refuse_open_quote()
-        self._refuse_surplus(Table(self.source, [""] * self.width, columns, usual), odd)
+        table = Table(self.source, [""] * self.width, columns, usual)
+        self._refuse_surplus(table, odd)
+        if self.separator == ",":
+            self._refuse_split_numbers(table, odd)
         self._refuse_shortfall(odd)
         short = [n for n, row in odd.items() if len(row) < self.width and has_data(row[:3])]
         if self.separator == SPACE:
@@ -130,7 +152,7 @@ class _Body:
         return columns, lines
 
     def _parse(self) -> tuple[list[pa.Array], dict[int, Row]]:
-        rows = self.text.count(b"\n")
+        rows = count_lines(self.text)
         widest = max(self.width, len(self.header))
         refuse_oversized(self.source, rows, rows * widest)
         odd: dict[int, Row] = {}
@@ -179,6 +201,26 @@ class _Body:
             # A note may hold a few numbers, but a third of its cells are not.
             if has_data(row[named:]) and 3 * count_data(row) > max(len(row) - 1, 3):
                 raise self.source.error(_FIXED_WIDTH if self.fixed else problem, line)
+
+    def _refuse_split_numbers(self, usual: Table, odd: dict[int, Row]) -> None:
+        """Decimal commas without quotes, whose extra cells hide in spare columns or empty ones."""
+        measured = [
+            at for at, name in enumerate(self.header[: self.width]) if names.element_of(name)
+        ]
+        if not measured:
+            return
+        longer = {line: row for line, row in odd.items() if len(row) > len(self.header)}
+        for at in measured if longer else ():
+            if usual.mostly(at, r"\d\.\d"):
+                for line, row in longer.items():
+                    if _SPLIT_NUMBER.fullmatch(",".join(row[at : at + 2])):
+                        raise self.source.error(_DECIMAL_COMMAS, line)
+        if usual.mostly(measured[0], r"\.") or not usual.mostly(measured[0], r"^-?\d+$"):
+            return
+        # If all rows are split, tenths fill a column that is unnamed or meant for flags or notes.
+        for at, name in enumerate(self.header[: self.width]):
+            if at > measured[0] and (not name or is_flag(name)) and _holds_tenths(usual.sample, at):
+                raise usual.error(_DECIMAL_COMMAS, usual.matching(at, ".").argmax())
 
     def _refuse_shortfall(self, odd: dict[int, Row]) -> None:
         """Rows that lack cells are sound only if it is the last ones that they lack."""

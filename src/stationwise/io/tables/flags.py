@@ -16,7 +16,8 @@ DROPPED = "values with a flag that `--drop-flag` names"
 _MEANINGS = {
     FAILED_CONTROL: re.compile(
         "reject(?:ed)?|suspect(?:ed)?|suspicious|doubtful|dubious|questionable|bad|wrong|error"
-        "|erroneous|fail(?:ed|ure)?|invalid|not valid|incorrect|faulty|unreliable|outlier|missing"
+        "|erroneous|fail(?:ed|ure)?|invalid|(?:not?|non|nao) (?:valid[eo]?|ok)|nok"
+        "|incorrect|faulty|unreliable|outlier|missing"
         "|discarded|rechazado|sospechoso|dudoso|erroneo|invalido|rejeitado|suspeito|duvidoso"
         "|rejetee?|douteu(?:x|se)|erronee?|fehlerhaft|falsch|zweifelhaft|ungultig|verworfen"
     ),
@@ -25,16 +26,20 @@ _MEANINGS = {
         "|estimado|interpolado|rellenado|estimee?|interpolee?|geschatzt|interpoliert"
     ),
 }
-_FILLER = r"(?:qc|is|values?|data|reading|quality(?: control)?|check)"
+_FILLER = r"(?:qc|is|values?|data|reading|quality(?: control)?|check|result|test|indicator)"
 _FLAG_NAME = re.compile(
     "flags?|quality|qualite|qualitat|qualidade|calidad|kvalitet|bandera|status|estado|validity"
-    r"|\b(?:q|qc|qa|qf|qual|flg)\b|^qc|qc$"
-    + "".join(rf"|\b(?:{known.pattern})\b" for known in _MEANINGS.values())
+    r"|\b(?:q|qc|qa|qf|qual|flg|check|validation|validacion|statut|kwaliteit)\b|^qc|qc$"
+    r"|(?<= )(?:valid|ok)$" + "".join(rf"|\b(?:{known.pattern})\b" for known in _MEANINGS.values())
 )
 _NOTE_NAME = re.compile("(?:note|remark|comment|bemerkung|remarque|observacion|nota)(?:e?s|en)?")
-_SOUND = re.compile(r"(?i)|ok|good|valid|pass(?:ed)?|accepted|approved|false|no")
+_SOUND = re.compile(r"(?i)|ok|good|v[aá]lid[eo]?|pass(?:ed)?|accepted|approved|true|false|no")
 _NO_VERDICT = {"not", "error", "missing"}
 """Under these names, a 1 may be a negation, a standard error or a count."""
+_PASSING = {"valid", "validity", "ok", "passed"}
+_NO = re.compile(r"(?i)false|no")
+_VERDICTS = {"rejected", "failed", "suspect", "invalid", "estimated", "interpolated"}
+"""These decide a phrase that they begin, as in "failed range check"."""
 _YES = re.compile(r"(?i)1|true|t|yes|y|x")
 
 
@@ -121,8 +126,14 @@ def _reason(label: str, column: str, dropped: set[str]) -> str | None:
     parts = [label, *re.split(r"[,;|:(]| - ", label)]
     if dropped.intersection(part.strip().casefold() for part in parts):
         return DROPPED
+    words = names.words(column).split()
     if _YES.fullmatch(label):
         # A column such as `tmax_estimated` holds yes or no.
-        words = names.words(column).split()
         parts = [] if _NO_VERDICT.intersection(words) else words
+    elif _NO.fullmatch(label) or label == "0":
+        # In a column named "validity", 0 may be the code for a sound value.
+        passing = _PASSING - {"validity"} if label == "0" else _PASSING
+        parts = ["failed"] if passing.intersection(words) and "not" not in words else []
+    elif not _NOTE_NAME.fullmatch(names.key(column)):
+        parts += _VERDICTS.intersection(names.words(label).split()[:1])
     return next(filter(None, map(meaning_of, parts)), None)

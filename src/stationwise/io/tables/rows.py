@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stationwise.io.elements import quantity_of
+from stationwise.io.missing import is_usual_code
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import IMPOSSIBLE_DATES, SECONDS
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import date_columns, format_advice, read_times
 from stationwise.io.tables.positions import sites_of
 from stationwise.io.tables.table import USE_A_DATAFRAME, Numbers, Table, carried_down
-from stationwise.io.values import TOLERATED_SHARE, Rows, is_usual_code
+from stationwise.io.values import TOLERATED_SHARE, Rows
 from stationwise.model.arrays import Mask
 from stationwise.model.errors import InputError
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
@@ -158,8 +159,6 @@ def _account_for_undated(
         advice = f"Choose other columns with `--date-column`. {USE_A_DATAFRAME}"
         if len(columns) < 3:
             advice = format_advice(undated, undated.distinct(columns[0])[0])
-        if re.fullmatch(r"\d{5}(\.\d+)?", found):
-            advice = "If a spreadsheet wrote its count of days, format the column as dates."
         raise undated.error(
             f"Cannot read the date {found!r} ({len(undated):,} in all). {advice}", row
         )

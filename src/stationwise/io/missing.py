@@ -1,0 +1,89 @@
+"""Numbers that stand for a missing value."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stationwise.io.elements import quantity_of
+from stationwise.model.arrays import Floats, Integers, Mask
+from stationwise.model.grid import Grid
+from stationwise.model.log import ReadLog
+
+CODED = "values that are a code for missing, such as 99.9"
+_NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 32766, 32767)
+_USUAL_CODES = np.array([-99, -99.9, -99.99, -32768, *_NINES, *(-code for code in _NINES)])
+_POSSIBLE_CODES = (99, 99.9, 99.99, -9.9, -9.99, -77.7, -88.8, -99, 888.8, 999, 999.9, -999)
+"""Usual codes that can also be values, in some unit."""
+_NEIGHBOURHOOD, _TIMES_COMMONER = 2.5, 5
+"""A code is 5 times commoner than any value within 2.5 units of it. Rounding to whole units makes
+no such peak, since the next whole numbers are as common."""
+_FEWEST_WHOLE_NUMBERS = 100
+"""Among so many, a lone 99.9 is no measurement."""
+_FEWEST_TO_SHOW_RANGE = 20
+"""Distinct values. Fewer do not show how far the weather varies."""
+_FILL_VALUE = 1e15
+"""NetCDF's and the climate models' fill values lie beyond."""
+
+
+def missing(
+    numbers: Floats, element: str, scale: Grid | None, codes: Sequence[float] | None, log: ReadLog
+) -> Mask:
+    """Marks NaN, fill values, and the format's own `codes` or else those that the numbers show."""
+    absent = ~(np.abs(numbers) < _FILL_VALUE)
+    distinct, counts = np.unique_counts(numbers[~absent])
+    coded = _among(distinct, _impossible_codes(element, scale) if codes is None else codes)
+    found, quantity = list(distinct[coded]), quantity_of(element)
+    # Saturated air does make a peak at 99%.
+    if codes is None and not (quantity and quantity.unit.name == "%"):
+        distinct, counts = distinct[~coded], counts[~coded]
+        step = float(scale.step) if scale else 1
+        for at in sorted({*_peaks(distinct, counts, step), *_far_extremes(distinct, counts)}):
+            log.leave_out(CODED, counts[at], f"{element}: {distinct[at]:g}")
+            found.append(distinct[at])
+    return absent | np.isin(numbers, found)
+
+
+def is_usual_code(numbers: Floats) -> Mask:
+    """Marks the numbers that archives commonly write for a missing value."""
+    return _among(numbers, _USUAL_CODES)
+
+
+def _among(numbers: Floats, codes: ArrayLike) -> Mask:
+    # In float32, so that a code that was once stored so still matches.
+    single = numbers.clip(-_FILL_VALUE, _FILL_VALUE).astype(np.float32)
+    return np.isin(single, np.asarray(codes, np.float32))
+
+
+def _impossible_codes(element: str, scale: Grid | None) -> Floats:
+    """The usual codes, but for real values such as 999.9 hPa and -99 tenths of a degree."""
+    codes, quantity = _USUAL_CODES, quantity_of(element)
+    if not (scale and quantity and scale.unit.dimension == quantity.unit.dimension):
+        return codes
+    real = (quantity.unit.dimension == "pressure") | (scale.step < 1) & (np.abs(codes) < 1000)
+    return np.asarray(codes[~real | quantity.excludes(codes, scale)])
+
+
+def _peaks(distinct: Floats, counts: Integers, step: float) -> Iterator[int]:
+    """The possible codes that are far commoner than their neighbours, or alone have decimals."""
+    for at in np.flatnonzero(_among(distinct, _POSSIBLE_CODES)).tolist():
+        others, their_counts = np.delete(distinct, at), np.delete(counts, at)
+        near = their_counts[np.abs(others - distinct[at]) <= _NEIGHBOURHOOD / step]
+        whole = their_counts.sum() >= _FEWEST_WHOLE_NUMBERS and not (others % 1).any()
+        if counts[at] >= _TIMES_COMMONER * (near.max(initial=0) + 1) or (
+            whole and distinct[at] % 1
+        ):
+            yield at
+
+
+def _far_extremes(distinct: Floats, counts: Integers) -> Iterator[int]:
+    """The lowest or highest number, if it recurs further from the others than they spread.
+
+    Zero is exempt, since it stands so among amounts of rain and in calm air.
+    """
+    if len(distinct) > _FEWEST_TO_SHOW_RANGE:
+        spread, last = distinct[-1] - distinct[0], len(distinct) - 1
+        for at, neighbour in ((0, 1), (last, last - 1)):
+            far = 2 * abs(distinct[at] - distinct[neighbour]) > spread
+            if far and counts[at] >= _TIMES_COMMONER and distinct[at]:
+                yield at
