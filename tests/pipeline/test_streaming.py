@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
+from stationwise.api._pipeline import pipeline_for
 from stationwise.io import series as reading
 from stationwise.pipeline import batches, sources
 from stationwise.store import output
@@ -225,3 +226,37 @@ def test_positions_typed_into_a_result_are_used(archive, tmp_path):
     path = decode(archive, tmp_path / "out").folder / "stations.csv"
     pd.read_csv(path).assign(latitude=45, longitude=7).to_csv(path, index=False)
     assert list(sw.monthly_means(tmp_path / "out").stations["latitude"]) == [45] * 12
+
+
+def test_positions_in_memory_serve_a_folder_with_a_report(tmp_path):
+    series = simulated_station(0)
+    place = pd.DataFrame({"station": [series[0].station], "latitude": 45.0, "longitude": 7.0})
+    sw.decode(series, stations=place, out=tmp_path / "out")
+    assert list(sw.load(tmp_path / "out").stations["latitude"]) == [45]
+
+
+def count_raw(series, part):
+    part.totals = {"values": sum(map(len, series))}
+
+
+def count_eras(decoding, part):
+    part.totals = {"eras": len(decoding.segments)}
+
+
+def test_new_steps_resume_in_each_of_their_passes(archive, tmp_path, monkeypatch):
+    def run(**options):
+        pipeline = pipeline_for(archive, None, options)
+        fingerprint = pipeline.fingerprint("test")
+        with output.output_folder(tmp_path / "out", "test", fingerprint=fingerprint) as out:
+            with monkeypatch.context() as undecoded:
+                undecoded.setattr(batches, "decode_station", None)
+                raw = list(pipeline.raw_parts(count_raw, "Counting", out))
+            eras = sum(part.totals["eras"] for part in pipeline.parts(count_eras, out))
+        return sum(part.totals["values"] for part in raw), eras, pipeline.log
+
+    whole, stages = sw.decode(archive), set()
+    with pytest.raises(KeyboardInterrupt):
+        run(progress=interrupt("Decoding", 0.5))
+    resumed = run(progress=lambda stage, *_: stages.add(stage))
+    assert resumed == (len(whole.values), len(whole.segments), whole.log)
+    assert stages == {"Counting (resumed)", "Decoding (resumed)"}

@@ -16,16 +16,19 @@ from stationwise.analysis.counts import Threshold, yearly_counts
 from stationwise.analysis.records import record_holders
 from stationwise.analysis.restore import Drawing, restored_values
 from stationwise.analysis.trends import Season, as_quantiles, quantile_trends
-from stationwise.api._analysis import Analysis, with_to_xarray
+from stationwise.api._analysis import TABLE_WRITERS, run_analysis, with_to_xarray
 from stationwise.api._options import DecodeOptions, PipelineOptions
 from stationwise.api._pipeline import Data, Elements, Out, pipeline_for
 from stationwise.model.checks import whole_number
 from stationwise.model.deferred import Xarray
 from stationwise.model.public import public
-from stationwise.pipeline.steps import without_log
+from stationwise.pipeline.steps import analyse, fit_trends
+from stationwise.results import datasets
 from stationwise.results.indexing import like_pandas, like_xarray
-from stationwise.store import cf
-from stationwise.store.tables import as_arrow
+from stationwise.store.tracks import as_dataset, restored_tracks, write_netcdf
+
+# So many draws take as much memory as the rest of a row of `restore`.
+_DRAWS_PER_BATCH = 6
 
 
 @public
@@ -78,19 +81,28 @@ def restore(
     """
     drawing, pipeline = Drawing(draws, seed), pipeline_for(data, element, options)
 
-    def write_netcdf(tables: Iterable[pa.Table], path: Path) -> None:
-        tracks = (track for table in tables for track in cf.restored_tracks(table))
-        cf.write_netcdf(tracks, pipeline.sites, path)
+    def write_restored(tables: Iterable[pa.Table], path: Path) -> None:
+        tracks = (track for table in tables for track in restored_tracks(table.to_pandas()))
+        write_netcdf(tracks, pipeline.sites, path)
 
-    rows = without_log(restored_values, drawing)
-    analysis = Analysis("restore", asdict(drawing), rows, {".nc": write_netcdf}, draws)
-    table = analysis.run(pipeline, out, keep)
+    table = run_analysis(
+        "restore",
+        asdict(drawing),
+        partial(analyse, rows_of=partial(restored_values, drawing=drawing)),
+        pipeline,
+        out=out,
+        keep=keep,
+        writers={**TABLE_WRITERS, ".nc": write_restored},
+        # Rows for every value are large, and quicker to make again than to store.
+        finer=1 + draws // _DRAWS_PER_BATCH,
+        checkpoints=False,
+    )
     if keep is None and isinstance(data, pd.Series | pd.DataFrame):
         table = like_pandas(table, data, pipeline.reading)
     elif keep is None and hasattr(data, "coords"):
-        dataset = cf.as_dataset(cf.restored_tracks(as_arrow(table)), pipeline.sites)
+        dataset = as_dataset(restored_tracks(table), pipeline.sites)
         return like_xarray(dataset, cast("Xarray", data), pipeline.reading)
-    return with_to_xarray(table, "restored_dataset", pipeline.sites)
+    return with_to_xarray(table, datasets.restored_dataset, pipeline.sites)
 
 
 @public
@@ -143,14 +155,12 @@ def count_days(
     0      9     10.0       9.5
     """
     comparisons = {"at_least": at_least, "above": above, "at_most": at_most, "below": below}
-    threshold, month = (
-        Threshold.of(**comparisons),
-        whole_number("--year-starts", year_starts, 1, 12),
-    )
-    rows = without_log(yearly_counts, threshold, month)
-    pipeline = pipeline_for(data, element, options)
-    table = Analysis("count", comparisons | {"year_starts": month}, rows).run(pipeline, out, keep)
-    return with_to_xarray(table, "counts_dataset", pipeline.sites, month)
+    threshold = Threshold.of(**comparisons)
+    month = whole_number("--year-starts", year_starts, 1, 12)
+    step = partial(analyse, rows_of=partial(yearly_counts, threshold=threshold, year_starts=month))
+    settings, pipeline = comparisons | {"year_starts": month}, pipeline_for(data, element, options)
+    table = run_analysis("count", settings, step, pipeline, out=out, keep=keep)
+    return with_to_xarray(table, datasets.counts_dataset, pipeline.sites, month)
 
 
 @public
@@ -213,10 +223,10 @@ def quantile_trend(
     levels, season = as_quantiles(quantile), Season.of(months, start, end)
     drawing = Drawing(whole_number("--draws", draws, 1), seed)
     settings = {"quantiles": levels, **asdict(season), **asdict(drawing)}
-    rows = partial(quantile_trends, quantiles=levels, season=season, drawing=drawing)
-    pipeline = pipeline_for(data, element, options)
-    table = Analysis("trend", settings, rows).run(pipeline, out, keep)
-    return with_to_xarray(table, "trends_dataset", pipeline.sites)
+    fit = partial(quantile_trends, quantiles=levels, season=season, drawing=drawing)
+    step, pipeline = partial(fit_trends, fit=fit), pipeline_for(data, element, options)
+    table = run_analysis("trend", settings, step, pipeline, out=out, keep=keep)
+    return with_to_xarray(table, datasets.trends_dataset, pipeline.sites)
 
 
 @public
@@ -260,6 +270,7 @@ def records(
     >>> records(tied, unit="F").query("month == 7")["probability"].round(2).tolist()
     [0.5, 0.5]
     """
-    rows, pipeline = without_log(record_holders, lowest), pipeline_for(data, element, options)
-    table = Analysis("records", {"lowest": lowest}, rows).run(pipeline, out, keep)
-    return with_to_xarray(table, "records_dataset", pipeline.sites)
+    step = partial(analyse, rows_of=partial(record_holders, lowest=lowest))
+    pipeline = pipeline_for(data, element, options)
+    table = run_analysis("records", {"lowest": lowest}, step, pipeline, out=out, keep=keep)
+    return with_to_xarray(table, datasets.records_dataset, pipeline.sites)

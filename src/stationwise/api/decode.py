@@ -23,6 +23,7 @@ from stationwise.io.locations import locate
 from stationwise.model.errors import StationwiseError
 from stationwise.model.public import public
 from stationwise.pipeline import steps
+from stationwise.pipeline.run import Pipeline
 from stationwise.results._extend import extended
 from stationwise.results.decoding import DecodedSeries, Decoding
 from stationwise.store.decoded import placed_at
@@ -33,7 +34,7 @@ from stationwise.store.decoding import (
     sites_in,
     write_tables,
 )
-from stationwise.store.output import output_folder
+from stationwise.store.output import Output, output_folder
 
 _with_plot = partial(extended, kind=DecodedSeries)
 
@@ -153,36 +154,43 @@ def decode_archive(
         "values": values,
         "stations": listed[0] if listed else bool(lists) or None,
     }
+    inputs_read, fingerprint = [*pipeline.inputs, *listed], pipeline.fingerprint("decode", values)
     with output_folder(
-        out,
-        "decode",
-        [*pipeline.inputs, *listed],
-        names=MAIN_TABLES,
-        fingerprint=pipeline.fingerprint("decode", values),
+        out, "decode", inputs_read, names=MAIN_TABLES, fingerprint=fingerprint
     ) as output:
-        parts, summary = {}, Summary()
-        for part in pipeline.parts(partial(steps.save_decoded, values=values), output):
-            parts[part.name] = {name: table.to_pandas() for name, table in part.tables.items()}
-            summary.merge(Summary.from_json(part.totals))
-        pipeline.progress("Writing tables", 0, None)
-        tables = {
-            name: pd.concat([part[name] for part in parts.values()], ignore_index=True)
-            for name in ("segments", "series")
-        }
-        tables |= {"stations": locate(pipeline.sites, lists)[STATION_TABLE], **summary.tables()}
-        write_tables(tables, pipeline.log, output.path)
+        tables, sizes = _write_parts(pipeline, lists, output, values=values)
+        details = {"parts": list(sizes), "levels": "level" in tables["series"]}
 
         def result(saved: SavedDecoding) -> Decoding:
-            sizes = [len(part["series"]) for part in parts.values()]
-            stored = StoredSeries(saved, sizes, _with_plot)
+            stored = StoredSeries(saved, list(sizes.values()), _with_plot)
             return Decoding(stored, pipeline.log, pipeline.settings, Path(out).expanduser(), tables)
 
-        details = {"parts": list(parts), "levels": "level" in tables["series"]}
         if report:
             from stationwise.report.pages.decode import write_decode_page
 
+            # The record lists the report, which must therefore read the parts without one.
             unfinished = {"command": "decode", "settings": settings, "files": {}, **details}
             staged = result(SavedDecoding(output.path, unfinished))
-            write_decode_page(staged, output.path, pipeline.inputs, settings)
+            write_decode_page(staged, output.path, inputs_read, settings)
         output.publish(settings, pipeline.log, **details)
         return result(SavedDecoding.open(output.destination.folder))
+
+
+def _write_parts(
+    pipeline: Pipeline, lists: list[pd.DataFrame], output: Output, *, values: bool
+) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:
+    """Write all but the report. Returns the tables, and the number of series in each part."""
+    segments, series, summary = [], {}, Summary()
+    for part in pipeline.parts(partial(steps.save_decoded, values=values), output):
+        segments.append(part.tables["segments"].to_pandas())
+        series[part.name] = part.tables["series"].to_pandas()
+        summary.merge(Summary.from_json(part.totals))
+    pipeline.progress("Writing tables", 0, None)
+    tables = {
+        "segments": pd.concat(segments, ignore_index=True),
+        "series": pd.concat(series.values(), ignore_index=True),
+        "stations": locate(pipeline.sites, lists)[STATION_TABLE],
+        **summary.tables(),
+    }
+    write_tables(tables, pipeline.log, output.path)
+    return tables, {name: len(rows) for name, rows in series.items()}

@@ -1,10 +1,12 @@
 """`stationwise restore`, `count`, `trend` and `records`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import stationwise as sw
 from stationwise.api._options import PipelineOptions
 from stationwise.cli._shared import Elements, Inputs, finish, option, showing_progress
 from stationwise.model.log import ReadLog
@@ -53,7 +55,7 @@ def restore(
     options: PipelineOptions,
 ) -> None:
     """Write corrected values, and draws that undo the rounding."""
-    table = _run("restore", inputs, out, 0, element=element, draws=draws, seed=seed, **options)
+    table = _run(sw.restore, inputs, out, 0, element=element, draws=draws, seed=seed, **options)
     _conclude(table, out)
 
 
@@ -65,7 +67,7 @@ def count(
     naive compares the archived value, as_read what the observer wrote down, and expected the true
     value.
     """
-    years = _run("count_days", inputs, out, element=element, **options)
+    years = _run(sw.count_days, inputs, out, element=element, **options)
     series = [name for name in ("station", "element", "level") if name in years]
     counts = years.groupby(series, sort=False, dropna=False)[
         ["days", "naive", "as_read", "expected"]
@@ -85,7 +87,7 @@ def trend(
 
     The 95% interval covers rounding, and the sampling error of autocorrelated days.
     """
-    trends = _run("quantile_trend", inputs, out, element=element, seed=seed, **options)
+    trends = _run(sw.quantile_trend, inputs, out, element=element, seed=seed, **options)
     _conclude(trends, out, trends.round(dict.fromkeys(("naive", "trend", "lower", "upper"), 3)))
 
 
@@ -98,7 +100,7 @@ def records(
     options: PipelineOptions,
 ) -> None:
     """List the years that may hold each record, with their chances."""
-    holders = _run("records", inputs, out, element=element, lowest=lowest, **options)
+    holders = _run(sw.records, inputs, out, element=element, lowest=lowest, **options)
     all_time = holders[holders["month"].isna()].drop(columns=["month", "day", "year"])
     rank = all_time.groupby(["station", "element"]).cumcount()
     likeliest = all_time[(rank == 0) | (all_time["probability"] >= _LEAST_CHANCE_SHOWN)]
@@ -106,12 +108,14 @@ def records(
 
 
 def _run(
-    function: str, inputs: list[Path], out: Path, keep: int = _SERIES_SHOWN, **options: Any
+    function: Callable[..., Any],
+    inputs: list[Path],
+    out: Path,
+    keep: int = _SERIES_SHOWN,
+    **options: Any,
 ) -> "pd.DataFrame":
-    from stationwise.api import analyses
-
     with showing_progress() as progress:
-        return getattr(analyses, function)(inputs, out=out, keep=keep, progress=progress, **options)
+        return function(inputs, out=out, keep=keep, progress=progress, **options)
 
 
 def _conclude(table: "pd.DataFrame", out: Path, shown: "pd.DataFrame | None" = None) -> None:

@@ -1,22 +1,13 @@
 """`stationwise decode`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import stationwise as sw
 from stationwise.api._options import PipelineOptions
-from stationwise.cli._shared import (
-    Elements,
-    Inputs,
-    OutFolder,
-    finish,
-    option,
-    showing_progress,
-)
-
-if TYPE_CHECKING:
-    from stationwise.results.decoding import Decoding
+from stationwise.cli._shared import Elements, Inputs, OutFolder, finish, option, showing_progress
 
 _ERAS_SHOWN = 20
 
@@ -35,10 +26,8 @@ def decode(
 
     An archive of any size is streamed. A run that is killed resumes when it is started again.
     """
-    from stationwise.api.decode import decode_archive
-
     with showing_progress() as options["progress"]:
-        archive = decode_archive(
+        archive = sw.decode_archive(
             inputs,
             out=out,
             element=element,
@@ -51,7 +40,7 @@ def decode(
     finish(archive.log)
 
 
-def _summary(archive: "Decoding") -> str:
+def _summary(archive: "sw.Decoding") -> str:
     series, segments = archive.series, archive.segments
     total, stations = series["n"].sum(), len(archive.stations)
     shares = segments.groupby("protocol")["n"].sum().sort_values(ascending=False) / total

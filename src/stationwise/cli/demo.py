@@ -4,6 +4,7 @@ from pathlib import Path
 
 import typer
 
+import stationwise as sw
 from stationwise.cli._shared import OutFolder, showing_progress
 
 _YEARS_BETWEEN_ROWS = 10
@@ -11,10 +12,8 @@ _YEARS_BETWEEN_ROWS = 10
 
 def demo(*, out: OutFolder = Path("out/demo")) -> None:
     """Run both main jobs on a small simulated archive, offline."""
-    from stationwise.api.demo import demo
-
     with showing_progress() as progress:
-        result = demo(out, progress=progress)
+        result = sw.demo(out, progress=progress)
     maxima, annual = result.decoding.query("element == 'TMAX'"), result.average
     error = annual["anomaly"] - annual["truth"]
     shown = annual[annual["year"] % _YEARS_BETWEEN_ROWS == 0]

@@ -6,13 +6,7 @@ from typing import Annotated
 import typer
 
 from stationwise.api._options import PipelineOptions
-from stationwise.cli._shared import (
-    Inputs,
-    OutFolder,
-    finish,
-    option,
-    showing_progress,
-)
+from stationwise.cli._shared import Inputs, OutFolder, finish, option, showing_progress
 
 
 def monthly(

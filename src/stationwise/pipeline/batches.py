@@ -9,6 +9,7 @@ import numpy as np
 
 from stationwise.analysis.decoding import Decoding
 from stationwise.model.errors import InputError, StationwiseError
+from stationwise.model.log import ReadLog
 from stationwise.model.series import Series, SeriesList
 from stationwise.precision.decoder import decode_station
 from stationwise.precision.result import DecodedSeries
@@ -38,12 +39,11 @@ class Batch:
         series = SeriesList(tuple(one.series for one in chosen), others)
         return cls(series, Decoding(chosen, settings=earlier.settings))
 
-    def decoded(self, settings: Settings) -> Decoding:
+    def decoded(self, settings: Settings, log: ReadLog) -> Decoding:
         """Decode each station, unless that was done with the same settings.
 
         A station that cannot be decoded is skipped, and named in the log.
         """
-        log = self.series.log
         if self.earlier is not None and self.earlier.settings == settings:
             return Decoding(self.earlier.decoded, log, settings)
         # A protocol that is no candidate would otherwise pass for a rejected one.

@@ -20,7 +20,7 @@ from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
 from stationwise.model.series import SeriesList, Site, sites_of
 from stationwise.pipeline import sources
-from stationwise.pipeline.batches import Loader
+from stationwise.pipeline.batches import Batch, Loader
 from stationwise.pipeline.cluster import map_on
 from stationwise.precision.settings import Settings
 from stationwise.store.decoding import SavedDecoding
@@ -29,6 +29,10 @@ from stationwise.store.parts import Checkpoints, Part
 
 Step = Callable[[Decoding, Part], None]
 """Fills a part with what it makes of one batch. It must be picklable, to run on a cluster."""
+RawStep = Callable[[SeriesList, Part], None]
+"""The same for a batch that is not decoded."""
+_Work = Callable[[Batch, Part], None]
+_Task = tuple[Part, Loader]
 
 
 @dataclass
@@ -48,6 +52,8 @@ class Pipeline:
     log: ReadLog = field(default_factory=ReadLog)
     sites: dict[str, Site] = field(default_factory=dict)
     """The stations of the parts so far, and what their files say of where they stand."""
+    passes: int = 0
+    """How often the data have gone through a step. Each pass has checkpoints of its own."""
 
     @property
     def recorded(self) -> dict[str, Any]:
@@ -70,27 +76,42 @@ class Pipeline:
     def parts(
         self, step: Step, output: Output | None = None, *, finer: int = 1, checkpoints: bool = True
     ) -> Iterator[Part]:
-        """Yield the part of each batch that has values.
+        """Decode each batch, and yield the part that `step` makes of it if it has values.
 
         With an `output`, the parts' files are written into it, and the work of a stopped run is
         taken up. A step that makes much of each value asks for batches `finer` times smaller. One
         whose parts cost more to store than to make does without `checkpoints`.
         """
-        saved = Checkpoints(output) if output and checkpoints else None
+        work = partial(_on_decoded, step, self.settings)
+        return self._pass(work, "Decoding", output, finer, checkpoints)
+
+    def raw_parts(self, step: RawStep, stage: str, output: Output | None = None) -> Iterator[Part]:
+        """Like `parts`, but nothing is decoded. `stage` names the work in the progress bar."""
+        return self._pass(partial(_on_raw, step), stage, output, finer=1, checkpoints=True)
+
+    def _pass(
+        self, work: _Work, stage: str, output: Output | None, finer: int, checkpoints: bool
+    ) -> Iterator[Part]:
+        self.passes += 1
+        first = self.passes == 1
+        saved = Checkpoints(output, self.passes) if output and checkpoints else None
         spooled = output is None and isinstance(self.data, list)
         found: dict[str, None] = {}
         held: dict[str, None] = {}
         with TemporaryDirectory(prefix="stationwise-") if spooled else nullcontext("") as scratch:
             source = self._source(output.work if output else Path(scratch), finer)
-            self.log.merge(source.log)
-            for part in self._in_order(source, step, saved):
+            # Every pass reads the same, which is told once.
+            if first:
+                self.log.merge(source.log)
+            for part in self._in_order(source, partial(_run, work, first), stage, saved):
                 self.log.merge(part.log)
                 self.sites |= part.sites
                 found |= dict.fromkeys(part.elements)
                 held |= dict.fromkeys(part.other_elements)
                 if part.sites:
                     yield part
-        self._account_for(found, held)
+        if first:
+            self._account_for(found, held)
 
     def _source(self, work: Path, finer: int) -> sources.Source:
         if isinstance(self.data, SavedDecoding):
@@ -108,7 +129,11 @@ class Pipeline:
             )
 
     def _in_order(
-        self, source: sources.Source, step: Step, saved: Checkpoints | None
+        self,
+        source: sources.Source,
+        run: Callable[[_Task], Part],
+        stage: str,
+        saved: Checkpoints | None,
     ) -> Iterator[Part]:
         shares = {f"part-{number:06d}": share for number, share in enumerate(source.shares)}
         finished = {name for name in shares if saved and saved.has(name)}
@@ -117,8 +142,8 @@ class Pipeline:
             for name, share in shares.items()
             if name not in finished
         )
-        fresh = map_on(self.scheduler, partial(_run_step, step, self.settings), tasks, self.jobs)
-        stage = "Decoding (resumed)" if finished else "Decoding"
+        fresh = map_on(self.scheduler, run, tasks, self.jobs)
+        stage = f"{stage} (resumed)" if finished else stage
         done, total = 0, sum(share.cost for share in source.shares)
         self.progress(stage, done, total)
         with closing(fresh):
@@ -133,12 +158,12 @@ class Pipeline:
     def _account_for(self, found: Mapping[str, None], held: Mapping[str, None]) -> None:
         """Refuse a run that found nothing, and name each element that was asked for in vain."""
         asked = self.reading.elements
-        if not found and held and not self.log.problems:
+        if not self.sites and held and not self.log.problems:
             raise StationwiseError(
                 f"The decoded input holds {', '.join(held)}, but no {' or '.join(asked)}. "
                 f"Decode the original files with `--element {','.join(asked)}`."
             )
-        if not found:
+        if not self.sites:
             raise nothing_read(self.log, self.reading)
         for element in asked:
             self.log.leave_out(
@@ -146,14 +171,25 @@ class Pipeline:
             )
 
 
-def _run_step(step: Step, settings: Settings, task: tuple[Part, Loader]) -> Part:
+def _run(work: _Work, log_reading: bool, task: _Task) -> Part:
     part, load = task
     batch = load()
-    decoding = batch.decoded(settings)
-    part.log = decoding.log
-    part.sites = sites_of(one.series for one in decoding)
-    part.elements = list(dict.fromkeys(one.series.element for one in decoding))
+    if log_reading:
+        part.log.merge(batch.series.log)
+    part.elements = list(dict.fromkeys(one.element for one in batch.series))
     part.other_elements = list(dict.fromkeys(one.element for one in batch.series.partners))
+    work(batch, part)
+    return part
+
+
+def _on_raw(step: RawStep, batch: Batch, part: Part) -> None:
+    part.sites = sites_of(batch.series)
+    if batch.series:
+        step(batch.series, part)
+
+
+def _on_decoded(step: Step, settings: Settings, batch: Batch, part: Part) -> None:
+    decoding = batch.decoded(settings, part.log)
+    part.sites = sites_of(one.series for one in decoding)
     if decoding:
         step(decoding, part)
-    return part

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
+from stationwise.model.deferred import xr
+from stationwise.model.months import month_number
 from stationwise.model.series import Site
 from stationwise.store import cf
-from stationwise.store.tables import as_arrow
+from stationwise.store.tracks import Track, as_dataset, restored_tracks
 
 _COUNTS = {
     "days": "days with data",
@@ -18,28 +19,24 @@ _COUNTS = {
 }
 
 
-def series_dataset(tracks: Iterable[cf.Track], sites: Mapping[str, Site]) -> xr.Dataset:
+def series_dataset(tracks: Iterable[Track], sites: Mapping[str, Site]) -> "xr.Dataset":
     """Series by time, and by station if there are several."""
-    return _without_lone_labels(cf.as_dataset(tracks, sites))
+    return _without_lone_labels(as_dataset(tracks, sites))
 
 
-def restored_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> xr.Dataset:
+def restored_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> "xr.Dataset":
     """The rows of `restore`, laid out as in its NetCDF file."""
-    labels = [name for name in ("station", "element", "level") if name in table]
-    known = table[table["archived"].notna()].reset_index(drop=True)
-    series = known.groupby(labels, sort=False, dropna=False).ngroup()
-    rows = as_arrow(known.iloc[np.lexsort((known["time"], series))])
-    return series_dataset(cf.restored_tracks(rows), sites)
+    return series_dataset(restored_tracks(table[table["archived"].notna()]), sites)
 
 
-def counts_dataset(table: pd.DataFrame, sites: Mapping[str, Site], year_starts: int) -> xr.Dataset:
+def counts_dataset(
+    table: pd.DataFrame, sites: Mapping[str, Site], year_starts: int
+) -> "xr.Dataset":
     """The rows of `count_days`, by the first day of each year."""
     if table["year"].isna().all():
         return _by_series(table.drop(columns="year"), sites, [], "Counts of days")
-    months = (table["year"].to_numpy(int) - 1970).astype("datetime64[Y]") + np.timedelta64(
-        year_starts - 1, "M"
-    )
-    dated = table.drop(columns="year").assign(time=months.astype("datetime64[s]"))
+    months = month_number(table["year"].to_numpy(int), year_starts) - month_number(1970, 1)
+    dated = table.drop(columns="year").assign(time=months.astype("M8[M]").astype("M8[s]"))
     dataset = _by_series(dated, sites, ["time"], "Counts of days")
     for name, meaning in _COUNTS.items():
         dataset[name].attrs |= {"long_name": meaning, "units": "d"}
@@ -51,12 +48,12 @@ def counts_dataset(table: pd.DataFrame, sites: Mapping[str, Site], year_starts: 
     return dataset.assign_coords(time_bnds=(("time", "bnds"), bounds))
 
 
-def trends_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> xr.Dataset:
+def trends_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> "xr.Dataset":
     """The rows of `quantile_trend`, by quantile."""
     return _by_series(table, sites, ["quantile"], "Trends in quantiles, per decade")
 
 
-def records_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> xr.Dataset:
+def records_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> "xr.Dataset":
     """The rows of `records`, by the kind of record and the time of the value that may hold it."""
     kinds = np.where(table["month"].isna(), "all-time", "calendar day")
     table = table.drop(columns=["month", "day", "year"]).assign(record=kinds)
@@ -65,7 +62,7 @@ def records_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> xr.Datase
 
 def _by_series(
     table: pd.DataFrame, sites: Mapping[str, Site], keys: list[str], title: str
-) -> xr.Dataset:
+) -> "xr.Dataset":
     labels = [name for name in ("station", "element", "level") if name in table]
     table = table.astype(dict.fromkeys(labels[:2], object))
     dataset = xr.Dataset.from_dataframe(
@@ -78,7 +75,7 @@ def _by_series(
     return _without_lone_labels(dataset.assign_attrs(cf.global_attributes(title)))
 
 
-def _without_lone_labels(dataset: xr.Dataset) -> xr.Dataset:
+def _without_lone_labels(dataset: "xr.Dataset") -> "xr.Dataset":
     """A single station or element needs no dimension. Its name stays, as a scalar coordinate."""
     return dataset.squeeze(
         [name for name in ("station", "element") if dataset.sizes.get(name) == 1]

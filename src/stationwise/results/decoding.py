@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from stationwise.analysis import decoding
 from stationwise.analysis.restore import Drawing
 from stationwise.analysis.tilt import true_values
+from stationwise.model.deferred import xr
 from stationwise.model.series import sites_of
 from stationwise.precision import result
+from stationwise.results.datasets import series_dataset
+from stationwise.store.tracks import Track
 
 if TYPE_CHECKING:
-    import xarray as xr
     from matplotlib.figure import Figure
 
 
@@ -73,8 +75,6 @@ class Decoding(decoding.Decoding):
             from which indices come out free of rounding bias. Beside each lie the variables
             ending in `_archived`, `_corrected`, `_lower` and `_upper`.
         """
-        from stationwise.results.datasets import series_dataset
-        from stationwise.store.cf import Track
 
         def tracks() -> Iterator[Track]:
             for one in filter(len, self):

@@ -1,11 +1,9 @@
 """Series that were read, as users hold them."""
 
-from typing import TYPE_CHECKING
-
 from stationwise.model import series
-
-if TYPE_CHECKING:
-    import xarray as xr
+from stationwise.model.deferred import xr
+from stationwise.results.datasets import series_dataset
+from stationwise.store.tracks import Track
 
 
 class SeriesList(series.SeriesList):
@@ -13,8 +11,5 @@ class SeriesList(series.SeriesList):
 
     def to_xarray(self) -> "xr.Dataset":
         """The archived values as a CF Dataset, by time and, where there are several, by station."""
-        from stationwise.results.datasets import series_dataset
-        from stationwise.store.cf import Track
-
         tracks = (Track.of(one, {"archived": one.values}) for one in self if len(one))
         return series_dataset(tracks, series.sites_of(self))

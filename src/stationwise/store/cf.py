@@ -1,25 +1,14 @@
-"""Series of many stations in the CF layout that xclim expects, as a Dataset or a NetCDF file."""
+"""Our elements, units and stations in the words of the CF conventions."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
-from itertools import pairwise
-from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from stationwise._runtime import NETCDF_LOCK
-from stationwise.analysis.calendar import SECONDS_PER_DAY, run_starts
-from stationwise.model.arrays import Floats, Integers
-from stationwise.model.deferred import xr
-from stationwise.model.errors import ObstacleError
-from stationwise.model.series import Series, Site
-from stationwise.model.units import UNITS, Unit
+from stationwise.model.series import Site
+from stationwise.model.units import Unit
 
 
 class Meaning(NamedTuple):
@@ -54,125 +43,18 @@ _UDUNITS = {
     "kt": "knot",
     "mph": "mile h-1",
 }
-_DESCRIPTIONS = {
-    "restored": "with its rounding undone by one random draw",
-    "draws": "with its rounding undone by random draws",
-    "archived": "as archived",
-    "corrected": "at the centre of its preimage",
-    "lower": "at the lower end of its preimage",
-    "upper": "at the upper end of its preimage",
-}
-"""The columns that a series can have. The first that it has takes the element's plain name."""
-_SITE = {
+POSITIONS = {
     "lat": ("latitude", {"standard_name": "latitude", "units": "degrees_north"}),
     "lon": ("longitude", {"standard_name": "longitude", "units": "degrees_east"}),
     "alt": ("elevation", {"standard_name": "surface_altitude", "units": "m"}),
 }
-# Over a thousand years of hours. Beyond this, only the observed times are on the axis.
-LONGEST_AXIS = 10_000_000
-# Nor is an axis regular if it would have so many steps for each one at which anything is observed.
-SPARSEST_AXIS = 24
-# Values of one station that are compressed together: 45 years of days.
-_CHUNK = 16_384
-
-
-class Track(NamedTuple):
-    """Some columns of one series."""
-
-    station: str
-    element: str
-    level: float | None
-    unit: Unit
-    time: NDArray[Any]
-    """Times, or the positions of a plain array."""
-    columns: Mapping[str, Floats]
-    """By the names in `_DESCRIPTIONS`. `draws` has a row for each draw."""
-
-    @classmethod
-    def of(cls, series: Series, columns: Mapping[str, Floats]) -> "Track":
-        """Columns that have a number for each value of `series`."""
-        labels = series.station, series.element, series.level, series.grid.unit
-        return cls(*labels, series.labels, columns)
-
-
-def restored_tracks(table: pa.Table) -> Iterator[Track]:
-    """The series in rows of `restore`. Other tools will take the first draw for the element."""
-    if not len(table):
-        return
-    keys = [table[name] for name in ("station", "element", "level") if name in table.column_names]
-    codes = (key.dictionary_encode(null_encoding="encode").combine_chunks().indices for key in keys)
-    starts = np.unique(np.concatenate([run_starts(code.to_numpy()) for code in codes]))
-    draws = [name for name in table.column_names if name.startswith("draw")]
-    for start, stop in pairwise([*starts.tolist(), len(table)]):
-        rows, (first,) = (
-            table[start:stop],
-            table.drop_columns("time")[start : start + 1].to_pylist(),
-        )
-        columns = {name: rows[name].to_numpy() for name in ("corrected", "archived")}
-        if draws:
-            drawn = np.stack([rows[name].to_numpy() for name in draws])
-            columns = {"restored": drawn[0], "draws": drawn, **columns}
-        labels = first["station"], first["element"], first.get("level"), UNITS[first["unit"]]
-        yield Track(*labels, rows["time"].to_numpy(), columns)
-
-
-def as_dataset(tracks: Iterable[Track], sites: Mapping[str, Site]) -> "xr.Dataset":
-    """A variable for each element and column, by station and time."""
-    layout = _Layout()
-    named = [(layout.add(track), track) for track in tracks]
-    dataset = layout.coordinates(sites)
-    for name, (dimensions, attributes) in layout.variables().items():
-        empty = np.full([dataset.sizes[one] for one in dimensions], np.nan)
-        dataset[name] = dimensions, empty, attributes
-    arrays = {str(name): variable.data for name, variable in dataset.items()}
-    for family, track in named:
-        layout.fill(arrays, family, track)
-    return dataset
-
-
-def write_netcdf(tracks: Iterable[Track], sites: Mapping[str, Site], path: Path) -> None:
-    """Write what `as_dataset` would give, with one series in memory at a time."""
-    import netCDF4
-
-    layout, waiting = _Layout(), []
-    # The axes are known only after the last station, so the values wait on disk until then.
-    with TemporaryFile(dir=path.parent) as spool:
-        for track in tracks:
-            for array in (track.time, *track.columns.values()):
-                np.save(spool, array)
-            waiting.append((layout.add(track), track[:4], list(track.columns)))
-        spool.seek(0)
-        coordinates = layout.coordinates(sites)
-        positions = {"coordinates": " ".join(name for name in _SITE if name in coordinates)}
-        try:
-            with NETCDF_LOCK:
-                coordinates.reset_coords().to_netcdf(path, engine="netcdf4")
-                with netCDF4.Dataset(path, "a") as file:
-                    for name, (over, attributes) in layout.variables().items():
-                        chunks = *[1] * (len(over) - 1), min(_CHUNK, coordinates.sizes[over[-1]])
-                        # Draws are noise in all but their first digits, and do not compress.
-                        packing = None if "random" in attributes["long_name"] else "zlib"
-                        file.createVariable(
-                            name,
-                            "f8",
-                            over,
-                            packing,
-                            complevel=1,
-                            chunksizes=chunks,
-                            fill_value=np.nan,
-                        ).setncatts(attributes | positions)
-                    for family, labels, columns in waiting:
-                        time, arrays = np.load(spool), {one: np.load(spool) for one in columns}
-                        layout.fill(file.variables, family, Track(*labels, time, arrays))
-        except RuntimeError as error:
-            raise ObstacleError(f"Cannot write {path.name}: {error}.") from error
 
 
 def site_coordinates(stations: Iterable[str], sites: Mapping[str, Site]) -> dict[str, Any]:
     """The coordinate `station`, and those of its positions that any station has."""
     names = np.array(list(stations), object)
     coordinates = {"station": ("station", names, {"cf_role": "timeseries_id"})}
-    for name, (source, attributes) in _SITE.items():
+    for name, (source, attributes) in POSITIONS.items():
         values = np.array([getattr(sites[station], source) for station in names], float)
         if np.isfinite(values).any():
             coordinates[name] = "station", values, attributes
@@ -188,118 +70,17 @@ def global_attributes(title: str) -> dict[str, str]:
     }
 
 
-class _Family(NamedTuple):
-    """The variables of one element: `tasmax`, `tasmax_archived` and so on."""
-
-    element: str
-    unit: Unit
-    daily: bool
-    columns: dict[str, str]
-    """The suffix of each column's variable."""
-
-
-@dataclass
-class _Layout:
-    """The coordinates and variables that some series need, and each one's place among them."""
-
-    rows: dict[str, int] = field(default_factory=dict)
-    axes: dict[bool, Integers] = field(default_factory=dict)
-    """The seconds at which anything was observed, for daily series and for the others."""
-    families: dict[tuple[str, bool], _Family] = field(default_factory=dict)
-    draws: int = 0
-    dated: bool = True
-
-    def add(self, track: Track) -> tuple[str, bool]:
-        """Make room for a series. Returns the key of its family."""
-        self.dated, self.draws = track.time.dtype.kind == "M", len(track.columns.get("draws", ()))
-        self.rows.setdefault(track.station, len(self.rows))
-        daily = track.level is None and bool((np.diff(_seconds(track, daily=True)) > 0).all())
-        known = self.axes.get(daily, np.empty(0, np.int64))
-        merged = np.sort(np.concatenate([known, _seconds(track, daily)]), kind="stable")
-        self.axes[daily] = merged[run_starts(merged)]
-        name = _meaning(track.element).name
-        name += "" if track.level is None else f"_{track.level:g}hPa".replace(".", "_")
-        unit = UNITS["mm"] if track.element == "PRCP" else track.unit
-        suffixes = {column: f"_{column}" * bool(n) for n, column in enumerate(track.columns)}
-        self.families.setdefault((name, daily), _Family(track.element, unit, daily, suffixes))
-        return name, daily
-
-    def coordinates(self, sites: Mapping[str, Site]) -> "xr.Dataset":
-        """The Dataset without its variables, once every series has been added."""
-        coordinates = site_coordinates(self.rows, sites)
-        if self.draws:
-            numbers = np.arange(1, self.draws + 1)
-            coordinates["realization"] = "realization", numbers, {"standard_name": "realization"}
-        for daily, times in self.axes.items():
-            # xclim requires a regular axis.
-            first, last = times[[0, -1]]
-            step = int(np.gcd.reduce(times - first, initial=SECONDS_PER_DAY))
-            if daily or (last - first) // step < min(LONGEST_AXIS, SPARSEST_AXIS * len(times)):
-                self.axes[daily] = np.arange(first, last + 1, step)
-        for daily, times in self.axes.items():
-            axis = self._axis(daily)
-            coordinates[axis] = (
-                (axis, times.view("datetime64[s]"), {"standard_name": "time", "axis": "T"})
-                if self.dated
-                else times // SECONDS_PER_DAY
-            )
-        kind = {"featureType": "timeSeries"} if self.dated else {}
-        attributes = global_attributes("Station records and their decoded precision") | kind
-        return xr.Dataset(coords=coordinates, attrs=attributes)
-
-    def variables(self) -> dict[str, tuple[tuple[str, ...], dict[str, str]]]:
-        """The dimensions and attributes of each variable."""
-        found = {}
-        for key, family in self.families.items():
-            name = self._name(key)
-            for column, suffix in family.columns.items():
-                attributes = _attributes(family, self.dated)
-                attributes["long_name"] = f"{family.element} {_DESCRIPTIONS[column]}"
-                if not suffix and column != "archived":
-                    attributes["archived_variable"] = f"{name}_archived"
-                drawn = ("realization",) if column == "draws" else ()
-                found[name + suffix] = (*drawn, "station", self._axis(family.daily)), attributes
-        return found
-
-    def fill(self, variables: Mapping[str, Any], key: tuple[str, bool], track: Track) -> None:
-        """Put a series into arrays, or into a file's variables, in the unit of its family."""
-        family = self.families[key]
-        factor, shift = map(float, track.unit.conversion(family.unit))
-        places = np.searchsorted(self.axes[family.daily], _seconds(track, family.daily))
-        first, stop = places[0], places[-1] + 1
-        for column, values in track.columns.items():
-            block = np.full((*values.shape[:-1], stop - first), np.nan)
-            block[..., places - first] = values * factor + shift
-            variable = variables[self._name(key) + family.columns[column]]
-            variable[..., self.rows[track.station], first:stop] = block
-
-    def _axis(self, daily: bool) -> str:
-        if len(self.axes) > 1 and not daily:
-            return "time_subdaily"
-        return "time" if self.dated else "position"
-
-    def _name(self, key: tuple[str, bool]) -> str:
-        name, daily = key
-        return name + self._axis(daily).partition("time")[2]
-
-
-def _seconds(track: Track, daily: bool) -> Integers:
-    if track.time.dtype.kind != "M":
-        return track.time.astype(np.int64) * SECONDS_PER_DAY
-    seconds = track.time.astype("datetime64[s]", copy=False).view(np.int64)
-    return seconds - seconds % SECONDS_PER_DAY if daily else seconds
-
-
-def _attributes(family: _Family, dated: bool) -> dict[str, str]:
-    meaning, unit = _meaning(family.element), family.unit
-    attributes = {"element": family.element, "units": udunits(unit.name)}
+def element_attributes(element: str, unit: Unit, *, daily: bool) -> dict[str, str]:
+    """The attributes by which other tools know what a variable holds."""
+    meaning = meaning_of(element)
+    attributes = {"element": element, "units": udunits(unit.name)}
     if meaning.standard_name:
         attributes["standard_name"] = meaning.standard_name
     if unit.dimension == "temperature":
         attributes["units_metadata"] = "temperature: on_scale"
-    if family.daily and dated and meaning.daily_method:
+    if daily and meaning.daily_method:
         attributes["cell_methods"] = f"time: {meaning.daily_method}"
-        if family.element == "PRCP":
+        if element == "PRCP":
             attributes |= {"standard_name": "precipitation_flux", "units": "kg m-2 d-1"}
     return attributes
 
@@ -309,7 +90,7 @@ def udunits(unit: str) -> str:
     return _UDUNITS.get(unit, unit)
 
 
-def _meaning(element: str) -> Meaning:
+def meaning_of(element: str) -> Meaning:
     """Any other element gets a name that no coordinate or other element can have."""
     if re.fullmatch(r"[A-Z][A-Z0-9]*", element):
         return _MEANINGS.get(element, Meaning(element))

@@ -2,8 +2,8 @@
 
 import errno
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -110,23 +110,22 @@ def _locked(destination: Destination) -> Iterator[Path]:
     if destination.is_folder and out.is_dir() and not (out.name and home.exists()):
         home = out / ".unfinished"
     home.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(home / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise StationwiseError(
-            f"Another run is writing {destination.path}. Wait until it ends, or change `--out`."
-        ) from None
-    try:
-        with lock:
-            try:
-                yield home
-            finally:
-                # Windows cannot delete a file that is open; there the lock removes it itself.
-                with suppress(OSError):
-                    (home / _LOCK).unlink()
-    finally:
-        with suppress(OSError):
-            home.rmdir()
+    with ExitStack() as held:
+        held.callback(_remove_quietly, home.rmdir)
+        try:
+            held.enter_context(FileLock(home / _LOCK, blocking=False))
+        except Timeout:
+            raise StationwiseError(
+                f"Another run is writing {destination.path}. Wait until it ends, or change `--out`."
+            ) from None
+        # Windows cannot delete a file that is open; there the lock removes it itself.
+        held.callback(_remove_quietly, (home / _LOCK).unlink)
+        yield home
+
+
+def _remove_quietly(remove: Callable[[], None]) -> None:
+    with suppress(OSError):
+        remove()
 
 
 @contextmanager

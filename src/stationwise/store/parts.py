@@ -42,6 +42,8 @@ class Checkpoints:
     """The finished parts of a run. Their files go straight to their places in the output."""
 
     output: Output
+    number: int
+    """Of the pass over the data, since a run may take them through several steps."""
 
     def save(self, part: Part) -> None:
         """Write a part. Its manifest comes last, and marks it as finished."""
@@ -51,7 +53,7 @@ class Checkpoints:
             sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, table.schema) as writer:
                 writer.write_table(table)
-            files[f"{CHECKPOINTS}/{part.name}.{name}"] = sink.getvalue().to_pybytes()
+            files[self._file(part.name, name)] = sink.getvalue().to_pybytes()
         manifest = {
             **{name: getattr(part, name) for name in ("totals", "elements", "other_elements")},
             "tables": list(part.tables),
@@ -59,7 +61,7 @@ class Checkpoints:
             "sites": {station: vars(site) for station, site in part.sites.items()},
             "checksums": {name: checksum(content) for name, content in files.items()},
         }
-        files[f"{CHECKPOINTS}/{part.name}.json"] = json.dumps(manifest).encode()
+        files[self._file(part.name, "json")] = json.dumps(manifest).encode()
         for name, content in files.items():
             write_whole(self.output.work / name, content)
 
@@ -73,11 +75,11 @@ class Checkpoints:
 
     def load(self, name: str) -> Part:
         """A finished part, without its files, which are already in place."""
-        manifest, folder = self._manifest(name), self.output.work / CHECKPOINTS
+        manifest = self._manifest(name)
         return Part(
             name,
             tables={
-                table: pa.ipc.open_stream((folder / f"{name}.{table}").read_bytes()).read_all()
+                table: pa.ipc.open_stream(self._read(name, table)).read_all()
                 for table in manifest["tables"]
             },
             log=ReadLog.from_json(manifest["log"]),
@@ -86,4 +88,10 @@ class Checkpoints:
         )
 
     def _manifest(self, name: str) -> Any:
-        return json.loads((self.output.work / CHECKPOINTS / f"{name}.json").read_bytes())
+        return json.loads(self._read(name, "json"))
+
+    def _read(self, name: str, piece: str) -> bytes:
+        return (self.output.work / self._file(name, piece)).read_bytes()
+
+    def _file(self, name: str, piece: str) -> str:
+        return f"{CHECKPOINTS}/{name}.{self.number}.{piece}"

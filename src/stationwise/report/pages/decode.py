@@ -33,7 +33,6 @@ def write_decode_page(
     }
     if segments["start"].dtype.kind == "M":
         facts["Years"] = words.span(segments["start"].min().year, segments["end"].max().year)
-    positions = [Path(settings["stations"])] if settings.get("stations") else []
     few = len(decoding.stations) <= FEW_STATIONS
     drawn, most = (
         (len(series), MOST_SERIES_DRAWN)
@@ -43,7 +42,7 @@ def write_decode_page(
     what = "longest series" if few else "commonest elements"
     write_page(
         folder,
-        Run([*inputs, *positions], {**settings, "stations": None}, decoding.log),
+        Run(inputs, {**settings, "stations": None}, decoding.log),
         kind="Precision decoding",
         title=overview.title(decoding),
         finding=overview.finding(decoding),
