@@ -131,3 +131,10 @@ def test_a_dataset_keeps_its_positions_and_time_bounds(minima):
 def test_a_member_of_an_ensemble_is_restored(minima):
     member = minima[0].assign_coords(realization=7)
     assert list(sw.restore(member, draws=2)["realization"]) == [1, 2]
+
+
+@pytest.mark.parametrize("draws", [0, 1, 3])
+def test_a_restored_dataset_can_be_restored_again(minima, draws):
+    given = minima[0].to_dataset()
+    again = sw.restore(sw.restore(given, draws=2), draws=draws)
+    xr.testing.assert_allclose(again, sw.restore(given, draws=draws))

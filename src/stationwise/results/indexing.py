@@ -20,9 +20,9 @@ def like_pandas(
     keys = {"time": pd.Index(times_of(data, options) if dated else np.arange(len(data)))}
     if not keys["time"].is_unique:
         keys |= _station_column(data, set(restored["station"].unique()))
-    given = pd.MultiIndex.from_arrays(list(keys.values()))
+    given = _as_index(list(keys.values()))
     first = np.flatnonzero(~given.duplicated())
-    found = given[first].get_indexer(pd.MultiIndex.from_arrays([restored[key] for key in keys]))
+    found = given[first].get_indexer(_as_index([restored[key] for key in keys]))
     if (found < 0).any():
         return restored
     rows = pd.Index(first[found])
@@ -34,6 +34,10 @@ def like_pandas(
     # An index that is named like a column would make `groupby("time")` ambiguous.
     names = [None if name in restored else name for name in data.index.names]
     return restored.set_axis(data.index[rows].set_names(names))
+
+
+def _as_index(keys: list[pd.Index]) -> pd.Index:
+    return pd.MultiIndex.from_arrays(keys) if len(keys) > 1 else pd.Index(keys[0])
 
 
 def _station_column(data: pd.Series | pd.DataFrame, stations: set[str]) -> dict[str, pd.Index]:
@@ -68,7 +72,9 @@ def like_xarray(restored: "xr.Dataset", data: Xarray, options: ReadOptions) -> X
     restored = restored.expand_dims(
         [dim for dim, size in data.sizes.items() if size == 1 and dim not in restored.dims]
     )
-    # The draws take over this name from a model's ensemble member.
+    # The draws take over this name from a model's ensemble member, or from earlier draws.
+    if isinstance(data, xr.Dataset) and across != "realization":
+        data = data.drop_dims("realization", errors="ignore")
     data = data.drop_vars(set(restored.coords) & {"realization"}, errors="ignore")
     restored = restored.assign_coords(data.coords)
     if isinstance(data, xr.Dataset):

@@ -59,7 +59,8 @@ def restored_tracks(table: pd.DataFrame) -> Iterator[Track]:
     """The series in rows of `restore`. Other tools will take the first draw for the element."""
     draws = [name for name in table if name.startswith("draw")]
     series = [name for name in ("station", "element", "unit", "level") if name in table]
-    for (station, element, unit, *level), rows in table.groupby(series, sort=False, dropna=False):
+    groups = table.groupby(series, sort=False, dropna=False, observed=True)
+    for (station, element, unit, *level), rows in groups:
         order = np.argsort(time := rows["time"].to_numpy(), kind="stable")
         columns = {name: rows[name].to_numpy()[order] for name in ("corrected", "archived")}
         if draws:
