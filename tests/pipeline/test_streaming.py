@@ -260,3 +260,9 @@ def test_new_steps_resume_in_each_of_their_passes(archive, tmp_path, monkeypatch
     resumed = run(progress=lambda stage, *_: stages.add(stage))
     assert resumed == (len(whole.values), len(whole.segments), whole.log)
     assert stages == {"Counting (resumed)", "Decoding (resumed)"}
+
+
+def test_several_results_left_on_disk_are_one_input(archive, tmp_path):
+    files = sorted(archive.glob("*.dly"))[:2]
+    results = [decode(file, tmp_path / file.stem) for file in files]
+    pd.testing.assert_frame_equal(sw.records(results), sw.records(files))

@@ -50,11 +50,7 @@ def pipeline_for(
     asked = {one.name: given.pop(one.name) for one in fields(Settings) if one.name in given}
     if "jobs" in running:
         whole_number("--jobs", running["jobs"], 1)
-    if isinstance(data, Iterator):
-        data = list(data)
-    elif isinstance(data, Decoding) and isinstance(data.decoded, StoredSeries):
-        # Its values were left on disk, and are streamed from there.
-        data = data.decoded.saved.folder
+    data = _with_folders(data)
     paths = paths_in(data)
     saved = [SavedDecoding.open(path) for path in paths if is_decoding(path)]
     earlier = data if isinstance(data, Decoding) else saved[0] if saved else None
@@ -86,6 +82,17 @@ def paths_in(data: object) -> list[Path]:
     """The paths that `data` names; none if it is data in memory."""
     given: Any = data if isinstance(data, list | tuple) else [data]
     return input_paths(given) if _all_are(given, str | PathLike) else []
+
+
+def _with_folders(data: Any) -> Any:
+    """Each result whose values were left on disk becomes its folder, and streams from there."""
+    if isinstance(data, Iterator):
+        data = list(data)
+    if isinstance(data, Decoding) and isinstance(data.decoded, StoredSeries):
+        return data.decoded.saved.folder
+    if isinstance(data, list | tuple) and any(isinstance(one, Decoding) for one in data):
+        return list(map(_with_folders, data))
+    return data
 
 
 def _all_are(data: object, kind: Any) -> bool:
