@@ -126,9 +126,8 @@ def _as_any_command(read: Reader, source: Source, options: ReadOptions) -> Readi
         if means:
             its_log.assume("the values are monthly mean temperatures, as `average` takes them")
             return means, its_log
-    return [
-        piece for piece in pieces if piece.element in (options.elements or [piece.element])
-    ], log
+    asked = [piece for piece in pieces if not options.elements or piece.element in options.elements]
+    return asked, log
 
 
 def _summarised(pieces: list[Piece], earlier: pd.DataFrame, log: ReadLog) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, Union, Unpack
+from typing import Any, TypeAlias, TypeGuard, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from stationwise.io.formats import cf, registry
 from stationwise.io.formats.netcdf import read_dataset, station_labels
 from stationwise.io.options import ReadOptions
+from stationwise.io.periods import days_from_1970
 from stationwise.io.piece import SECONDS, Piece
 from stationwise.io.series import assemble, nothing_read, report_large_loss
 from stationwise.io.sources import IN_MEMORY
@@ -19,15 +20,13 @@ from stationwise.io.tables.containers import DATED_INDEX, frame_table
 from stationwise.io.tables.dates import date_columns, read_times
 from stationwise.io.tables.table import Table
 from stationwise.model.arrays import Times
+from stationwise.model.deferred import Xarray
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.options import TableOptions
 from stationwise.model.series import Series, SeriesList
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-Labelled: TypeAlias = Union[pd.DataFrame, "xr.Dataset", "xr.DataArray"]
+Labelled: TypeAlias = pd.DataFrame | Xarray
 UNNAMED_STATION = "station"
 _FOR_FILES = ("encoding", "separator", "sheet")
 
@@ -69,9 +68,8 @@ def read_in_memory(data: Labelled, options: ReadOptions) -> tuple[list[Piece], R
     report_large_loss(sum(map(len, pieces)), log)
     # A frame with a column for each station may have just one.
     lone = str(data.columns[0]) if isinstance(data, pd.DataFrame) and data.shape[1] == 1 else ""
-    return [
-        _named(piece, None if names.is_known(lone) else lone) for piece in pieces if len(piece)
-    ], log
+    station = None if names.is_known(lone) else lone
+    return [_named(piece, station) for piece in pieces if len(piece)], log
 
 
 def times_of(data: Any, options: ReadOptions | None = None) -> Times:
@@ -83,29 +81,30 @@ def times_of(data: Any, options: ReadOptions | None = None) -> Times:
     if _is_xarray(data):
         dataset = _as_dataset(data)
         if (stamps := cf.time_of(dataset)) is not None:
-            arrays = (
-                one for one in dataset.data_vars.values() if set(stamps.dims) <= set(one.dims)
-            )
-            array = min(arrays, key=lambda one: cf.element_of(dataset, one) is None)
-            return cf.times(dataset, array, stamps)[0]
+            return cf.times(dataset, _variable_along(dataset, *stamps.dims), stamps)[0]
         size = max(dataset.sizes.values())
     else:
         table = _as_table(data if isinstance(data, pd.DataFrame) else _as_frame(data))
         if columns := date_columns(table, options):
             return read_times(table, columns, options).astype(SECONDS)
         size = len(table)
-    return np.arange(size).astype("datetime64[D]").astype(SECONDS)
+    return days_from_1970(size)
 
 
-def stations_of(data: "xr.Dataset | xr.DataArray") -> tuple[str | None, list[str]]:
+def stations_of(data: Xarray) -> tuple[str | None, list[str]]:
     """The dimension along which xarray data has several stations, if any, and their ids."""
     dataset = _as_dataset(data)
     stamps = cf.time_of(dataset)
     along = next(iter(dataset.dims)) if stamps is None else stamps.dims[-1]
-    arrays = [one for one in dataset.data_vars.values() if along in one.dims]
-    array = min(arrays, key=lambda one: cf.element_of(dataset, one) is None)
+    array = _variable_along(dataset, along)
     dim = next((str(dim) for dim, size in array.sizes.items() if dim != along and size > 1), None)
     return dim, [one or UNNAMED_STATION for one in station_labels(dataset, dim, IN_MEMORY)[0]]
+
+
+def _variable_along(dataset: Any, *dims: str) -> Any:
+    """A variable with these dimensions, and if possible one that holds a known element."""
+    arrays = (one for one in dataset.data_vars.values() if set(dims) <= set(one.dims))
+    return min(arrays, key=lambda one: cf.element_of(dataset, one) is None)
 
 
 def _read(

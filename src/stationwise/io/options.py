@@ -1,14 +1,15 @@
 """What the user asked to read, and said about it."""
 
 import string
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
 from stationwise.io.elements import INSTRUMENT_TEMPERATURES
-from stationwise.io.piece import FIRST_YEAR, LAST_YEAR
+from stationwise.io.piece import ESTIMATED, FIRST_YEAR, LAST_YEAR
 from stationwise.io.sources import Source
+from stationwise.model.arrays import Mask
 from stationwise.model.checks import whole_number
 from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
@@ -83,8 +84,26 @@ class ReadOptions:
         shared = self.for_lists if self.averaging else ReadOptions()
         for name in unusable:
             if source.alone and getattr(self, name) not in (None, (), getattr(shared, name)):
-                flag = name.removesuffix("s").replace("_", "-")
-                raise source.error(f"`--{flag}` does not apply to {what}. Leave it out.")
+                raise source.error(f"`{flag_of(name)}` does not apply to {what}. Leave it out.")
+
+    def counted(self, faults: Mapping[str, Mask]) -> dict[str, Mask]:
+        """The faults that count: an estimate misleads decoding, but serves an average."""
+        return {why: rows for why, rows in faults.items() if why != ESTIMATED or not self.averaging}
+
+    def pick(
+        self,
+        held: Collection[str],
+        source: Source,
+        log: ReadLog,
+        choice: Collection[str] | None = None,
+    ) -> list[str]:
+        """What `choose` gives, unless the reader has a `choice`. A file without any is counted."""
+        chosen = self.choose(held) if choice is None else list(choice)
+        if source.whole and not set(chosen).intersection(self.elements or chosen):
+            log.leave_out(
+                UNWANTED, 1, f"{source.name} holds {', '.join(held) or 'no measurements'}"
+            )
+        return chosen
 
     def choose(self, available: Collection[str]) -> list[str]:
         """Which of a file's elements to read: by default its best temperatures, or else all."""
@@ -98,6 +117,11 @@ class ReadOptions:
             if chosen := [element for element in available if element in preferred]:
                 return chosen
         return list(available)
+
+
+def flag_of(option: str) -> str:
+    """An option as the command line spells it."""
+    return "--" + option.removesuffix("s").replace("_", "-")
 
 
 def _listed(given: object) -> tuple[str, ...]:
@@ -127,15 +151,3 @@ def parse_scale(text: str) -> Grid:
     if not Fraction(1, 10**6) <= step <= 10**6:
         raise StationwiseError(f"Cannot count in steps of {text!r}. Give a unit such as C or 0.1C.")
     return Grid(unit, step)
-
-
-def note_unwanted(
-    source: Source,
-    held: Collection[str],
-    chosen: Collection[str],
-    options: ReadOptions,
-    log: ReadLog,
-) -> None:
-    """Count a file that gives nothing, and say what it does hold."""
-    if source.whole and not set(chosen).intersection(options.elements or chosen):
-        log.leave_out(UNWANTED, 1, f"{source.name} holds {', '.join(held) or 'no measurements'}")

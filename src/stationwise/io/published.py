@@ -10,8 +10,9 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.piece import FIRST_YEAR, LAST_YEAR
 from stationwise.io.side_files import SideFile, read_dated_table
 from stationwise.io.tables import names, units
+from stationwise.io.tables.column import Column
 from stationwise.io.tables.dates import date_columns, month_numbers
-from stationwise.io.tables.rows import checked_numbers, table_rows
+from stationwise.io.tables.rows import table_rows
 from stationwise.io.tables.table import Table
 from stationwise.io.tables.unfolding import one_value_a_row
 from stationwise.io.values import TOLERATED_SHARE
@@ -41,9 +42,9 @@ def _series_in(table: Table, options: ReadOptions) -> pd.DataFrame:
         table = replace(table, names=["year", "month", "anomaly", *table.names[3:]])
     table = one_value_a_row(_with_years_first(table), options)
     at, rows = _value_column(table, options), table_rows(table, options)
-    values = checked_numbers(table, rows, at, "TAVG", ReadLog()).values
+    column = Column.read(table, rows, at, "TAVG", ReadLog())
+    values, scale = column.values, _scale(column)
     codes = [x for x in np.unique(values) if re.fullmatch(_MISSING_CODE, f"{x:g}")]
-    scale = _scale(table, at)
     # In hundredths of a degree, -99 is an anomaly like any other.
     codes = [code for code in codes if not scale or scale.step == 1 or abs(code) > 100]
     known = ~np.isnan(values) & ~np.isin(values, codes)
@@ -98,11 +99,12 @@ def _value_column(table: Table, options: ReadOptions) -> int:
     )
 
 
-def _scale(table: Table, at: int) -> Grid | None:
+def _scale(column: Column) -> Grid | None:
     """The unit that the column states, or else the title, or else the other columns."""
+    table = column.table
     stated = (
-        {names.scale_in(table.names[at])},
-        set(map(names.scale_of, units.in_cells(table, table.numbers(at)))),
+        {names.scale_in(column.name)},
+        set(map(names.scale_of, units.in_cells(column))),
         units.in_title(table),
         {x for x in map(names.scale_in, table.names) if x and x.unit.dimension == "temperature"},
     )

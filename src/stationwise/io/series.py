@@ -8,7 +8,7 @@ from typing import Unpack
 
 from stationwise.io.formats import known, registry
 from stationwise.io.joining import REPEATED, joined_series
-from stationwise.io.options import UNWANTED, ReadOptions
+from stationwise.io.options import UNWANTED, ReadOptions, flag_of
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSEDED, Piece
 from stationwise.io.sources import Inputs, Source, map_sources, walk
 from stationwise.io.tables.flags import DROPPED
@@ -87,10 +87,9 @@ def refuse_unused_options(options: ReadOptions, log: ReadLog) -> None:
     formats = sorted(set(log.formats) - {known.STATION_LIST, registry.DOCUMENT})
     for option in known.given_options(options) if formats and not log.problems else ():
         if all(_not_applied(option, name) in log.assumptions for name in formats):
-            flag = option.removesuffix("s").replace("_", "-")
             raise StationwiseError(
-                f"`--{flag}` does not apply to the format {' or '.join(formats)}, which settles "
-                "that itself. Leave it out."
+                f"`{flag_of(option)}` does not apply to the format {' or '.join(formats)}, which "
+                "settles that itself. Leave it out."
             )
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 from stationwise.io.formats.headerless import with_header
 from stationwise.io.formats.registry import has_dates
-from stationwise.io.options import ReadOptions
+from stationwise.io.options import ReadOptions, flag_of
 from stationwise.io.series import nothing_read, sources
 from stationwise.io.sources import IN_MEMORY, Source
 from stationwise.io.tables.containers import decoded, frame_table, open_table
@@ -38,7 +38,7 @@ def with_fitting_options(
             return read(attempt)
         except StationwiseError as error:
             errors.append(error)
-    given = [f"`--{name.replace('_', '-')}" for name in SHARED_OPTIONS if getattr(options, name)]
+    given = [f"`{flag_of(name)}" for name in SHARED_OPTIONS if getattr(options, name)]
 
     def telling(error: StationwiseError) -> tuple[bool, bool]:
         """The best error asks for no option that was given, and comes from reading the rows."""

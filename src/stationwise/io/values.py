@@ -1,7 +1,7 @@
 """From a column of numbers to a Piece: missing-value codes, traces, the unit and the grid."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
@@ -20,8 +20,9 @@ from stationwise.io.piece import (
     impossible_dates,
     runs_of,
 )
-from stationwise.model.arrays import Bytes, Floats, Mask, Times
-from stationwise.model.errors import InputError, StationwiseError
+from stationwise.io.sources import Source
+from stationwise.model.arrays import Bytes, Floats, Integers, Mask, Times
+from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Site
@@ -55,10 +56,11 @@ class Rows:
     time: Times
     stations: Sequence[str]
     owner: NDArray[np.integer]
-    error: Callable[[str, int | None], InputError]
-    """Makes the error for a problem in a row."""
+    source: Source
     sites: Mapping[str, Site] = field(default_factory=dict)
     date_columns: Sequence[int] = ()
+    lines: Integers | None = None
+    """Each row's line in a text file."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,7 @@ def build_piece(
     numbers: Floats,
     options: ReadOptions,
     log: ReadLog,
-    *,
-    faults: Mapping[str, Mask] | None = None,
+    faults: Mapping[str, Mask],
     trace: Mask | None = None,
     source: Bytes | None = None,
 ) -> Piece:
@@ -93,9 +94,9 @@ def build_piece(
     scale = measure.scale or _assumed_scale(rows, measure.element, written, time, log)
     quantity = quantity_of(measure.element)
     if quantity and quantity.unit.dimension != scale.unit.dimension:
-        raise rows.error(wrong_unit(measure.element, scale.unit), None)
+        raise rows.source.error(wrong_unit(measure.element, scale.unit))
     values = written * float(scale.step)
-    marks = {reason: marked[taken] for reason, marked in (faults or {}).items()}
+    marks = {reason: marked[taken] for reason, marked in options.counted(faults).items()}
     marks[IMPOSSIBLE_DATES] = impossible_dates(time)
     sound = ~np.logical_or.reduce(list(marks.values()))
     if quantity:
@@ -112,7 +113,7 @@ def build_piece(
     _report_changes(measure.element, tally, scale, grid, options, log)
     steps = lattice.in_steps(values, scale.unit, grid)
     if (np.abs(steps[sound]) > _LARGEST_COUNT).any():
-        raise rows.error(f"{measure.element} has values too large to count in {grid}.", None)
+        raise rows.source.error(f"{measure.element} has values too large to count in {grid}.")
     counts = np.rint(steps.clip(-_LARGEST_COUNT, _LARGEST_COUNT)).astype(np.int32)
     source = None if source is None else source[taken]
     piece = Piece(measure.element, grid, rows.stations, offsets, time, counts, source, trace)
@@ -146,10 +147,9 @@ def _assumed_scale(rows: Rows, element: str, numbers: Floats, time: Times, log: 
             return parse_scale("C")
     usual = (quantity or AIR_TEMPERATURE).unit
     others = " or `--unit F`" if usual.name == "C" else ""
-    raise rows.error(
+    raise rows.source.error(
         f"Nothing tells the unit of {element}, whose values run from {lowest:g} to {highest:g}. "
-        f"Add `--unit {usual}`{others}, for example, or `--unit 0.1{usual}` for tenths.",
-        None,
+        f"Add `--unit {usual}`{others}, for example, or `--unit 0.1{usual}` for tenths."
     )
 
 
@@ -170,11 +170,11 @@ def _refuse_many(
         advice = "Give the right `--unit`, such as F, or 0.1C for tenths."
         if len(distinct) == 1 < len(impossible):
             advice = "If it is a code, write 0 for a dry day, or NA for a missing value."
-        raise rows.error(
+        raise rows.source.error(
             f"{numbers[impossible[0]]:g} is impossible for {element} in "
             f"{scale.unit if scale.step == 1 else scale}, as are {len(impossible):,} of its "
             f"{total:,} values. {advice}",
-            int(impossible[0]),
+            None if rows.lines is None else rows.lines[impossible[0]],
         )
 
 

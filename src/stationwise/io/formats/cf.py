@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from stationwise.io.elements import MONTHLY_EXTREMES, TEMPERATURE_STATISTICS
-from stationwise.io.periods import DAY, HOUR, SECOND, midnight, month_length
+from stationwise.io.periods import DAY, HOUR, SECOND, from_parts, midnight, month_length
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, MONTHS, SECONDS
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.flags import meaning_of
 from stationwise.model.arrays import Floats, Mask, Times
 
@@ -55,11 +54,9 @@ def element_of(dataset: Any, array: Any) -> str | None:
         bounds = _bounds(dataset, time_of(dataset, array))
         monthly = bounds is not None and bool((bounds[1] - bounds[0] >= _SHORTEST_MONTH).any())
         if monthly or "over days" in array.attrs["cell_methods"]:
-            return (
-                MONTHLY_EXTREMES[element]
-                if TEMPERATURE_STATISTICS[methods[-1]] == element
-                else None
-            )
+            # The lowest of a month's maxima, or the highest minimum, has no element.
+            is_extreme = TEMPERATURE_STATISTICS[methods[-1]] == element
+            return MONTHLY_EXTREMES[element] if is_extreme else None
     return element
 
 
@@ -90,15 +87,9 @@ def times(dataset: Any, array: Any, stamps: Any) -> tuple[Times, Floats]:
         return time, _usual_step(time)
     start, end = bounds
     middle = start + (end - start) // 2 - SECOND
-    known = np.select(
-        [
-            end - start >= _SHORTEST_MONTH,
-            end - start >= _SHORTEST_DAY,
-            (time == end) & bool(methods),
-        ],
-        [middle.astype(MONTHS).astype(SECONDS), midnight(middle), start],
-        time,
-    )
+    known = np.where((time == end) & bool(methods), start, time)
+    known = np.where(end - start >= _SHORTEST_DAY, midnight(middle), known)
+    known = np.where(end - start >= _SHORTEST_MONTH, middle.astype(MONTHS).astype(SECONDS), known)
     return known, np.where(end > start, (end - start) / SECOND, _usual_step(time))
 
 
@@ -134,9 +125,7 @@ def outside_valid_range(array: Any, values: Floats) -> Mask:
     """Marks values that the file itself calls invalid (CF 2.5.1)."""
     stated = np.ravel(array.attrs.get("valid_range", ()))
     if len(stated) != 2:
-        stated = np.ravel(
-            [array.attrs.get("valid_min", np.nan), array.attrs.get("valid_max", np.nan)]
-        )
+        stated = np.ravel([array.attrs.get(name, np.nan) for name in ("valid_min", "valid_max")])
     if stated.dtype.kind not in "fiu":
         return np.zeros(len(values), np.bool_)
     limits = stated.astype(np.float64)

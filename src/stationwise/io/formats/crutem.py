@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
+from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.periods import from_parts
 from stationwise.io.piece import FAILED_CONTROL, Piece
 from stationwise.io.sources import Source
-from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.positions import make_sites
 from stationwise.io.values import Measure, Rows, build_piece
 from stationwise.model.arrays import Floats
@@ -23,9 +23,7 @@ _FIELDS = 13
 
 def read_crutem(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """One station's monthly means. Its longitude is positive to the west."""
-    chosen = options.choose(["TAVG"])
-    note_unwanted(source, ["TAVG"], chosen, options, log)
-    if not chosen:
+    if not options.pick(["TAVG"], source, log):
         return
     above, found, below = source.content.decode().partition("Obs:")
     header = {key.strip(): value.strip() for key, value in re.findall("(?m)^(.*?)=(.*)", above)}
@@ -46,7 +44,7 @@ def read_crutem(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[
     stations = [header.get("Number") or source.stem]
     sites = make_sites(stations, [header.get("Name", "").rstrip("-")], latitude, -west, elevation)
     owner = np.zeros(len(time), np.int32)
-    rows = Rows(time, stations, owner, lambda problem, _: source.error(problem), sites)
+    rows = Rows(time, stations, owner, source, sites)
     suspect = np.repeat(table[:, 0] < _number(header.get("First Good year", "")), 12)
     means = table[:, 1:].ravel()
     yield build_piece(rows, _MEASURE, means, options, log, faults={FAILED_CONTROL: suspect})

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from stationwise.io.elements import quantity_of
-from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
+from stationwise.io.options import ReadOptions, parse_scale
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, PRESUMED_DRY, Piece
 from stationwise.io.sources import Source
 from stationwise.model.arrays import Bytes, Mask
@@ -37,12 +37,9 @@ def choose_daily(
     only when a single file is read.
     """
     measured = [element for element in held if quantity_of(element)]  # No weather types or times.
-    chosen = options.choose(measured)
-    if not options.elements and not options.everything:
-        extremes = [element for element in measured if element in _EXTREMES]
-        chosen = chosen if source.alone and not extremes else extremes
-    note_unwanted(source, measured, chosen, options, log)
-    return chosen
+    extremes = [element for element in measured if element in _EXTREMES]
+    as_usual = options.elements or options.everything or (source.alone and not extremes)
+    return options.pick(measured, source, log, None if as_usual else extremes)
 
 
 def daily_marks(element: str, flags: Bytes, log: ReadLog) -> tuple[dict[str, Mask], Mask | None]:

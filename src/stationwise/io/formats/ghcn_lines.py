@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from stationwise.io.formats import _ghcn_lines as scan
 from stationwise.io.formats import ghcn
-from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
+from stationwise.io.options import ReadOptions, parse_scale
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, MONTHS, SECONDS, Piece, runs_of
 from stationwise.io.sources import Source
-from stationwise.io.tables.layout import applicable
 from stationwise.model.arrays import Bytes, Int32s, Integers
 from stationwise.model.errors import InputError
 from stationwise.model.grid import Grid
@@ -92,13 +91,11 @@ def read_ushcn(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[P
 def _monthly_pieces(
     lines: "_Lines", slots: _Slots, held: dict[str, Integers], options: ReadOptions, log: ReadLog
 ) -> Iterator[Piece]:
-    chosen = options.choose(held)
-    note_unwanted(lines.source, held, chosen, options, log)
-    for element in chosen:
+    for element in options.pick(held, lines.source, log):
         piece, flags = lines.slots(slots, element, _MONTHLY_GRIDS[element], held[element])
         # The quality flag A marks an alternative adjustment, which is no failure.
         failed = (flags[1] != ghcn.BLANK) & (flags[1] != ord("A"))
-        faults = applicable({FAILED_CONTROL: failed, ESTIMATED: flags[0] == ord("E")}, options)
+        faults = options.counted({FAILED_CONTROL: failed, ESTIMATED: flags[0] == ord("E")})
         yield piece.without(log, faults | piece.impossible())
 
 
@@ -145,9 +142,7 @@ class _Lines:
         total = offsets[-1]
         times = time[:total].view(MONTHS if slots.count == 12 else SECONDS)
         runs = np.append(offsets[firsts], total)
-        return Piece(element, grid, _names(ids, len(ids)), runs, times, counts[:total]), flags[
-            :, :total
-        ]
+        return Piece(element, grid, _names(ids), runs, times, counts[:total]), flags[:, :total]
 
     def rows(self, element: str) -> tuple[Piece, Bytes]:
         lines, grid = self.of(element), ghcn.daily_grid(element)
@@ -159,9 +154,8 @@ class _Lines:
         if fault != scan.NO_FAULT:
             raise self._error(fault, "Expected ID,YYYYMMDD,ELEMENT,VALUE and three flags")
         stations = _arrow(ids, pa.binary(scan.ID_WIDTH)).dictionary_encode()
-        names = _names(
-            np.frombuffer(stations.dictionary.buffers()[1], ids.dtype), len(stations.dictionary)
-        )
+        size = scan.ID_WIDTH * len(stations.dictionary)
+        names = _names(np.frombuffer(stations.dictionary.buffers()[1], ids.dtype, size))
         owner = stations.indices.to_numpy()
         present = np.flatnonzero(counts != scan.MISSING)
         order, offsets = runs_of(owner[present], len(names))
@@ -187,9 +181,9 @@ def _arrow(rows: NDArray[np.generic], kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(rows)])
 
 
-def _names(ids: Bytes, count: int) -> list[str]:
+def _names(ids: Bytes) -> list[str]:
     text, width = ids.tobytes().decode("latin-1"), scan.ID_WIDTH
-    return [text[at : at + width].strip() for at in range(0, count * width, width)]
+    return [text[at : at + width].strip() for at in range(0, len(text), width)]
 
 
 @cache

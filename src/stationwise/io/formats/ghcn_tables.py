@@ -12,15 +12,16 @@ import pyarrow.compute as pc
 from stationwise.io.elements import quantity_of
 from stationwise.io.formats import ghcn, ghcn_units
 from stationwise.io.formats.ghcn_units import System
-from stationwise.io.options import ReadOptions, note_unwanted
+from stationwise.io.options import ReadOptions
 from stationwise.io.periods import are_months
 from stationwise.io.piece import NEED_OPTIONS, Piece
 from stationwise.io.sources import Source
 from stationwise.io.tables import names
-from stationwise.io.tables.layout import find_all
-from stationwise.io.tables.rows import checked_numbers, table_rows
+from stationwise.io.tables.choice import value_column
+from stationwise.io.tables.column import Column
+from stationwise.io.tables.rows import table_rows
 from stationwise.io.tables.table import Table
-from stationwise.io.values import Measure, Rows, build_piece
+from stationwise.io.values import Measure, Rows
 from stationwise.model.arrays import Bytes, Floats
 from stationwise.model.log import ReadLog
 
@@ -54,33 +55,29 @@ def is_monthly(table: Table) -> bool:
     """Whether the table is the Global Summary of the Month, whose header looks daily."""
     if not is_wide(table):
         return False
-    dates, _ = table.sample.distinct(table.find("date") or 0)
-    in_months = pc.match_substring_regex(dates, r"^\d{4}-\d\d$").true_count > 0
-    return in_months or bool(find_all(table, _ONLY_MONTHLY))
+    in_months = table.sample.matching(table.find("date") or 0, r"^\d{4}-\d\d$").any()
+    return bool(in_months or table.find_all(_ONLY_MONTHLY))
 
 
 def is_long(table: Table) -> bool:
     """Whether the table has a row for each value, as by_year, NOAA's Parquet and its API do."""
     named = _with_long_header(table)
     if _is_from_api(table):
-        return bool(find_all(named, "date") and find_all(named, "qflag attributes"))
-    return len(find_all(named, "date qflag")) == 2 and bool(find_all(named, "element datavalue"))
+        return named.has("date") and bool(named.find_all("qflag attributes"))
+    return named.has("date qflag") and bool(named.find_all("element datavalue"))
 
 
 def read_long(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """A row for each value: in the units of the `.dly` files, or from the API in any system."""
     from_api, table = _is_from_api(table), _with_long_header(table)
-    if table.find("element") is None:
+    if not table.has("element"):
         # NOAA's Parquet files leave it to their folder's name, which a download may lose.
         if len(options.elements) != 1:
             raise table.error(
                 "This GHCN-Daily table names no element. Add one, such as `--element TMAX`."
             )
         table = table.with_constant("element", options.elements[0])
-    at = table.with_role("value")
-    if options.column is not None:
-        at = table.named(options.column, "--column")
-    if at is None:
+    if (at := value_column(table, options)) is None:
         raise table.error(
             f"No column of values was recognised. {table.listing()} Add `--column NAME`."
         )
@@ -102,7 +99,9 @@ def read_long(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piec
             # The API serves monthly summaries too, whose attributes mean other things.
             if (packed := part.find("attributes")) is not None and not are_months(rows.time):
                 flags = _unpacked_flags(part, packed)
-            yield _daily_piece(part, rows, at, element, system, flags, options, log)
+            yield _daily_piece(
+                Column.read(part, rows, at, element, log), system, flags, options, log
+            )
 
 
 def read_wide(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
@@ -117,12 +116,12 @@ def read_wide(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piec
     if table.source.content.startswith(_NOAA_START):
         cells = {name: table.sample.columns[held[name]].unique().to_pylist() for name in values}
         written = {name: list(filter(None, texts)) for name, texts in cells.items()}
-    may_be_tenths = _is_access_file(table) or table.find("stationname") is not None
+    may_be_tenths = _is_access_file(table) or table.has("stationname")
     for element in chosen:
         system = ghcn_units.daily_system(element, values, written, options.unit, may_be_tenths)
         if _is_settled(system, table, element, options, log):
-            flags = _wide_flags(table, held[element], element)
-            yield _daily_piece(table, rows, held[element], element, system, flags, options, log)
+            column = Column.read(table, rows, held[element], element, log)
+            yield _daily_piece(column, system, _wide_flags(table, column.at, element), options, log)
 
 
 def read_text_order(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
@@ -137,8 +136,7 @@ def read_text_order(source: Source, options: ReadOptions, log: ReadLog) -> Itera
 def read_monthly(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """GSOM. Its attributes count missing days; flagged days are already left out of its means."""
     held = _element_columns(table)
-    chosen = _named_column(table, options) or options.choose(held)
-    note_unwanted(table.source, held, chosen, options, log)
+    chosen = options.pick(held, table.source, log, _named_column(table, options) or None)
     rows = _rows(table, options)
     system = (
         ghcn_units.stated_system(options.unit)
@@ -147,9 +145,8 @@ def read_monthly(table: Table, options: ReadOptions, log: ReadLog) -> Iterator[P
     )
     for element in chosen:
         if _is_settled(system, table, element, options, log):
-            numbers = checked_numbers(table, rows, held[element], element, log)
-            measure = Measure(element, system.scale(element))
-            yield build_piece(rows, measure, numbers.values, options, log)
+            column = Column.read(table, rows, held[element], element, log)
+            yield column.piece(Measure(element, system.scale(element)), options, log)
 
 
 def _is_settled(
@@ -164,12 +161,11 @@ def _is_settled(
 
 
 def _has_ids(table: Table, at: int) -> bool:
-    return bool(pc.match_substring_regex(table.sample.distinct(at)[0], _ID).true_count)
+    return bool(table.sample.matching(at, _ID).any())
 
 
 def _is_from_api(table: Table) -> bool:
-    station = table.find("station")
-    return table.find("datatype") is not None and station is not None and _has_ids(table, station)
+    return table.has("datatype station") and _has_ids(table, *table.find_all("station"))
 
 
 def _is_access_file(table: Table) -> bool:
@@ -189,10 +185,9 @@ def _element_columns(table: Table) -> dict[str, int]:
 
 def _named_column(table: Table, options: ReadOptions) -> list[str]:
     """The element in the column that the user chose, if there is one."""
-    if options.column is None:
-        return []
-    held, at = _element_columns(table), table.named(options.column, "--column")
-    if not (chosen := [element for element in held if held[element] == at]):
+    held, at = _element_columns(table), table.chosen_column(options)
+    chosen = [element for element in held if held[element] == at]
+    if at is not None and not chosen:
         raise table.error(f"`--column {options.column}` is none of {', '.join(held)}.")
     return chosen
 
@@ -204,7 +199,7 @@ def _values(table: Table, rows: Rows, elements: Iterable[str]) -> dict[str, Floa
 
 
 def _rows(table: Table, options: ReadOptions, station: str = "station") -> Rows:
-    rows = table_rows(table, options, find_all(table, station))
+    rows = table_rows(table, options, table.find_all(station))
     stations = [station.removeprefix("GHCND:") for station in rows.stations]
     sites = {station.removeprefix("GHCND:"): site for station, site in rows.sites.items()}
     return replace(rows, stations=stations, sites=sites)
@@ -239,19 +234,11 @@ def _letters(table: Table, column: int | None) -> Bytes:
 
 
 def _daily_piece(
-    table: Table,
-    rows: Rows,
-    at: int,
-    element: str,
-    system: System,
-    flags: Bytes,
-    options: ReadOptions,
-    log: ReadLog,
+    column: Column, system: System, flags: Bytes, options: ReadOptions, log: ReadLog
 ) -> Piece:
-    numbers = checked_numbers(table, rows, at, element, log)
+    element = column.element
     grid, scale = ghcn.daily_grid(element), system.scale(element)
     measure = Measure(element, scale, grid if grid.unit == scale.unit else None, ghcn_units.MISSING)
     faults, trace = ghcn.daily_marks(element, flags, log)
-    return build_piece(
-        rows, measure, numbers.values, options, log, faults=faults, trace=trace, source=flags[2]
-    )
+    column = column if trace is None else replace(column, trace=trace | column.trace)
+    return column.with_faults(faults).piece(measure, options, log, flags[2])

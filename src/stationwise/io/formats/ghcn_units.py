@@ -113,11 +113,8 @@ def _proved_by(element: str, values: Floats) -> System | None:
     lowest, highest = _POSSIBLE[quantity.unit.dimension]
     beyond = (values < lowest) | (values > highest)
     # One among several may be a typing error.
-    return (
-        System.TENTHS
-        if beyond.sum() > max(TOLERATED_SHARE * len(values), len(values) > 2)
-        else None
-    )
+    tolerated = max(TOLERATED_SHARE * len(values), len(values) > 2)
+    return System.TENTHS if beyond.sum() > tolerated else None
 
 
 def _suggested_by(element: str, written: list[str]) -> System | None:

@@ -8,8 +8,8 @@ from stationwise.io.elements import AIR_TEMPERATURE
 from stationwise.io.formats.isd import ISD_LITE_HEADER
 from stationwise.io.formats.services import RCLIMDEX_HEADER
 from stationwise.io.options import ReadOptions
+from stationwise.io.periods import from_parts
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.table import Table
 from stationwise.model.arrays import Floats, Mask
 
@@ -45,14 +45,10 @@ def _days_across(table: Table) -> list[str]:
         after = len(table.names) - start
         days = [name for day in _DAYS for name in (day, "flag")] if after > 60 else _DAYS
         # The last flag may be left off, and a total or a separator may end the row.
-        if (
-            abs(after - len(days)) <= 1
-            and after >= len(_DAYS)
-            and (month := _month_header(table, start))
-        ):
-            return [*_leading_header(table, start - len(month)), *month, *days, ""][
-                : len(table.names)
-            ]
+        fits = abs(after - len(days)) <= 1 and after >= len(_DAYS)
+        if fits and (month := _month_header(table, start)):
+            header = [*_leading_header(table, start - len(month)), *month, *days, ""]
+            return header[: len(table.names)]
     return []
 
 
@@ -108,9 +104,8 @@ def _date_header(columns: list[Floats]) -> list[str]:
         return ["year", *_MONTHS]
     if 2 < len(columns) < 12 and are_dates(np.ones(len(columns[0]))):
         days = columns[1]
-        if 365 - 31 < np.nanmax(days, initial=0) <= 366 and _mostly(
-            np.diff(days, prepend=0) > 0, columns
-        ):
+        reach_december = 365 - 31 < np.nanmax(days, initial=0) <= 366
+        if reach_december and _mostly(np.diff(days, prepend=0) > 0, columns):
             return ["year", "doy"]
     return []
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stationwise.io.options import ReadOptions, note_unwanted
+from stationwise.io.options import ReadOptions
+from stationwise.io.periods import from_parts
 from stationwise.io.piece import FAILED_CONTROL, Piece, runs_of
 from stationwise.io.sources import Source
-from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.positions import make_sites
 from stationwise.model.arrays import Int32s, Integers
 from stationwise.model.grid import TENTHS_CELSIUS
@@ -25,9 +25,7 @@ _PRESSURE, _TEMPERATURE = (9, 15), (22, 27)
 
 def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """A header line for each sounding, then a line for each of its levels."""
-    chosen = options.choose(["TOBS"])
-    note_unwanted(source, ["TOBS"], chosen, options, log)
-    if not chosen:
+    if not options.pick(["TOBS"], source, log):
         return
     content = np.frombuffer(source.content, np.uint8)
     starts = np.append(0, np.flatnonzero(content[:-1] == ord("\n")) + 1)
@@ -65,8 +63,7 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
     for level in np.unique(pressure[pressure > 0]):
         rows = np.flatnonzero((pressure == level) & (tenths != _MISSING))
         order, offsets = runs_of(owner[sounding[rows]], len(stations))
-        piece = Piece(
-            "TOBS", TENTHS_CELSIUS, stations, offsets, time[rows[order]], tenths[rows[order]]
-        )
+        rows = rows[order]
+        piece = Piece("TOBS", TENTHS_CELSIUS, stations, offsets, time[rows], tenths[rows])
         piece = replace(piece, level=float(level / 100), sites=sites)
         yield piece.without(log, {FAILED_CONTROL: piece.counts == _REMOVED} | piece.impossible())

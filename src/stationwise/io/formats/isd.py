@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, Piece
 from stationwise.io.sources import Source
+from stationwise.io.tables.column import Column
 from stationwise.io.tables.delimited import split_text
-from stationwise.io.tables.layout import Column, Layout, find_all
+from stationwise.io.tables.layout import Layout
 from stationwise.io.tables.table import Table
 from stationwise.model.log import ReadLog
 
@@ -76,12 +77,12 @@ ISD_LITE = Layout(
 
 def _split_quality_codes(table: Table) -> Table:
     """A cell such as `+0053,1` is 53 tenths and a quality code, not a decimal comma."""
-    cells = dict(zip(table.names, table.columns, strict=True))
-    for name in [table.names[at] for at in find_all(table, "tmp dew slp")]:
-        text = cells[name].cast(pa.string())
-        cells[name] = pc.replace_substring_regex(text, ",.$", "")
-        cells[f"{name}_quality"] = pc.replace_substring_regex(text, "^[^,]*,?", "")
-    return replace(table, names=list(cells), columns=list(cells.values()))
+    for at in table.find_all("tmp dew slp"):
+        text = table.columns[at].cast(pa.string())
+        table = table.with_cells(at, pc.replace_substring_regex(text, ",.$", ""))
+        codes = pc.replace_substring_regex(text, "^[^,]*,?", "")
+        table = table.with_column(f"{table.names[at]}_quality", codes)
+    return table
 
 
 def _best_report(column: Column, report_type: str = "reporttype") -> Column:
@@ -120,7 +121,7 @@ def _ghcnh_codes(column: Column) -> Column:
     if column.element != "PRCP":  # Its letters tell how an amount was measured.
         failed |= column.flagged(code, _FAILED_TESTS)
     calculated = other & column.flagged(code, ["4"])
-    column = column.with_fault(FAILED_CONTROL, failed).with_fault(ESTIMATED, calculated)
+    column = column.with_faults({FAILED_CONTROL: failed, ESTIMATED: calculated})
     return _best_report(column, "{}reporttype")
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from stationwise.io.piece import FAILED_CONTROL, INCOMPLETE
-from stationwise.io.tables.layout import Column, Layout
+from stationwise.io.tables.column import Column
+from stationwise.io.tables.layout import Layout
 from stationwise.io.tables.table import Table
 
 
@@ -39,8 +40,8 @@ def _one_station_a_row(table: Table) -> Table:
 
 def _marked(column: Column) -> Column:
     """Without a column of quality codes, `]` after a value stands for code 4 and `#` for code 2."""
-    column = column.with_fault(INCOMPLETE, column.matching("{}", r"\]$"))
-    return column.with_fault(FAILED_CONTROL, column.matching("{}", "#$"))
+    incomplete, failed = column.matching("{}", r"\]$"), column.matching("{}", "#$")
+    return column.with_faults({INCOMPLETE: incomplete, FAILED_CONTROL: failed})
 
 
 JMA = Layout(

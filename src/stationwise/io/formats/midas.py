@@ -7,7 +7,8 @@ import pandas as pd
 
 from stationwise.io.periods import HOUR, day_covered, midnight
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSEDED
-from stationwise.io.tables.layout import Column, Layout, with_title_facts
+from stationwise.io.tables.column import Column
+from stationwise.io.tables.layout import Layout, with_title_facts
 from stationwise.io.tables.table import Table
 
 _FACTS = (
@@ -25,8 +26,8 @@ def _checked(column: Column) -> Column:
     """Apply the code MESQL, whose digits tell an accumulation, an estimate and the status."""
     code = np.nan_to_num(column.numbers("{}q"))
     marker, estimate, status = (code // place % 10 for place in (10_000, 1000, 100))
-    column = column.with_fault(FAILED_CONTROL, status == 1).with_fault(ESTIMATED, estimate > 0)
-    column = column.with_fault(INCOMPLETE, marker == 2)  # An extreme of several days.
+    column = column.with_faults({FAILED_CONTROL: status == 1, ESTIMATED: estimate > 0})
+    column = column.with_faults({INCOMPLETE: marker == 2})  # An extreme of several days.
     # Version 0 is the message as it arrived, and version 1 the row after quality control.
     as_received = column.numbers("versionnum") == 0
     checked = replace(column, faults={}).preferring(as_received.astype(np.int64))
@@ -42,15 +43,15 @@ def _daily(column: Column) -> Column:
     if not is_maximum:
         day = np.where(half, day_covered(end + 12 * HOUR, "TMIN"), day)
     column = replace(column, rows=replace(column.rows, time=day))
-    column = column.with_fault(INCOMPLETE, ~half & (hours != 24))
+    column = column.with_faults({INCOMPLETE: ~half & (hours != 24)})
     # A maximum needs the daytime half, which ends in the evening, and a minimum the other.
     needed = half & column.usable & ((end - midnight(end) > 12 * HOUR) == is_maximum)
     days = [column.rows.owner, day.view(np.int64)]
     has_needed = pd.Series(needed).groupby(days).transform("any").to_numpy()
-    column = column.with_fault(INCOMPLETE, half & ~has_needed).preferring(half.astype(np.int64))
+    column = column.with_faults({INCOMPLETE: half & ~has_needed}).preferring(half.astype(np.int64))
     halves = pd.Series(np.where(half & column.usable, column.values, np.nan)).groupby(days)
     extreme = halves.transform("max" if is_maximum else "min").to_numpy()
-    return column.with_fault(SUPERSEDED, half & (column.values != extreme))
+    return column.with_faults({SUPERSEDED: half & (column.values != extreme)})
 
 
 DAILY = Layout(

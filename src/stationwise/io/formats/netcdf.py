@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from stationwise._runtime import NETCDF_LOCK
 from stationwise.io.elements import quantity_of
 from stationwise.io.formats import cf
-from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.piece import NEED_OPTIONS, SECONDS, Piece
+from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.periods import days_from_1970
+from stationwise.io.piece import NEED_OPTIONS, Piece
 from stationwise.io.sources import Source
 from stationwise.io.tables import names
-from stationwise.io.tables.layout import applicable
 from stationwise.io.tables.positions import COORDINATES, make_sites
 from stationwise.io.values import ELEMENT_OF_DIMENSION, Measure, Rows, build_piece, given_scale
 from stationwise.model.arrays import Floats, Mask
@@ -86,9 +86,8 @@ def _chosen_variables(
             f"No variable was recognised. {listing} Add `--column NAME`, and say what it holds, "
             "such as `--element TMAX`."
         )
-    chosen, found = options.choose(held), []
-    note_unwanted(source, held, chosen, options, log)
-    for element in chosen:
+    found = []
+    for element in options.pick(held, source, log):
         arrays = held[element]
         # Our own files have a variable for each pressure level and each time axis.
         series = {(_level(one), one.dims) if "element" in one.attrs else None for one in arrays}
@@ -97,7 +96,7 @@ def _chosen_variables(
             continue
         rivals = " or ".join(f"`--column {array.name}`" for array in arrays)
         error = source.error(f"Several variables hold {element}. Choose one with {rivals}.")
-        if element in replace(options, everything=False).choose(held):
+        if element in options.usual(held):
             raise error
         log.leave_out(NEED_OPTIONS, 1, error.message)
     return found
@@ -144,7 +143,7 @@ def _stated_element(dataset: Any, array: Any, source: Source, options: ReadOptio
 
 
 def _stated_scale(array: Any) -> Grid | None:
-    return names.scale_in(f"({array.attrs.get('units', '')})")
+    return names.scale_of(str(array.attrs.get("units", "")))
 
 
 def _level(array: Any) -> float | None:
@@ -160,7 +159,7 @@ def _read_variable(
         raise source.error(f"{array.name!r} has no coordinate of dates.")
     if stamps is None:
         time_dims, seconds = array.dims, np.full(array.size, 86400.0)
-        time = np.arange(array.size).astype("datetime64[D]").astype(SECONDS)
+        time = days_from_1970(array.size)
     else:
         _refuse_beyond(MOST_VALUES, stamps.size, source)
         time_dims, (time, seconds) = stamps.dims, cf.times(dataset, array, stamps)
@@ -180,9 +179,9 @@ def _read_variable(
         values = values * periods
     stations, sites = station_labels(dataset, station_dim, source)
     time, owner = at_cells(time, time_dims), at_cells(owner, owner_dims)
-    rows = Rows(time, stations, owner, lambda problem, _: source.error(problem), sites)
+    rows = Rows(time, stations, owner, source, sites)
     measure = Measure(element, scale or _stated_scale(array))
-    piece = build_piece(rows, measure, values, options, log, faults=applicable(faults, options))
+    piece = build_piece(rows, measure, values, options, log, faults=faults)
     return replace(piece, level=_level(array))
 
 
@@ -261,10 +260,8 @@ def station_labels(
     found: dict[str, Any] = {}
     for name, variable in dataset.variables.items():
         if variable.dims == (dim,) or (dim is None and variable.size == 1):
-            standard_name, values = (
-                str(variable.attrs.get("standard_name")),
-                variable.values.ravel(),
-            )
+            standard_name = str(variable.attrs.get("standard_name"))
+            values = variable.values.ravel()
             role = names.role_of(standard_name) or names.role_of(str(name))
             found.setdefault(role[0] if role else "dim" if name == dim else "", values)
             if variable.attrs.get("cf_role") == "timeseries_id":

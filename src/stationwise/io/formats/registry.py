@@ -47,8 +47,6 @@ def read_any(source: Source, options: ReadOptions, log: ReadLog) -> tuple[str, l
 
 def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, list[Piece]]:
     """The name of the table's layout, and its pieces."""
-    if not table.source.content:
-        options.refuse(table.source, "data in memory", "separator", "sheet", "encoding")
     table = with_header(table, options)
     for layout in LAYOUTS:
         if layout.matches(table):

@@ -8,17 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stationwise.io.elements import MONTHLY_EXTREMES, PRESSURE, TEMPERATURE_STATISTICS
-from stationwise.io.options import ReadOptions, note_unwanted, parse_scale
-from stationwise.io.periods import DAY, HOUR, SECOND, day_covered, midnight
+from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.periods import DAY, HOUR, SECOND, day_covered, from_parts, midnight
 from stationwise.io.piece import FAILED_CONTROL, MONTHS, SECONDS, Piece
 from stationwise.io.sources import Source
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import from_parts
+from stationwise.io.tables.column import Column
 from stationwise.io.tables.delimited import split_text
-from stationwise.io.tables.layout import Column
-from stationwise.io.tables.rows import checked_numbers, table_rows
+from stationwise.io.tables.rows import table_rows
 from stationwise.io.tables.table import Table
-from stationwise.io.values import Measure, Rows, build_piece, given_scale
+from stationwise.io.values import Measure, Rows, given_scale
 from stationwise.model.arrays import Floats
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
@@ -54,22 +53,17 @@ def read_sef(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pie
         raise source.error("A SEF file needs a line `Vbl` and a column `Value`.")
     rows = _rows(table, header, options)
     element = _element(variable, header.get("stat", "").lower(), rows.time.dtype == MONTHS)
-    chosen = options.choose([element])
-    note_unwanted(source, [element], chosen, options, log)
-    if chosen:
-        numbers = checked_numbers(table, rows, at, element, log)
-        scale = given_scale(options, element) or _scale(header, numbers.values, source, log)
-        column = Column(table, "value", element, rows, numbers.values)
-        if rows.time.dtype == SECONDS and table.find("hour") is not None:
-            if header.get("stat") != "point":
-                rows = _on_days_covered(column)
-            untimed = np.isnan(column.numbers("hour")) & column.usable
-            rows = _in_order_within_days(rows, np.flatnonzero(untimed), log)
-        failed = column.matching("meta", _QUALITY_FLAG) & ~column.matching("meta", _PASSED)
-        measure, faults = Measure(element, scale), {FAILED_CONTROL: failed}
-        yield build_piece(
-            rows, measure, numbers.values, options, log, faults=faults, trace=numbers.trace
-        )
+    if not options.pick([element], source, log):
+        return
+    column = Column.read(table, rows, at, element, log)
+    scale = given_scale(options, element) or _scale(header, column.values, source, log)
+    if rows.time.dtype == SECONDS and table.has("hour"):
+        if header.get("stat") != "point":
+            rows = _on_days_covered(column)
+        untimed = np.isnan(column.numbers("hour")) & column.usable
+        column = replace(column, rows=_in_order_within_days(rows, np.flatnonzero(untimed), log))
+    failed = column.matching("meta", _QUALITY_FLAG) & ~column.matching("meta", _PASSED)
+    yield column.with_faults({FAILED_CONTROL: failed}).piece(Measure(element, scale), options, log)
 
 
 def _element(variable: str, statistic: str, monthly: bool) -> str:
@@ -106,7 +100,7 @@ def _rows(table: Table, header: dict[str, str], options: ReadOptions) -> Rows:
 
 
 def _scale(header: dict[str, str], values: Floats, source: Source, log: ReadLog) -> Grid | None:
-    scale = names.scale_in(f"({header.get('units', '')})")
+    scale = names.scale_of(header.get("units", ""))
     low = values[~np.isnan(values)] < PRESSURE.highest
     if scale == parse_scale("Pa") and 2 * low.sum() > len(low):
         log.assume(f"{source.name} says Pa, but its pressures can only be hPa")

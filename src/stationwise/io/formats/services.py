@@ -156,14 +156,10 @@ METEO_FRANCE = Layout(
 
 def _dry_as_zero(table: Table) -> Table:
     """FMI writes -1 for a day without rain, and for ground without snow."""
-    depths = {table.find("precipitationamount"), table.find("snowdepth")}
-    columns = [
-        pc.replace_substring_regex(cells.cast(pa.string()), r"^-1(\.0)?$", "0")
-        if at in depths
-        else cells
-        for at, cells in enumerate(table.columns)
-    ]
-    return replace(table, columns=columns)
+    for at in table.find_all("precipitationamount snowdepth"):
+        text = table.columns[at].cast(pa.string())
+        table = table.with_cells(at, pc.replace_substring_regex(text, r"^-1(\.0)?$", "0"))
+    return table
 
 
 FMI = Layout(

@@ -93,9 +93,8 @@ def _fitted(header: Row, data: list[Row], width: int) -> Row:
     filled = max(at + 1 for row in data for at, cell in enumerate(row) if cell)
     unnamed = [at for at, name in enumerate(header[:filled]) if not name]
     beyond = any(header[width:]) and filled <= len(named) <= width
-    return (
-        named if beyond and any(any(row[at : at + 1]) for row in data for at in unnamed) else header
-    )
+    values_under_gaps = any(any(row[at : at + 1]) for row in data for at in unnamed)
+    return named if beyond and values_under_gaps else header
 
 
 def _holds_tenths(table: Table, at: int) -> bool:
@@ -183,9 +182,8 @@ class _Body:
                     min(odd),
                 ) from None
             raise self.source.error(f"Cannot be split into columns: {str(error)[:200]}") from None
-        return [
-            one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for one in parsed
-        ], odd
+        columns = [one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for one in parsed]
+        return columns, odd
 
     def _refuse_surplus(self, usual: Table, odd: dict[int, Row]) -> None:
         """Numbers beyond the header mean that cells have slipped into the wrong columns."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stationwise.io.tables import angles, names
 from stationwise.io.tables.table import Table
+from stationwise.io.values import TOLERATED_SHARE
 from stationwise.model.arrays import Floats, Integers
 from stationwise.model.errors import InputError
 from stationwise.model.series import Site
@@ -22,8 +23,6 @@ _FOOT = 0.3048
 _FEET = re.compile(r"(?i:(?<![a-z])(ft|feet)\b)|F(t|eet)$")
 _HEIGHT = r"-?\d+(?:,\d{3}\b)?(?:[.,]\d+)?(?: ?(?:FT|FEET)\b)?"
 _NINES = re.compile(r"-?9+(\.(0|9+))?")
-_SHARE_MISTYPED = 0.02
-"""More impossible positions than this are a fault of the whole column, as for values."""
 _LETTERS = {"latitude": ["N", "S"], "longitude": ["E", "W", "O"]}
 _HEMISPHERE_NAME = re.compile(r"ns|sn|ew|we|eo|hem.*|.*(lat|lon).*|(north|east).*(south|west)")
 _OTHER_LETTERS = re.compile(r"flag|qual|qc|source|src|status|wind")
@@ -241,7 +240,7 @@ def _refuse_other_than_degrees(table: Table, latitude: Floats, longitude: Floats
     beyond = given & ((np.abs(latitude) > 90) | (np.abs(longitude) > 360))
     for row in np.flatnonzero(beyond):
         beyond[row] = not any(_NINES.fullmatch(f"{x[row]:.8g}") for x in (latitude, longitude))
-    tolerated = max(_SHARE_MISTYPED * given.sum(), 1)
+    tolerated = max(TOLERATED_SHARE * given.sum(), 1)
     if not beyond.any() or (len(np.unique(latitude[beyond])) <= tolerated and any(given & ~beyond)):
         return
     row = beyond.argmax()

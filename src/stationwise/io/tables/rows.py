@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from stationwise.io.elements import quantity_of
 from stationwise.io.missing import is_usual_code
 from stationwise.io.options import ReadOptions
-from stationwise.io.piece import IMPOSSIBLE_DATES, SECONDS
+from stationwise.io.periods import days_from_1970
+from stationwise.io.piece import IMPOSSIBLE_DATES
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import date_columns, format_advice, read_times
+from stationwise.io.tables.date_texts import format_advice
+from stationwise.io.tables.dates import date_columns, read_times
+from stationwise.io.tables.numbers import Numbers
 from stationwise.io.tables.positions import sites_of
-from stationwise.io.tables.table import USE_A_DATAFRAME, Numbers, Table, carried_down
+from stationwise.io.tables.table import USE_A_DATAFRAME, Table, carried_down
 from stationwise.io.values import TOLERATED_SHARE, Rows
 from stationwise.model.arrays import Mask
 from stationwise.model.errors import InputError
@@ -47,13 +50,12 @@ def table_rows(
     elif needs_dates:
         raise no_dates(table)
     else:
-        time = np.arange(len(table)).astype("datetime64[D]").astype(SECONDS)
+        time = days_from_1970(len(table))
     if options.station_column is not None:
         station = [table.named(options.station_column, "--station-column")]
     stations, owner = station_ids(table, station or station_column(table), ~np.isnat(time))
-    return Rows(
-        time, stations, owner, table.error, sites_of(table, stations, owner), list(columns.values())
-    )
+    sites = sites_of(table, stations, owner)
+    return Rows(time, stations, owner, table.source, sites, list(columns.values()), table.lines)
 
 
 def no_dates(table: Table) -> InputError:
@@ -90,9 +92,8 @@ def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLo
     unreadable = np.flatnonzero(numbers.unreadable & ~undated)
     many = len(unreadable) > max(TOLERATED_SHARE * filled.sum(), filled.any())
     # A word that recurs marks missing values. Among rain, it could as well mean a dry day.
-    if many and (
-        dimension == "length" or not filled.any() or not _few_words(table.take(unreadable), at)
-    ):
+    may_be_missing = dimension != "length" and filled.any()
+    if many and not (may_be_missing and _few_words(table.take(unreadable), at)):
         raise table.error(
             f"{table.cell(at, unreadable[0])!r} in column {table.names[at]!r} is not a number. "
             f"Mend it and any like it ({len(unreadable):,} in all), or choose another `--column`.",

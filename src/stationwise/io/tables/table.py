@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stationwise.io.options import ReadOptions
 from stationwise.io.sources import Source
 from stationwise.io.tables import names
-from stationwise.model.arrays import Floats, Int32s, Integers, Mask
+from stationwise.io.tables.numbers import Numbers, parse_numbers
+from stationwise.model.arrays import Int32s, Integers, Mask
 from stationwise.model.errors import InputError
 
 USE_A_DATAFRAME = (
@@ -30,36 +32,10 @@ _NAMES_LISTED = 40
 """Enough for a month of days, and few enough to read."""
 _ROWS_SAMPLED = 500
 """Enough to tell what most of a column holds."""
-_PLAIN_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
-_MISSING = re.compile(
-    r"(?i)|n/?a|n\.[ad]\.?|nan|nat|<na>|null|none|nil|n/?d|m|miss(?:ing)?|no ?data|nulo|s/?d"
-    r"|sin datos?|sem dados?|manquante?|mq|fehlt|x+|#\w+[/!?]?\w*!?|[-–—.*/?_]+"  # noqa: RUF001
-)
-_TRACE = re.compile(r"(?i)t|tr\.?|traces?|trazas?|inap|ip|<\s*0[.,]\d+")
-_WRITTEN_NUMBER = re.compile(
-    r"(?P<sign>[-+]?)\s*(?P<digits>(?:\d{1,3}(?:[ ',.]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?)"
-    r"(?P<power>[eE][-+]?\d{1,3})?\s*(?P<mark>[*#E)\]]?|[°º]?\s?[CFK]?|mm|m|hPa|%)"
-)
-"""A number as people write it: with grouped digits, a unit, or a mark such as * for an estimate."""
-_TYPOGRAPHY = str.maketrans("−–’º", "--'°")  # noqa: RUF001
-_GROUPED = r"^-?(1\d\d|[1-9]\d?){}\d{{3}}$"
-"""A number that may have a thousands separator. No pressure, height or year reaches 200,000."""
 _AS_NUMBER = re.compile(r"(?:\d+\.0|\d{1,3}(?:,\d{3})*)?")
 _TOTAL = r"(?i)^(grand )?(totals?|sum|summe|mean|average|mittel|moyenne):?$"
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
 """The apostrophe that keeps a spreadsheet from taking a name for a formula."""
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """A column's numbers, NaN where there is none, and what else its cells say."""
-
-    values: Floats
-    unreadable: Mask
-    estimated: Mask
-    trace: Mask
-    units: frozenset[str] = frozenset()
-    """Those written after the numbers."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +57,14 @@ class Table:
     def find(self, key: str) -> int | None:
         """The first column whose name reduces to `key`."""
         return self._by_key.get(key)
+
+    def find_all(self, keys: str) -> list[int]:
+        """The columns that the table has among `keys`, which stand between spaces."""
+        return [self._by_key[key] for key in keys.split() if key in self._by_key]
+
+    def has(self, keys: str) -> bool:
+        """Whether the table has a column for each of `keys`."""
+        return all(key in self._by_key for key in keys.split())
 
     @cached_property
     def _by_key(self) -> dict[str, int]:
@@ -112,6 +96,10 @@ class Table:
                 raise self.error(f"`{option} {wanted!r}` fits several columns. Give {choices}.")
         raise self.error(f"`{option} {wanted!r}` names no column. {self.listing()}")
 
+    def chosen_column(self, options: ReadOptions) -> int | None:
+        """The column that `--column` names, if that was given."""
+        return None if options.column is None else self.named(options.column, "--column")
+
     def listing(self) -> str:
         """A sentence that lists the columns, and another if their names may be garbled."""
         unknown = (name for name in self.names if len(name) > 1 and not names.is_known(name))
@@ -120,9 +108,8 @@ class Table:
             " If these names look garbled, the file is in another encoding: add `--encoding`, such "
             "as cp949 (Korean), gbk (Chinese) or cp1251 (Cyrillic)."
         )
-        return (
-            f"The columns are {quoted(self.names)}.{advice * bool(foreign and self.source.content)}"
-        )
+        listed = f"The columns are {quoted(self.names)}."
+        return listed + advice if foreign and self.source.content else listed
 
     def error(self, problem: str, row: int | np.integer | None = None) -> InputError:
         """An error at the line that holds `row`."""
@@ -141,6 +128,10 @@ class Table:
     def with_column(self, name: str, cells: pa.Array) -> Self:
         """The table with a further column."""
         return replace(self, names=[*self.names, name], columns=[*self.columns, cells])
+
+    def with_cells(self, column: int, cells: pa.Array) -> Self:
+        """The table with other cells in a column."""
+        return replace(self, columns=[*self.columns[:column], cells, *self.columns[column + 1 :]])
 
     def with_constant(self, name: str, value: str) -> Self:
         """The table with a further column, which has `value` in every row."""
@@ -205,27 +196,7 @@ class Table:
             stored = cells.to_numpy(zero_copy_only=False).astype(np.float64)
             unmarked = np.zeros((3, len(stored)), np.bool_)
             return Numbers(np.where(np.isinf(stored), np.nan, stored), *unmarked)
-        texts, index = self.distinct(column)
-        texts = _without_thousands_separators(texts, thousands)
-        pointed = pc.replace_substring(texts, ",", ".")
-        plain = pc.match_substring_regex(pointed, _PLAIN_NUMBER)
-        values = pc.if_else(plain, pointed, "nan").cast(pa.float64()).to_numpy().copy()
-        unreadable, estimated, trace = np.zeros((3, len(values)), np.bool_)
-        others, units = np.flatnonzero(np.isnan(values)), set()
-        for at, written in zip(others, texts.take(others).to_pylist(), strict=True):
-            text = normalize("NFKC", written.translate(_TYPOGRAPHY)).strip("'\"= \x1a\u200b")
-            if match := _WRITTEN_NUMBER.fullmatch(text):
-                digits = _without_grouping(match["digits"])
-                values[at] = float(match["sign"] + digits + (match["power"] or ""))
-                estimated[at] = match["mark"] in ("*", "E")
-                units.add(match["mark"].strip("*#E)]°º "))
-            elif _TRACE.fullmatch(text):
-                values[at], trace[at] = 0, True
-            else:
-                unreadable[at] = not _MISSING.fullmatch(text)
-        marks = (unreadable[index], estimated[index], trace[index])
-        values[np.isinf(values)] = np.nan
-        return Numbers(values[index], *marks, frozenset(units - {""}))
+        return parse_numbers(*self.distinct(column), thousands)
 
 
 def quoted(texts: Collection[str]) -> str:
@@ -249,26 +220,3 @@ def refuse_oversized(source: Source, rows: int, cells: int) -> None:
             f"Reading its {rows:,} rows would take over {MEMORY_FOR_A_TABLE >> 30} GB of memory. "
             "Split it into several files, by station or by year, and give their folder."
         )
-
-
-def _without_thousands_separators(texts: pa.Array, expected: bool) -> pa.Array:
-    """A comma or point before three digits groups them if the other one is the decimal sign."""
-    if not pc.match_substring(texts, ",").true_count:
-        return texts
-    grouped, decimal = {}, {}
-    for mark in ",.":
-        grouped[mark] = pc.match_substring_regex(texts, _GROUPED.format(f"[{mark}]"))
-        with_mark = pc.match_substring_regex(texts, rf"^-?\d+[{mark}]\d+$")
-        decimal[mark] = with_mark.true_count > grouped[mark].true_count
-    if decimal[","] == decimal["."] and (decimal[","] or not expected):
-        return texts
-    mark = "." if decimal[","] else ","
-    return pc.if_else(grouped[mark], pc.replace_substring(texts, mark, ""), texts)
-
-
-def _without_grouping(digits: str) -> str:
-    """A number such as 1,013.2 or 1 013,2, in which the last mark is the decimal sign."""
-    *groups, last = re.split("[.,]", re.sub("[ ']", "", digits))
-    marks = re.findall("[.,]", digits)
-    whole = not groups or (len(last) == 3 and len(set(marks)) < len(marks))
-    return "".join(groups) + ("" if whole else ".") + last

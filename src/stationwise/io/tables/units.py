@@ -8,7 +8,8 @@ import numpy as np
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
 from stationwise.io.options import parse_scale
 from stationwise.io.tables import names
-from stationwise.io.tables.table import Numbers, Table
+from stationwise.io.tables.column import Column
+from stationwise.io.tables.table import Table
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS
 
@@ -22,33 +23,31 @@ _OF_THE_PAST = re.compile(r"(?i)convert|origin|were|was\b")
 """A title with these words may name a unit that the values no longer have."""
 
 
-def stated_scale(table: Table, at: int, numbers: Numbers, element: str) -> Grid | None:
-    """The unit of a column's `numbers`, by its name, or else its cells, or else the title."""
-    written = in_cells(table, numbers)
+def stated_scale(column: Column) -> Grid | None:
+    """The unit of a column, by its name, or else its cells, or else the title."""
+    table, element, written = column.table, column.element, in_cells(column)
     if len(scales := set(map(names.scale_of, written))) > 1:
         raise table.error(
             f"{element} is in several units: {', '.join(sorted(written))}. Split the table."
         )
-    if labelled := names.scale_in(table.names[at]) or next(iter(scales), None):
+    if labelled := names.scale_in(column.name) or next(iter(scales), None):
         return labelled
     declared = _DECLARES_UNIT.search(table.title) and not _OF_THE_PAST.search(table.title)
     if not declared or quantity_of(element) != AIR_TEMPERATURE:
         return None
     degrees = [scale for scale in in_title(table) if scale.unit.dimension == "temperature"]
     # Tenths that have decimals were divided by ten after the title was written.
-    if len(degrees) != 1 or (degrees[0].step != 1 and (numbers.values % 1 > 0).any()):
+    if len(degrees) != 1 or (degrees[0].step != 1 and (column.values % 1 > 0).any()):
         return None
     return degrees[0]
 
 
-def in_cells(table: Table, numbers: Numbers) -> set[str]:
-    """The units that are written after `numbers`, or beside them in a column of units."""
-    if (at := table.with_role("unit")) is None:
-        return set(numbers.units)
-    labels, index = table.labels(at)
-    return {*numbers.units, *(labels[n] for n in np.unique(index[~np.isnan(numbers.values)]))} - {
-        ""
-    }
+def in_cells(column: Column) -> set[str]:
+    """The units that are written after the numbers, or beside them in a column of units."""
+    if (at := column.table.with_role("unit")) is None:
+        return set(column.units)
+    labels, index = column.table.labels(at)
+    return {*column.units, *(labels[n] for n in np.unique(index[~np.isnan(column.values)]))} - {""}
 
 
 def in_title(table: Table) -> set[Grid]:
