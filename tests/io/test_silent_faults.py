@@ -2,12 +2,17 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
+import stationwise as sw
 from stationwise.api import inspect as inspecting
+from stationwise.io.memory import series_from
 from stationwise.io.missing import CODED
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL
 from stationwise.io.series import read_series
+from stationwise.io.stations import read_stations
 from stationwise.model.errors import InputError
+from tests.io import writers
 from tests.io.test_table_shapes import DATES, DAYS, VALUES, lines
 
 
@@ -113,3 +118,55 @@ def test_inspect_summarises_a_large_input_in_parts(saved, tmp_path, monkeypatch)
     at_once = inspecting.inspect(tmp_path).series
     monkeypatch.setattr(inspecting, "VALUES_JOINED_AT_ONCE", 100)
     assert inspecting.inspect(tmp_path).series.equals(at_once)
+
+
+@pytest.mark.parametrize(("name", "east"), [("Longitud (O)", -58.4), ("Länge (O)", 58.4)])
+def test_o_in_the_name_of_a_longitude(name, east, saved):
+    listed = read_stations(saved(f"id;Latitud (S);{name};Altura (m)\nA;34,5;58,4;25\n"))
+    assert listed.iloc[0, 1:4].tolist() == [-34.5, east, 25]
+    with pytest.raises(InputError, match=r"west .* or east"):
+        read_stations(saved("id,lat,lon (O)\nA,34.5,58.4\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "failed"), [("qc_tmax", 36), ("quality_flag", 36), ("qc_rain", 0)]
+)
+def test_netcdf_flags_that_are_not_linked(name, failed):
+    meanings = {"flag_values": [0, 1], "flag_meanings": "good bad"}
+    flags = ("time", (DATES.day == 1).astype("i1"), meanings)
+    dataset = xr.Dataset(
+        {"tmax": ("time", VALUES, {"units": "degC"}), name: flags}, {"time": DATES}
+    )
+    assert series_from(dataset).log.left_out[FAILED_CONTROL] == failed
+
+
+def test_zero_for_a_missing_temperature_in_the_tropics(saved):
+    days = DAYS.assign(v=np.where(DAYS["d"] == 1, 0, 27 + VALUES / 5))
+    found = read_series(saved(lines("date,tmax (C)", "{t:%F},{v:.1f}", days)))
+    assert found.log.left_out == {CODED: 36}
+
+
+def test_a_given_unit_tells_what_a_comma_in_a_pressure_means(saved):
+    table = saved("date;pressure\n2020-01-01;101,325\n2020-01-02;100,875\n")
+    assert read_series(table, unit="kPa")[0].values.tolist() == [101.325, 100.875]
+    assert read_series(table, unit="Pa")[0].values.tolist() == [101325, 100875]
+
+
+@pytest.mark.parametrize(("name", "unit"), [("tmax (Fahr.)", "F"), ("tmax (°R)", "Re")])
+def test_celsius_is_not_assumed_against_a_columns_name(name, unit, saved):
+    table = saved(lines(f"date,{name}", "{t:%F},{v}"))
+    with pytest.raises(InputError, match="is unclear"):
+        read_series(table)
+    assert read_series(table, unit=unit)[0].grid.unit.name == unit
+
+
+def test_a_ditto_mark_repeats_the_station(saved):
+    table = saved("station,date,tmax (C)\nKew,1880-01-01,1\ndo.,1880-01-02,2\nditto,1880-01-03,3\n")
+    assert [(one.station, len(one)) for one in read_series(table)] == [("Kew", 3)]
+
+
+def test_a_step_can_be_given_for_files(saved):
+    table = saved("date,tmax (C)\n2020-01-01,1\n2020-01-02,2.5\n")
+    assert sw.read_series(table, step=0.5)[0].counts.tolist() == [2, 5]
+    with pytest.raises(sw.StationwiseError, match="does not apply"):
+        sw.read_series(saved(writers.dly(writers.simulated_days(0, 40))), step=0.5)

@@ -22,6 +22,7 @@ def read_series(
     inputs: Inputs,
     *,
     element: str | Sequence[str] | None = None,
+    step: float | str | None = None,
     **options: Unpack[TableOptions],
 ) -> SeriesList:
     r"""Read station records in any known format, or from any table.
@@ -33,6 +34,8 @@ def read_series(
     element : str or sequence of str, optional
         GHCN's name for what to read, such as TMAX or PRCP. By default the temperatures that were
         read off an instrument, or what a file has if it holds no temperature.
+    step : float or str, optional
+        The step in which a table's values were archived. By default it is found from the values.
 
     Returns
     -------
@@ -50,7 +53,7 @@ def read_series(
     >>> oslo
     <Series Oslo TMAX: 2 values on 0.1 C>
     """
-    return extended(series.read_series(inputs, element=element, **options), SeriesList)
+    return extended(series.read_series(inputs, element=element, step=step, **options), SeriesList)
 
 
 @public

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stationwise.io.elements import quantity_of
+from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
@@ -38,7 +38,13 @@ def missing(
     if codes is None and not (quantity and quantity.unit.name == "%"):
         distinct, counts = distinct[~coded], counts[~coded]
         step = float(scale.step) if scale else 1
-        for at in sorted({*_peaks(distinct, counts, step), *_far_extremes(distinct, counts)}):
+        # Zero stands far from the other amounts of rain, and from the other winds when it is calm.
+        far = (
+            at
+            for at in _far_extremes(distinct, counts)
+            if distinct[at] or quantity == AIR_TEMPERATURE
+        )
+        for at in sorted({*_peaks(distinct, counts, step), *far}):
             log.leave_out(CODED, counts[at], f"{element}: {distinct[at]:g}")
             found.append(distinct[at])
     return absent | np.isin(numbers, found)
@@ -77,13 +83,10 @@ def _peaks(distinct: Floats, counts: Integers, step: float) -> Iterator[int]:
 
 
 def _far_extremes(distinct: Floats, counts: Integers) -> Iterator[int]:
-    """The lowest or highest number, if it recurs further from the others than they spread.
-
-    Zero is exempt, since it stands so among amounts of rain and in calm air.
-    """
+    """The lowest or highest number, if it recurs further from the others than they spread."""
     if len(distinct) > _FEWEST_TO_SHOW_RANGE:
         spread, last = distinct[-1] - distinct[0], len(distinct) - 1
         for at, neighbour in ((0, 1), (last, last - 1)):
             far = 2 * abs(distinct[at] - distinct[neighbour]) > spread
-            if far and counts[at] >= _TIMES_COMMONER and distinct[at]:
+            if far and counts[at] >= _TIMES_COMMONER:
                 yield at

@@ -28,10 +28,11 @@ def read_series(
     inputs: Inputs,
     *,
     element: str | Sequence[str] | None = None,
+    step: float | str | None = None,
     **table_options: Unpack[TableOptions],
 ) -> SeriesList:
     """The series in files, folders or archives, sorted by station, with the log of the reading."""
-    options = ReadOptions.of(element=element, **table_options)
+    options = ReadOptions.of(element=element, step=step, **table_options)
     log, pieces = ReadLog(), []
     for found, its_log in map_sources(partial(read_source, options=options), sources(inputs, log)):
         pieces += found

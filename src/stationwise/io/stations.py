@@ -118,7 +118,8 @@ def _with_ids(table: Table) -> Table:
 
 
 def _from_table(table: Table) -> pd.DataFrame:
-    table = _with_ids(table)
+    # Among observations, "altura" is as often the depth of rain.
+    table = _with_ids(table.renamed({"altura": "elevation"}))
     ids = table.with_role("station", "name")
     position_columns = [at for role in COORDINATES[:2] if (at := table.with_role(role)) is not None]
     if ids is None or len(position_columns) < 2:

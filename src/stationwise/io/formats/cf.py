@@ -9,7 +9,7 @@ from stationwise.io.elements import MONTHLY_EXTREMES, TEMPERATURE_STATISTICS
 from stationwise.io.periods import DAY, HOUR, SECOND, from_parts, midnight, month_length
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, MONTHS, SECONDS
 from stationwise.io.tables import names
-from stationwise.io.tables.flags import meaning_of
+from stationwise.io.tables.flags import flagged_name, meaning_of
 from stationwise.model.arrays import Floats, Mask, Times
 
 _STANDARD_NAMES = {
@@ -139,14 +139,31 @@ def outside_valid_range(array: Any, values: Floats) -> Mask:
 
 def flag_variables(dataset: Any, array: Any) -> list[Any]:
     """The variables that describe each value of `array` by codes with meanings (CF 3.4, 3.5)."""
-    linked = str(array.attrs.get("ancillary_variables", "")).split()
-    linked += [f"{array.name}_{suffix}" for suffix in ("qc", "flag", "quality", "status")]
-    found = [dataset[name] for name in dict.fromkeys(linked) if name in dataset.variables]
+    own = ancillary_names(array)
+    claimed = {name for other in dataset.data_vars.values() for name in ancillary_names(other)}
+
+    def belongs(name: str) -> bool:
+        """A flag that is not linked goes by its name, as a table's does."""
+        rest = flagged_name(name)
+        general = rest == "" and name not in claimed
+        return (
+            name in own
+            or general
+            or (bool(rest) and names.key(str(rest)) == names.key(str(array.name)))
+        )
+
     return [
-        flags
-        for flags in found
-        if "flag_meanings" in flags.attrs and set(flags.dims) <= set(array.dims)
+        dataset[name]
+        for name, flags in dataset.variables.items()
+        if "flag_meanings" in flags.attrs
+        and set(flags.dims) <= set(array.dims)
+        and belongs(str(name))
     ]
+
+
+def ancillary_names(array: Any) -> list[str]:
+    """The variables that `array` names as describing its values."""
+    return str(array.attrs.get("ancillary_variables", "")).split()
 
 
 def flag_faults(flags: Any, codes: Any) -> dict[str, Mask]:

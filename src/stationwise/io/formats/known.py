@@ -57,11 +57,15 @@ FORMATS = (
     ),
     _lines("GHCN-Monthly", rb"\w[\w -]{10}\d{4}[A-Z]{4}[ \d-]{4}\d", ghcn_lines.read_monthly),
     _lines("USHCN", rb"US\w{9}[ \d]\d{4}(?:[ \d-]{5}\d.{3}){2}", ghcn_lines.read_ushcn),
-    Format("CF NetCDF", _NETCDF, read_netcdf, raw=True, takes=("column", "unit")),
-    Format("SEF", rb'"?SEF"?[\t,; ]+"?\d', read_sef, takes=("encoding", "unit")),
+    Format("CF NetCDF", _NETCDF, read_netcdf, raw=True, takes=("column", "unit", "step")),
+    Format("SEF", rb'"?SEF"?[\t,; ]+"?\d', read_sef, takes=("encoding", "unit", "step")),
     Format("IGRA", rb"#\w{11} \d{4} \d\d \d\d \d\d \d{4} ", read_igra),
-    Format("CRUTEM station file", rb"Number= *\w+\s+Name=", read_crutem),
-    Format("GSOD", rb"STN---[ ,]+WBAN[ ,]+YEARMODA", isd.read_gsod_fixed),
+    Format(
+        "CRUTEM station file", rb"Number= *\w+\s+Name=", read_crutem, takes=("encoding", "step")
+    ),
+    Format(
+        "GSOD", rb"STN---[ ,]+WBAN[ ,]+YEARMODA", isd.read_gsod_fixed, takes=("encoding", "step")
+    ),
     Format(_ACCESS_OR_ORDER, rb"STATION  +[A-Z].*\n-{11,} -", ghcn_tables.read_text_order),
     NOAA_STATIONS,
 )
@@ -76,7 +80,7 @@ _TAKES = {
 }
 _FIXED_UNITS = {name for name in _TAKES if "unit" not in _TAKES[name]}
 _FIXED_UNITS.update(layout.name for layout in LAYOUTS)
-_FOR_ALL_FORMATS = ("elements", "step", "averaging", "everything")
+_FOR_ALL_FORMATS = ("elements", "averaging", "everything")
 
 
 def given_options(options: ReadOptions) -> list[str]:

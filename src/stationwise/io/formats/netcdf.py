@@ -104,11 +104,7 @@ def _chosen_variables(
 
 def _candidates(dataset: Any, variables: dict[str, Any]) -> dict[str, list[Any]]:
     """The variables that may hold each element's observations."""
-    ancillary = {
-        name
-        for array in variables.values()
-        for name in str(array.attrs.get("ancillary_variables", "")).split()
-    }
+    ancillary = {name for array in variables.values() for name in cf.ancillary_names(array)}
     archived = {array.attrs.get("archived_variable") for array in variables.values()}
     held = defaultdict(list)
     for name, array in variables.items():

@@ -1,5 +1,6 @@
 """The reader of a table in no known format."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -34,6 +35,8 @@ from stationwise.model.log import ReadLog
 
 _FEWEST_DRY_SPELLS = 10
 """A record has a few long gaps, but dry spells come every week or two."""
+_DEGREES = re.compile(r"(?i)(?:[°º]|\bdeg\.?) ?[fr]\b|\bfahr|\br[eé]aum")
+"""A hint at another scale than Celsius, which must then not be assumed."""
 _LEAP_DAY = 60
 """The number of 29 February."""
 
@@ -52,9 +55,7 @@ def read_any_table(
         rows = table_rows(table, options, needs_dates=needs_dates)
         for at in side_by_side:
             one = replace(rows, stations=[table.names[at]], sites={})
-            yield _piece(
-                Column.read(table, one, at, element_in(table, at, options), log), options, log
-            )
+            yield _piece(table, one, at, element_in(table, at, options), options, log)
         return
     if needs_dates and not date_columns(table, options):
         raise no_dates(table)
@@ -65,7 +66,7 @@ def read_any_table(
     rows_of = cache(lambda part: _rows(part, held, options, needs_dates))
     for element, (part, at) in held.items():
         try:
-            yield _piece(Column.read(part, rows_of(part), at, element, log), options, log)
+            yield _piece(part, rows_of(part), at, element, options, log)
         except InputError as error:
             if element in usual or not options.everything:
                 problem = f"{error.problem} Also, {unread}." if unread else error.problem
@@ -123,13 +124,18 @@ def _on_the_real_calendar(table: Table, options: ReadOptions, log: ReadLog) -> T
     return table.with_cells(at, pa.array(day))
 
 
-def _piece(column: Column, options: ReadOptions, log: ReadLog) -> Piece:
-    table, element = column.table, column.element
+def _piece(
+    table: Table, rows: Rows, at: int, element: str, options: ReadOptions, log: ReadLog
+) -> Piece:
+    given = given_scale(options, element)
+    column = Column.read(table, rows, at, element, log, given)
     labelled = units.stated_scale(column)
-    scale = given_scale(options, element) or labelled
+    scale = given or labelled
     if scale and labelled and scale.unit != labelled.unit:
         log.assume(f"{column.name!r} is labelled {labelled.unit}, and read in {scale.unit}")
-    faults = flag_faults(table, column.at, ~np.isnan(column.values), options, log)
+    if scale is None and _DEGREES.search(column.name):
+        raise table.error(f"The unit in {column.name!r} is unclear. Add `--unit`, such as F or Re.")
+    faults = flag_faults(table, at, ~np.isnan(column.values), options, log)
     piece = column.with_faults(faults).piece(Measure(element, scale), options, log)
     if element == "PRCP":
         _report_blank_dry_days(column, log)

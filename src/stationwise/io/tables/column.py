@@ -14,6 +14,7 @@ from stationwise.io.tables.rows import checked_numbers
 from stationwise.io.tables.table import Table
 from stationwise.io.values import Measure, Rows, build_piece
 from stationwise.model.arrays import Bytes, Floats, Integers, Mask
+from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 
 
@@ -35,9 +36,20 @@ class Column:
     """Those written after the numbers."""
 
     @classmethod
-    def read(cls, table: Table, rows: Rows, at: int, element: str, log: ReadLog) -> Self:
-        """The column at this place, with the traces and estimates that its own cells mark."""
-        cells = checked_numbers(table, rows, at, element, log)
+    def read(
+        cls,
+        table: Table,
+        rows: Rows,
+        at: int,
+        element: str,
+        log: ReadLog,
+        scale: Grid | None = None,
+    ) -> Self:
+        """The column at this place, with the traces and estimates that its own cells mark.
+
+        A `scale` that the user gave tells whether a pressure of 101,325 has decimals.
+        """
+        cells = checked_numbers(table, rows, at, element, log, scale)
         # A value with several faults is counted under the first.
         faults = {FAILED_CONTROL: np.zeros(len(table), np.bool_), ESTIMATED: cells.estimated}
         return cls(table, at, element, rows, cells.values, cells.trace, faults, cells.units)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from stationwise.io.options import ReadOptions
 from stationwise.io.periods import DAY, SECOND, from_parts, midnight, seconds_of_day
-from stationwise.io.piece import FIRST_YEAR, SECONDS
+from stationwise.io.piece import FIRST_YEAR, SECONDS, impossible_dates
 from stationwise.io.tables import names
 from stationwise.io.tables.table import Table
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Times
@@ -26,6 +26,7 @@ _DATE = (
 )
 _WITH_FILLER = r"^(\d{10}):(\d\d)$|( )de "
 """DWD's 2020013106:30, and the Spanish and Portuguese 31 de enero de 2020."""
+_WITH_CENTURY = r"\b\d{4}\b|^\d{8}"
 _ORDERS = ("%d %m %Y", "%m %d %Y", "%Y %m %d")
 _SPREADSHEET_EPOCHS = {"excel": "1899-12-30", "excel1904": "1904-01-01"}
 """Day 0 of spreadsheets' counts. The second is that of workbooks from Macs before 2011."""
@@ -48,7 +49,7 @@ _CLOCK = re.compile(
 def read_dates(table: Table, column: int, options: ReadOptions) -> Times:
     """A column of whole dates: typed ones, those in the user's format, or those in a usual one."""
     cells, form = table.columns[column], options.date_format
-    if "%y" not in (form or "") and table.mostly(column, r"\b\d{4}\b|^\d{8}"):
+    if options.century and "%y" not in (form or "") and table.mostly(column, _WITH_CENTURY):
         options.refuse(table.source, "years of four digits", "century")
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         options.refuse(table.source, "dates that are not text", "date_format")
@@ -181,7 +182,7 @@ def format_advice(table: Table, texts: pa.Array) -> str:
         mark.join(order.split()).replace("%m", month).replace("%Y", year)
         for year, month, order in product(("%Y", "%y"), ("%m", "%b"), _ORDERS)
     ]
-    read = [(~np.isnat(formatted(table, texts, form))).sum() for form in forms]
+    read = [(~impossible_dates(formatted(table, texts, form))).sum() for form in forms]
     fitting = [form for form, n in zip(forms, read, strict=True) if n == max(read) > len(texts) / 2]
     if pc.match_substring_regex(texts, r"^\d{3,5}([.,]\d+)?$").false_count == 0 < len(texts):
         first = texts[:1]

@@ -51,10 +51,10 @@ def meaning_of(flag: str) -> str | None:
 
 def is_flag(name: str) -> bool:
     """Whether a column's name says that it holds flags or notes."""
-    return _flagged_name(name) is not None
+    return flagged_name(name) is not None
 
 
-def _flagged_name(name: str) -> str | None:
+def flagged_name(name: str) -> str | None:
     """What is left of a flag column's name, such as "tmax", or "" if it names no other."""
     plain = names.words(name)
     if _NOTE_NAME.fullmatch(plain):
@@ -70,7 +70,7 @@ def _flagged_name(name: str) -> str | None:
 
 @lru_cache(maxsize=16)
 def _flags_among(header: tuple[str, ...]) -> dict[int, str]:
-    return {at: rest for at, rest in enumerate(map(_flagged_name, header)) if rest is not None}
+    return {at: rest for at, rest in enumerate(map(flagged_name, header)) if rest is not None}
 
 
 def flag_columns(table: Table, at: int) -> list[int]:

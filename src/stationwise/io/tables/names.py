@@ -58,11 +58,12 @@ _ROLES = {
         f"{_ANGLE_FORM}|breite|geo(?:gr)?breite|широта|緯度",
     ),
     "longitude": (
-        "(?:station|decimal)?(?:lon|long|longitude?|longitudine)(?:[ew]|east|west|o?este)?"
+        "(?:station|decimal)?(?:lon|long|longitude?|longitudine)(?:[ewo]|east|west|o?este)?"
         f"{_ANGLE_FORM}|lng|lange|geo(?:gr)?laenge|долгота|経度",
     ),
     "elevation": (
-        "(?:elev|elevation|alt|alti|altitude?|height|hght|stnelev|(?:stations)?hoe?he)(?:m|ft|masl)?",
+        "(?:elev|elevation|alt|alti|altitude?|height|hght|stnelev|elevacion|altitudine|hoogte"
+        "|(?:stations)?hoe?he)(?:m|ft|masl)?",
     ),
     "element": ("element|variable|datatype|parameter",),
     "unit": ("units?",),

@@ -1,7 +1,7 @@
 """Latitudes, longitudes and elevations in a table's columns, or in the lines above them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -207,6 +207,12 @@ def _without_o(table: Table, at: int, texts: list[str]) -> list[str]:
     letters = {end for text in texts if re.search(r"\d", text) for end in (text[0], text[-1])}
     if "O" not in letters:
         return texts
+    meant = _meaning_of_o(table, at, letters)
+    return [text.replace("O", meant) for text in texts]
+
+
+def _meaning_of_o(table: Table, at: int, letters: Collection[str] = ()) -> str:
+    """W or E, by the column's other `letters` and the language of its name."""
     name = names.key(table.names[at])
     west = "E" in letters or re.match("longitud(?!e)", name)
     east = "W" in letters or re.search("la?e?ng[et]", name)
@@ -214,7 +220,7 @@ def _without_o(table: Table, at: int, texts: list[str]) -> list[str]:
         raise table.error(
             f"Is O in column {table.names[at]!r} west (oeste, ouest) or east (Ost)? Write W or E."
         )
-    return [text.replace("O", "W" if west else "E") for text in texts]
+    return "W" if west else "E"
 
 
 def _degrees(table: Table, role: str, texts: list[str] | None, packed: int) -> Floats:
@@ -224,11 +230,13 @@ def _degrees(table: Table, role: str, texts: list[str] | None, packed: int) -> F
         return parsed
     values = table.numbers(at).values if texts is None else parsed
     # Under `Longitude (W)`, numbers that are all negative have their sign already.
-    return -values if _counts_south_or_west(table.names[at]) and (values > 0).any() else values
+    return -values if (values > 0).any() and _counts_south_or_west(table, at) else values
 
 
-def _counts_south_or_west(name: str) -> bool:
-    words = angles.with_letters(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name))
+def _counts_south_or_west(table: Table, at: int) -> bool:
+    words = angles.with_letters(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", table.names[at]))
+    if re.search(r"^[^/]*\bO\W*$", words) and names.role_name(table.names[at]) == "longitude":
+        return _meaning_of_o(table, at) == "W"
     if positive := _POSITIVE.search(words):
         return (positive[1] or positive[2]) in "SW"
     explains_signs = re.search(r"\b[NE]\b|NEG|- ?[SW]\b|\b[SW] ?-", words)

@@ -21,6 +21,7 @@ from stationwise.io.tables.table import USE_A_DATAFRAME, Table, carried_down
 from stationwise.io.values import TOLERATED_SHARE, Rows
 from stationwise.model.arrays import Mask
 from stationwise.model.errors import InputError
+from stationwise.model.grid import Grid
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 
 UNREADABLE = "cells that are not numbers"
@@ -33,6 +34,7 @@ _NAME_IN_TITLE = re.compile(
     r"(?i)\b((?:station|estaci[oó]n|esta[cç][aã]o|site|climate|staid)(?:[ _]\w+)?) *[:=,;\t]"
     r'[":=,;\t ]*(\w+)'
 )
+_AS_ABOVE = {"", '"', "''", "〃", "do.", "ditto", "idem"}
 _MISSING_WORDS = 3
 """A service has one or two words for a missing value. More mean a column of text."""
 _NOTES_SEARCHED = 5000
@@ -75,11 +77,13 @@ def station_column(table: Table) -> list[int]:
     return [] if at is None else [at]
 
 
-def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLog) -> Numbers:
+def checked_numbers(
+    table: Table, rows: Rows, at: int, element: str, log: ReadLog, scale: Grid | None
+) -> Numbers:
     """A column's numbers in the rows that have a date. A few faults are counted; many, refused."""
     quantity = quantity_of(element)
     dimension = quantity.unit.dimension if quantity else "length"
-    labelled = names.scale_in(table.names[at])
+    labelled = scale or names.scale_in(table.names[at])
     small_unit = labelled is None or labelled.unit.name in ("hPa", "Pa")
     numbers = table.numbers(at, thousands=dimension == "pressure" and small_unit)
     if dimension != "length" and numbers.trace.any():
@@ -187,7 +191,7 @@ def station_ids(
     for more, index in map(table.labels, columns[1:]):
         pairs, owner = np.unique(owner.astype(np.int64) * len(more) + index, return_inverse=True)
         stations = [f"{stations[pair // len(more)]}-{more[pair % len(more)]}" for pair in pairs]
-    named = np.array(list(map(bool, stations)), np.bool_)[owner]
+    named = np.array([label.lower() not in _AS_ABOVE for label in stations], np.bool_)[owner]
     if (dated & ~named).any():
         if not named[dated].any():
             # The name may stand in a row of its own, as long as that repeats no header or total.

@@ -49,7 +49,9 @@ def one_value_a_row(table: Table, options: ReadOptions) -> Table:
 def _lacks_years(table: Table) -> bool:
     """Whether the rows are days or months of no particular year."""
     if (date := table.with_role("date")) is not None:
-        return table.mostly(date, _DAY_AND_MONTH)
+        return not pa.types.is_temporal(table.columns[date].type) and table.mostly(
+            date, _DAY_AND_MONTH
+        )
     return table.with_role(*names.WITHIN_YEAR) is not None
 
 
