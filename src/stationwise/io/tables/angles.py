@@ -18,20 +18,19 @@ _HEMISPHERES = {
     "E": "EAST(ERN)?|L?ESTE?|OST|L",
     "W": "WEST(ERN)?|OESTE|OUEST|OVEST",
 }
-_WORD = re.compile(r"[^\W\d]+")
+_HEMISPHERE = re.compile(
+    r"(?<![^\W\d])(?:{})(?![^\W\d])".format(
+        "|".join(f"(?P<{letter}>{names})" for letter, names in _HEMISPHERES.items())
+    )
+)
 _ANGLE = re.compile(ANGLE)
 _PACKED = re.compile(r"(\d{3,7})([.,]\d+)?")
 
 
 def with_letters(text: str) -> str:
     """The text in capitals, with N, S, E or W for a hemisphere's name."""
-
-    def letter(word: re.Match[str]) -> str:
-        named = (key for key, names in _HEMISPHERES.items() if re.fullmatch(names, word[0]))
-        return next(named, word[0])
-
     plain = normalize("NFKC", text.replace("º", "°").replace("\N{MINUS SIGN}", "-"))
-    return _WORD.sub(letter, plain.upper())
+    return _HEMISPHERE.sub(lambda name: str(name.lastgroup), plain.upper())
 
 
 def degrees(text: str, packed_parts: int = 0) -> float:

@@ -14,14 +14,14 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.periods import DAY, SECOND, from_parts, midnight, seconds_of_day
 from stationwise.io.piece import FIRST_YEAR, SECONDS, impossible_dates
 from stationwise.io.tables import names
-from stationwise.io.tables.table import Table
+from stationwise.io.tables.table import LETTER, Table
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Times
 from stationwise.model.errors import InputError
 
 # Up to three fields, a, b and c, of which the month may be a word. A weekday may stand before them.
-_WORD = r"\pL{3,10}"
+_WORD = rf"{LETTER}{{3,10}}"
 _DATE = (
-    rf"^'?(?:\pL+,? +)??(?P<a>\d{{1,4}}|{_WORD})(?P<mark>[-/. 年]+)(?P<b>\d{{1,4}}|{_WORD})"
+    rf"^'?(?:{LETTER}+,? +)??(?P<a>\d{{1,4}}|{_WORD})(?P<mark>[-/. 年]+)(?P<b>\d{{1,4}}|{_WORD})"
     r"(?:(?:st|nd|rd|th)?[-/., 月]+(?P<c>\d{1,4}))?[日月.]?$"
 )
 _WITH_FILLER = r"^(\d{10}):(\d\d)$|( )de "

@@ -26,6 +26,7 @@ _FIXED_WIDTH = (
     "The fields have fixed widths, and some touch or are blank, so spaces do not separate them. "
     "Read the file with pandas.read_fwf, and pass the DataFrame in Python."
 )
+_WHOLE = r"^-?\d+$"
 _SPLIT_NUMBER = re.compile(r"-?\d+,\d{1,3}")
 _DECIMAL_COMMAS = (
     "A decimal comma seems to split a number over two cells. Write decimal points, or save the "
@@ -70,7 +71,9 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
     header = header or [str(number + 1) for number in range(width)]
     text = content[sum(len(line.encode()) + 1 for line in lines[:start]) :]
     usual = len(header) if separator == SPACE else width
-    body = _Body(source, text, separator, start, usual, header, fixed and first == start)
+    body = _Body(
+        source, text, count - start, separator, start, usual, header, fixed and first == start
+    )
     return Table(source, header, *body.read(), "\n".join(lines[:first]))
 
 
@@ -105,7 +108,7 @@ def _holds_tenths(table: Table, at: int) -> bool:
         all(re.fullmatch(r"\d?", label) for label in labels)
         and len(digits) >= _FEWEST_DIGITS
         and 3 * digits.max() < digits.sum()
-        and table.mostly(at - 1, r"^-?\d+$")
+        and table.mostly(at - 1, _WHOLE)
     )
 
 
@@ -115,6 +118,7 @@ class _Body:
 
     source: Source
     text: bytes
+    line_ends: int
     separator: str
     lines_above: int
     width: int
@@ -127,7 +131,7 @@ class _Body:
         columns, odd = self._parse()
         lines = np.arange(len(columns[0]) + len(odd)) + self.lines_above + 1
         usual = np.delete(lines, [line - self.lines_above - 1 for line in odd])
-        if b'"' in self.text and len(lines) < count_lines(self.text):
+        if b'"' in self.text and len(lines) < self.line_ends:
             self._refuse_open_quote()
         table = Table(self.source, [""] * self.width, columns, usual)
         self._refuse_surplus(table, odd)
@@ -151,9 +155,8 @@ class _Body:
         return columns, lines
 
     def _parse(self) -> tuple[list[pa.Array], dict[int, Row]]:
-        rows = count_lines(self.text)
         widest = max(self.width, len(self.header))
-        refuse_oversized(self.source, rows, rows * widest)
+        refuse_oversized(self.source, self.line_ends, self.line_ends * widest)
         odd: dict[int, Row] = {}
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -213,11 +216,10 @@ class _Body:
                 for line, row in longer.items():
                     if _SPLIT_NUMBER.fullmatch(",".join(row[at : at + 2])):
                         raise self.source.error(_DECIMAL_COMMAS, line)
-        if usual.mostly(measured[0], r"\.") or not usual.mostly(measured[0], r"^-?\d+$"):
-            return
         # If all rows are split, tenths fill a column that is unnamed or meant for flags or notes.
-        for at, name in enumerate(self.header[: self.width]):
-            if at > measured[0] and (not name or is_flag(name)) and _holds_tenths(usual.sample, at):
+        for at in range(measured[0] + 1, min(len(self.header), self.width)):
+            spare = not self.header[at] or is_flag(self.header[at])
+            if spare and _holds_tenths(usual.sample, at) and usual.mostly(measured[0], _WHOLE):
                 raise usual.error(_DECIMAL_COMMAS, usual.matching(at, ".").argmax())
 
     def _refuse_shortfall(self, odd: dict[int, Row]) -> None:

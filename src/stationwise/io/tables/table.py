@@ -1,9 +1,9 @@
 """A table's cells, whatever they were stored in, read as text or as numbers."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any, Self
 from unicodedata import normalize
@@ -24,12 +24,16 @@ USE_A_DATAFRAME = (
     "If the table has another layout, reshape it with pandas to one date a row, and pass the "
     "DataFrame in Python."
 )
+LETTER = r"[^[:digit:][:punct:][:space:]]"
+"""For Arrow's regular expressions. The class of Unicode's letters takes milliseconds to compile."""
 MEMORY_FOR_A_TABLE = 4 << 30
 """Half of a small laptop's."""
 _MEMORY_PER_BYTE, _MEMORY_PER_CELL, _MEMORY_PER_ROW = 4, 10, 150
 """Measured at the peak of reading: copies of the text, Arrow's offsets, and NumPy's arrays."""
 _NAMES_LISTED = 40
 """Enough for a month of days, and few enough to read."""
+_COLUMNS_REMEMBERED = 4
+"""A value, its time, its flag and its source. Each takes 4 bytes a row."""
 _ROWS_SAMPLED = 500
 """Enough to tell what most of a column holds."""
 _AS_NUMBER = re.compile(r"(?:\d+\.0|\d{1,3}(?:,\d{3})*)?")
@@ -148,8 +152,12 @@ class Table:
 
     def distinct(self, column: int) -> tuple[pa.Array, Int32s]:
         """A column's distinct texts, trimmed, and each row's index into them."""
-        encoded = pc.fill_null(self.columns[column].cast(pa.string()), "").dictionary_encode()
-        return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
+        return self._distinct(column)
+
+    @cached_property
+    def _distinct(self) -> Callable[[int], tuple[pa.Array, Int32s]]:
+        # A format's rules ask for the same few columns again and again.
+        return lru_cache(_COLUMNS_REMEMBERED)(partial(_distinct_texts, self.columns))
 
     def labels(self, column: int) -> tuple[list[str], Int32s]:
         """Like `distinct`, for columns of few labels such as stations and flags."""
@@ -197,6 +205,11 @@ class Table:
             unmarked = np.zeros((3, len(stored)), np.bool_)
             return Numbers(np.where(np.isinf(stored), np.nan, stored), *unmarked)
         return parse_numbers(*self.distinct(column), thousands)
+
+
+def _distinct_texts(columns: Sequence[pa.Array], at: int) -> tuple[pa.Array, Int32s]:
+    encoded = pc.fill_null(columns[at].cast(pa.string()), "").dictionary_encode()
+    return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
 
 
 def quoted(texts: Collection[str]) -> str:

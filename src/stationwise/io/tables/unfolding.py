@@ -13,12 +13,12 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import date_columns, month_numbers, read_times
 from stationwise.io.tables.flags import is_flag
-from stationwise.io.tables.table import Table, refuse_oversized
+from stationwise.io.tables.table import LETTER, Table, refuse_oversized
 
 Folded = dict[str, dict[int, int]]
 """For each thing that is spread over columns, such as "tmax" or "flag", its column by number."""
 
-_DAY_AND_MONTH = r"^(\d\d?[-/. ](\d\d?|\pL{3,})|\pL{3,}[-/. ]\d\d?)\.?$"
+_DAY_AND_MONTH = rf"^(\d\d?[-/. ](\d\d?|{LETTER}{{3,}})|{LETTER}{{3,}}[-/. ]\d\d?)\.?$"
 _ONLY_NUMBERING = re.compile(r"[dmxy]?|day|dia|jour|tag|mon|month|mes|year|val|value|v")
 
 
