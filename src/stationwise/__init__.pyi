@@ -3,6 +3,7 @@ from .api.average import average
 from .api.decode import decode, decode_archive
 from .api.demo import demo
 from .api.fetch import fetch_daily, fetch_monthly, fetch_stations
+from .api.indices import indices
 from .api.inspect import inspect
 from .api.load import load
 from .api.monthly import monthly_means
@@ -13,6 +14,7 @@ from .model.series import Series
 from .precision.protocol import Protocol
 from .results.average import Average
 from .results.decoding import DecodedArchive, Decoding
+from .results.indices import Indices
 from .results.network import Network
 from .results.series import SeriesList
 
@@ -20,6 +22,7 @@ __all__ = [
     "Average",
     "DecodedArchive",
     "Decoding",
+    "Indices",
     "InputError",
     "Network",
     "Protocol",
@@ -34,6 +37,7 @@ __all__ = [
     "fetch_daily",
     "fetch_monthly",
     "fetch_stations",
+    "indices",
     "inspect",
     "load",
     "monthly_means",

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
+from stationwise.analysis.tilt import true_days, true_values
 
 
 def read(true, name):
@@ -27,4 +28,17 @@ def test_wide_climates_and_the_papers_method_keep_flat_preimages(spread, method)
     decoding = sw.decode(read(true, "1C"), method=method)
     archived = decoding.values["archived"]
     flat = np.sum(archived > 32) + np.sum(archived == 32) / 2
-    assert sw.count_days(decoding, at_least="32C")["expected"].sum() == pytest.approx(flat)
+    assert np.sum(1 - true_values(decoding.decoded[0]).chance_below(32)) == pytest.approx(flat)
+    counted = sw.count_days(decoding, at_least="32C")["expected"].sum()
+    assert (counted == pytest.approx(flat)) == (method == "paper")
+
+
+def test_a_days_own_tilt_is_the_same_for_its_chances_and_its_draws():
+    true = np.random.default_rng(0).normal(30, 2, 5_000)
+    posterior = true_days(sw.decode(read(true, "1C")).decoded[0])
+    draws = posterior.draw(np.random.default_rng(1), 400)
+    assert (draws > 34).sum() / 400 == pytest.approx(
+        np.sum(1 - posterior.chance_below(34)), rel=0.01
+    )
+    # Flat draws would have the variance of rounding twice over: 4% too much.
+    assert draws.var() == pytest.approx(true.var(), rel=0.01)

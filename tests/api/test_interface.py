@@ -17,7 +17,7 @@ PUBLIC = [getattr(sw, name) for name in sw.__all__]
 FUNCTIONS = [*filter(inspect.isfunction, PUBLIC), sw.Network.from_frame]
 METHODS = [
     method
-    for kind in (sw.Average, sw.Decoding, sw.Network, sw.SeriesList)
+    for kind in (sw.Average, sw.Decoding, sw.Indices, sw.Network, sw.SeriesList)
     for name, method in inspect.getmembers(kind, inspect.isfunction)
     if not name.startswith("_") and method.__module__.startswith("stationwise")
 ]

@@ -34,6 +34,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(archive, tmp_path):
         there = {"scheduler": cluster.scheduler_address}
         for analysis in (sw.restore, sw.records, sw.quantile_trend):
             pd.testing.assert_frame_equal(analysis(tmp_path / "local", **there), analysis(archive))
+        pd.testing.assert_frame_equal(
+            sw.indices(archive, **there).indices, sw.indices(archive).indices
+        )
         hot = sw.count_days(sw.read_series(archive), above="20C", **there)
         pd.testing.assert_frame_equal(hot, sw.count_days(archive, above="20C"))
     assert 0 < killed_at[0] < 0.5

@@ -127,6 +127,7 @@ PLACES = pd.DataFrame({"station": [f"SIM{n:08d}" for n in range(12)], "lat": 50,
     [
         (sw.count_days, "hot.csv", {"above": "20C"}),
         (sw.records, "records.parquet", {}),
+        (sw.indices, "indices", {"monthly": True, "report": False}),
         (sw.restore, "restored.csv", {"draws": 7}),
         (sw.monthly_means, "means", {"stations": PLACES, "report": False}),
     ],

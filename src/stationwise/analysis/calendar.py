@@ -19,6 +19,8 @@ _DOUBLED_DAYS = 0.1
 # WMO-No. 1203: a month has no mean with 11 days missing, or with 5 missing in a row.
 WMO_MISSING_DAYS = 11
 WMO_MISSING_IN_A_ROW = 5
+# The rule of the ETCCDI indices: how many days may be missing in a year, and in any month of it.
+MOST_MISSING_IN_YEAR, MOST_MISSING_IN_MONTH = 15, 3
 
 
 def day_of(time: Times) -> Integers:
@@ -74,6 +76,24 @@ class Months:
     def meet_wmo_rule(self) -> Mask:
         """Which months have days enough for a mean."""
         return (self.missing < WMO_MISSING_DAYS) & (self.longest_gap < WMO_MISSING_IN_A_ROW)
+
+    @property
+    def meet_etccdi_rule(self) -> Mask:
+        """Which months have days enough for an index."""
+        return self.missing <= MOST_MISSING_IN_MONTH
+
+    def complete_years(
+        self,
+        first_month: int,
+        months_per_year: int = 12,
+        most_in_month: int = MOST_MISSING_IN_MONTH,
+    ) -> tuple[Integers, Mask]:
+        """The years, or seasons of so many months, that have any days; and which are complete."""
+        years = year_of(self.month, first_month)
+        starts = run_starts(years)
+        full_months = np.add.reduceat(self.missing <= most_in_month, starts, dtype=int)
+        missing = np.add.reduceat(self.missing, starts)
+        return years[starts], (full_months == months_per_year) & (missing <= MOST_MISSING_IN_YEAR)
 
 
 def is_subdaily(days: Integers) -> bool:

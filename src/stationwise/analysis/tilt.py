@@ -4,9 +4,12 @@ In the tail of a narrow climate, the end of a preimage that is nearer the mean i
 A uniform distribution within it would give too many extremes.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from stationwise.model.arrays import Floats
+from stationwise.analysis import calendar
+from stationwise.model.arrays import Floats, Integers
 from stationwise.precision.posterior import Posterior
 from stationwise.precision.result import DecodedSeries, Selector
 
@@ -19,6 +22,11 @@ FEWEST_VALUES = 300
 SLICES = 6
 # Added to both of the counts that give a slope, so that a lone extreme stays nearly uniform.
 PRIOR_VALUES = 2
+# The seasonal cycle is a running mean over so many days, within which it changes little.
+_SEASON_DAYS = 31
+# A higher correlation from day to day would let the noise of rounding decide the tilt.
+_MOST_PERSISTENCE = 0.9
+_YEAR = 365.2425
 
 
 def true_values(one: DecodedSeries, where: Selector = slice(None)) -> Posterior:
@@ -32,6 +40,55 @@ def true_values(one: DecodedSeries, where: Selector = slice(None)) -> Posterior:
         return posterior
     values = np.bincount(posterior.index)[:, None] * posterior.weight
     return _tilted(posterior, values) if _is_coarse(posterior, values) else posterior
+
+
+def true_days(one: DecodedSeries) -> Posterior:
+    """Like `true_values`, but each day of temperature or rain has a tilt of its own.
+
+    Counts and indices need that for any step, because they hinge on the few days at a threshold.
+    """
+    series, days = one.series, calendar.day_of(one.series.time)
+    rain, temperature = series.element == "PRCP", series.grid.unit.dimension == "temperature"
+    daily = series.dated and len(days) >= FEWEST_VALUES and not calendar.is_subdaily(days)
+    if one.selection or not daily or not (rain or temperature):
+        return true_values(one)
+    slope = _rain_slope(one.corrected) if rain else _weather_slope(one.corrected, days)
+    return replace(one.posterior(), slope=slope)
+
+
+def _weather_slope(values: Floats, days: Integers) -> Floats:
+    """The slope of each true value's log density, given its season and the days either side.
+
+    Flat draws would add the variance of rounding a second time, and break up warm and cold spells.
+    With anomalies taken as AR(1), this tilt gives them back their variance and their correlation.
+    """
+    season = (days % _YEAR).astype(np.intp)
+
+    def seasonal_mean(amounts: Floats) -> Floats:
+        sums, counts = (
+            np.convolve(np.pad(totals, _SEASON_DAYS // 2, "wrap"), np.ones(_SEASON_DAYS), "valid")
+            for totals in (np.bincount(season, x, int(_YEAR) + 1) for x in (amounts, None))
+        )
+        return np.asarray((sums / np.maximum(counts, 1))[season])
+
+    anomaly = values - seasonal_mean(values)
+    spread = np.sqrt(seasonal_mean(anomaly**2)) + np.finfo(float).eps
+    z, linked = anomaly / spread, np.diff(days) == 1
+    r = np.clip(np.sum(z[1:] * z[:-1] * linked) / max(linked.sum(), 1), 0, _MOST_PERSISTENCE)
+    # The log density is a sum over pairs of successive days, less each day's own part.
+    pull = z.copy()
+    pull[1:] += linked * r * (r * z[1:] - z[:-1]) / (1 - r**2)
+    pull[:-1] += linked * r * (r * z[:-1] - z[1:]) / (1 - r**2)
+    return np.asarray(-pull / spread)
+
+
+def _rain_slope(amounts: Floats) -> Floats:
+    """The slope of the log density of a gamma distribution with the rainy days' moments."""
+    rainy = amounts[amounts > 0]
+    if len(rainy) < 2 or not rainy.var():
+        return np.zeros(len(amounts))
+    shape, scale = rainy.mean() ** 2 / rainy.var(), rainy.var() / rainy.mean()
+    return np.asarray((shape - 1) / np.maximum(amounts, rainy.min()) - 1 / scale)
 
 
 def _is_coarse(posterior: Posterior, values: Floats) -> bool:

@@ -15,7 +15,8 @@ import pyarrow as pa
 from stationwise.analysis.counts import Threshold, yearly_counts
 from stationwise.analysis.records import record_holders
 from stationwise.analysis.restore import Drawing, restored_values
-from stationwise.analysis.trends import Season, as_quantiles, quantile_trends
+from stationwise.analysis.seasons import Season
+from stationwise.analysis.trends import as_quantiles, quantile_trends
 from stationwise.api._analysis import TABLE_WRITERS, run_analysis, with_to_xarray
 from stationwise.api._options import DecodeOptions, PipelineOptions
 from stationwise.api._pipeline import Data, Elements, Out, pipeline_for
@@ -114,7 +115,8 @@ def count_days(
     above: str | None = None,
     at_most: str | None = None,
     below: str | None = None,
-    year_starts: int = 1,
+    months: str | int | Iterable[int] | None = None,
+    year_starts: int | None = None,
     out: Out | None = None,
     keep: int | None = None,
     **options: Unpack[DecodeOptions],
@@ -129,8 +131,11 @@ def count_days(
         The elements to use. By default all that are decoded.
     at_least, above, at_most, below : str, optional
         The threshold with its unit, such as "90F". Give one of the four comparisons.
-    year_starts : int, default 1
-        The year's first month: 7 for July to June. A year is named by its first month.
+    months : int, str or iterable of int, optional
+        Count only in this season, such as `[12, 1, 2]`. By default in the whole year.
+    year_starts : int, optional
+        The year's first month: 7 for July to June. By default the season's first month, or January.
+        A year is named by its first month.
     out : path, optional
         A `.csv` or `.parquet` file to write.
     keep : int, optional
@@ -156,9 +161,13 @@ def count_days(
     """
     comparisons = {"at_least": at_least, "above": above, "at_most": at_most, "below": below}
     threshold = Threshold.of(**comparisons)
-    month = whole_number("--year-starts", year_starts, 1, 12)
-    step = partial(analyse, rows_of=partial(yearly_counts, threshold=threshold, year_starts=month))
-    settings, pipeline = comparisons | {"year_starts": month}, pipeline_for(data, element, options)
+    season = Season.of(months)
+    month = whole_number(
+        "--year-starts", season.first_month if year_starts is None else year_starts, 1, 12
+    )
+    rows_of = partial(yearly_counts, threshold=threshold, season=season, year_starts=month)
+    step, pipeline = partial(analyse, rows_of=rows_of), pipeline_for(data, element, options)
+    settings = comparisons | {"months": season.months, "year_starts": month}
     table = run_analysis("count", settings, step, pipeline, out=out, keep=keep)
     return with_to_xarray(table, datasets.counts_dataset, pipeline.sites, month)
 
@@ -205,7 +214,8 @@ def quantile_trend(
     Returns
     -------
     pandas.DataFrame
-        station, element, quantile, naive, trend, lower, upper, unit, years, n. Slopes are per
+        station, element, quantile, naive, trend, lower, upper, unit, years, n, first_year and
+        last_year. Slopes are per
         decade, and `naive` is that of the archived values. The 95% interval covers rounding, and
         the sampling error of autocorrelated days. Its `to_xarray()` gives a Dataset by quantile.
 

@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 import stationwise as sw
-from stationwise.model.errors import InputError
+from stationwise.model.errors import InputError, StationwiseError
+from stationwise.model.log import ReadLog
 from stationwise.model.public import public
 from stationwise.results._extend import extended
 from stationwise.store.record import read_record, verify
@@ -14,8 +15,8 @@ from stationwise.store.record import read_record, verify
 @public
 def load(
     folder: str | PathLike[str], *, element: str | None = None
-) -> "sw.Decoding | sw.Average | sw.Network":
-    """Give back, whole, what `decode`, `average` or `monthly` saved in a folder.
+) -> "sw.Decoding | sw.Average | sw.Network | sw.Indices":
+    """Give back, whole, what `decode`, `average`, `monthly` or `indices` saved in a folder.
 
     Parameters
     ----------
@@ -27,7 +28,7 @@ def load(
 
     Returns
     -------
-    Decoding, Average or Network
+    Decoding, Average, Network or Indices
         The result, in memory. A file that is missing or damaged raises an `InputError`.
 
     Examples
@@ -63,4 +64,12 @@ def load(
             from stationwise.store.monthly import read_monthly
 
             return extended(read_monthly(folder, element), Network)
+        case "indices":
+            from stationwise.results.indices import Indices
+            from stationwise.store.indices import read_indices
+
+            if element is not None:
+                raise StationwiseError("`--element` cannot apply to indices. Leave it out.")
+            tables = read_indices(folder, monthly=record["settings"]["monthly"])
+            return Indices(*tables, ReadLog.from_json(record))
     raise InputError(f"Written by {command}. Give one of the folders within it.", str(folder))

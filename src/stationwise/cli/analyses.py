@@ -29,7 +29,10 @@ class CountOptions(PipelineOptions, total=False):
     above: Annotated[str, Help("Count days that exceed this.", "AMOUNT")]
     at_most: Annotated[str, Help("Count days at or below this.", "AMOUNT")]
     below: Annotated[str, Help("Count days below this, such as -5C.", "AMOUNT")]
-    year_starts: Annotated[int, Help("7 for July to June. Default: 1.", "MONTH", int)]
+    months: Annotated[str, Help("The season, such as 12,1,2. Default: the whole year.", "LIST")]
+    year_starts: Annotated[
+        int, Help("7 for July to June. Default: the season's start.", "MONTH", int)
+    ]
 
 
 class TrendOptions(PipelineOptions, total=False):

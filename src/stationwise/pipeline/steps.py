@@ -1,11 +1,13 @@
 """What each command makes of one batch. A new step needs nothing but a function like these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import pyarrow as pa
 
 from stationwise.analysis.decoding import Decoding
+from stationwise.analysis.indices.station import Choices
+from stationwise.analysis.indices.tables import index_tables
 from stationwise.analysis.monthly import monthly_tables
 from stationwise.analysis.summary import Summary
 from stationwise.precision.result import DecodedSeries
@@ -46,3 +48,11 @@ def average_months(decoding: Decoding, part: Part) -> None:
     """`monthly`."""
     means, breaks = monthly_tables(decoding, part.log)
     part.tables = {"means": as_arrow(means), "breaks": as_arrow(breaks)}
+
+
+def compute_indices(
+    decoding: Decoding, part: Part, *, names: Sequence[str], choices: Choices, monthly: bool
+) -> None:
+    """`indices`."""
+    indices, trends = index_tables(decoding, names, choices, monthly, part.log)
+    part.tables = {"indices": indices, "trends": trends}

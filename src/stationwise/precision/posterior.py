@@ -40,6 +40,8 @@ class Posterior:
     weight: Floats
     period: float | None = None
     """For directions: draws wrap around here."""
+    slope: Floats | None = None
+    """For each value, the slope of its log density within an interval, if that is not flat."""
 
     def mean(self) -> Floats:
         """The expected true value."""
@@ -51,8 +53,14 @@ class Posterior:
         width = self.upper - self.lower
         point = self.lower <= threshold if inclusive else self.lower < threshold
         share = np.divide(threshold - self.lower, width, out=point.astype(float), where=width > 0)
-        chance: Floats = (self.weight * share.clip(0, 1)).sum(axis=1)
-        return chance[self.index]
+        share = share.clip(0, 1)
+        chance: Floats = (self.weight * share).sum(axis=1)[self.index]
+        if self.slope is not None:
+            cut = self.weight * share * (1 - share)
+            tilt = self.slope * (cut * width).sum(axis=1)[self.index] / 2
+            most = cut.sum(axis=1)[self.index]
+            chance -= tilt.clip(-most, most)
+        return chance
 
     def quantile(self, level: ArrayLike) -> Floats:
         """Map levels in [0, 1), the last axis running over the values, through each mixture.
@@ -66,7 +74,8 @@ class Posterior:
             )
         if values.size:
             by_draw = values.reshape(-1, len(self.index))
-            _place_levels(self.index, self.lower, self.upper, self.weight, by_draw)
+            slope = np.zeros(len(self.index)) if self.slope is None else self.slope
+            _place_levels(self.index, self.lower, self.upper, self.weight, slope, by_draw)
         return values % self.period if self.period else values
 
     def draw(self, rng: np.random.Generator, draws: int = 1) -> Floats:
@@ -76,7 +85,7 @@ class Posterior:
 
 @kernel
 def _place_levels(
-    index: Integers, lower: Floats, upper: Floats, weight: Floats, levels: Floats
+    index: Integers, lower: Floats, upper: Floats, weight: Floats, slope: Floats, levels: Floats
 ) -> None:
     """Replace each level (draws by values) by its point in the value's mixture."""
     last = weight.shape[1] - 1
@@ -87,7 +96,10 @@ def _place_levels(
                 level -= weight[row, column]
                 column += 1
             share = min(1.0, level / weight[row, column])
-            levels[draw, i] = lower[row, column] + share * (upper[row, column] - lower[row, column])
+            width = upper[row, column] - lower[row, column]
+            # This moves the mean by slope * width**2 / 12, as far as the order of levels allows.
+            share += min(max(slope[i] * width / 2, -1.0), 1.0) * share * (1 - share)
+            levels[draw, i] = lower[row, column] + share * width
 
 
 def share_moved(preference: Sequence[float]) -> float:

@@ -34,35 +34,41 @@ def counts_dataset(
 ) -> "xr.Dataset":
     """The rows of `count_days`, by the first day of each year."""
     if table["year"].isna().all():
-        return _by_series(table.drop(columns="year"), sites, [], "Counts of days")
+        return by_series(table.drop(columns="year"), sites, [], "Counts of days")
     months = month_number(table["year"].to_numpy(int), year_starts) - month_number(1970, 1)
     dated = table.drop(columns="year").assign(time=months.astype("M8[M]").astype("M8[s]"))
-    dataset = _by_series(dated, sites, ["time"], "Counts of days")
+    dataset = by_series(dated, sites, ["time"], "Counts of days")
     for name, meaning in _COUNTS.items():
         dataset[name].attrs |= {"long_name": meaning, "units": "d"}
+    dataset["complete"] = dataset["complete"].fillna(False).astype(bool)
+    return with_time_bounds(dataset, months=12)
+
+
+def with_time_bounds(dataset: "xr.Dataset", months: int) -> "xr.Dataset":
+    """Say that each step of `time` starts a period of so many months."""
     starts = dataset["time"].to_numpy().astype("datetime64[M]")
-    bounds = np.stack([starts, starts + 12], axis=1).astype("datetime64[s]")
+    bounds = np.stack([starts, starts + months], axis=1).astype("datetime64[s]")
     dataset["time"].attrs |= {"standard_name": "time", "bounds": "time_bnds"}
     dataset["time"].encoding["units"] = "days since 1970-01-01"
-    dataset["complete"] = dataset["complete"].fillna(False).astype(bool)
     return dataset.assign_coords(time_bnds=(("time", "bnds"), bounds))
 
 
 def trends_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> "xr.Dataset":
     """The rows of `quantile_trend`, by quantile."""
-    return _by_series(table, sites, ["quantile"], "Trends in quantiles, per decade")
+    return by_series(table, sites, ["quantile"], "Trends in quantiles, per decade")
 
 
 def records_dataset(table: pd.DataFrame, sites: Mapping[str, Site]) -> "xr.Dataset":
     """The rows of `records`, by the kind of record and the time of the value that may hold it."""
     kinds = np.where(table["month"].isna(), "all-time", "calendar day")
     table = table.drop(columns=["month", "day", "year"]).assign(record=kinds)
-    return _by_series(table, sites, ["record", "time"], "Values that may hold a record")
+    return by_series(table, sites, ["record", "time"], "Values that may hold a record")
 
 
-def _by_series(
+def by_series(
     table: pd.DataFrame, sites: Mapping[str, Site], keys: list[str], title: str
 ) -> "xr.Dataset":
+    """A variable for each column of a table, by station, element and `keys`."""
     labels = [name for name in ("station", "element", "level") if name in table]
     table = table.astype(dict.fromkeys(labels[:2], object))
     dataset = xr.Dataset.from_dataframe(

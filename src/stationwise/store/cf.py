@@ -37,6 +37,8 @@ _UDUNITS = {
     "F": "degF",
     "Re": "1.25 K @ 218.52",
     "in": "inch",
+    "days": "d",
+    "mm/day": "mm d-1",
     "deg": "degree",
     "m/s": "m s-1",
     "km/h": "km h-1",

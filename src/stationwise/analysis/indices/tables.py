@@ -1,0 +1,151 @@
+"""The indices of some stations as rows, and their trends."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from stationwise.analysis import calendar
+from stationwise.analysis.indices.definitions import INDICES, Index
+from stationwise.analysis.indices.station import Choices, Station
+from stationwise.analysis.persistence import linear_trend
+from stationwise.analysis.rows import require_dates
+from stationwise.analysis.trends import YEARS_PER_DECADE
+from stationwise.model.arrays import Floats, Integers, Mask
+from stationwise.model.log import ReadLog
+from stationwise.model.months import year_and_month
+from stationwise.precision.result import DecodedSeries
+
+INDEX_COLUMNS = pa.schema(
+    {"station": pa.string(), "index": pa.string(), "year": pa.int64(), "month": pa.int64()}
+    | {"naive": pa.float64(), "expected": pa.float64(), "complete": pa.bool_(), "unit": pa.string()}
+)
+TREND_COLUMNS = pa.schema(
+    {
+        "station": pa.string(),
+        "index": pa.string(),
+        "first_year": pa.int64(),
+        "last_year": pa.int64(),
+    }
+    | dict.fromkeys(("naive", "trend", "lower", "upper"), pa.float64())
+    | {"unit": pa.string(), "years": pa.int64()}
+)
+FEWEST_YEARS = 5
+"""A trend needs so many complete years. Fewer say next to nothing about their own scatter."""
+# Far finer than any instrument, and short enough to keep a CSV file readable.
+_DECIMALS = 9
+
+
+class _Values(NamedTuple):
+    """One index of one station, for its years or its months. The month of a year is 0."""
+
+    year: Integers
+    month: Integers
+    naive: Floats
+    expected: Floats
+    complete: Mask
+
+
+def index_tables(
+    decoded: Iterable[DecodedSeries],
+    names: Sequence[str],
+    choices: Choices,
+    monthly: bool,
+    log: ReadLog,
+) -> tuple[pa.Table, pa.Table]:
+    """A row for each station, index and period that has data, and one for each trend."""
+    labels, found, trends = [], [], []
+    for name, station in _stations(decoded, choices, log):
+        periods = _Periods(station)
+        wanting_base = []
+        for index in (INDICES[one] for one in names):
+            if not set(index.elements) <= station.records.keys():
+                continue
+            for by_month in (False, True) if monthly and index.monthly else (False,):
+                labels.append((name, index.name, index.unit))
+                found.append(periods.values(index, by_month))
+            annual = found[-2 if monthly and index.monthly else -1]
+            known = annual.complete & ~np.isnan(annual.naive + annual.expected)
+            if annual.complete.any() and not known.any():
+                wanting_base.append(index.name)
+            if known.sum() >= FEWEST_YEARS:
+                trends.append((name, index.name, *_trend(annual, known), index.unit, known.sum()))
+        reason = "indices that need more data in the base period {}-{}".format(*choices.baseline)
+        log.leave_out(reason, len(wanting_base), f"{name}: {', '.join(wanting_base)}")
+    rows = _index_table(labels, found)
+    by_column = list(zip(*trends, strict=True)) or [[]] * len(TREND_COLUMNS)
+    return rows if monthly else rows.drop_columns("month"), pa.table(
+        by_column, schema=TREND_COLUMNS
+    )
+
+
+def _stations(
+    decoded: Iterable[DecodedSeries], choices: Choices, log: ReadLog
+) -> Iterator[tuple[str, Station]]:
+    records: dict[str, dict[str, DecodedSeries]] = {}
+    for one in filter(len, decoded):
+        series = one.series
+        require_dates(series, "Indices")
+        if series.level is None and not calendar.is_subdaily(calendar.day_of(series.time)):
+            records.setdefault(series.station, {})[series.element] = one
+        else:
+            log.leave_out("series that are not daily", 1, f"{series.station} {series.element}")
+    return ((name, Station(its, choices)) for name, its in records.items())
+
+
+class _Periods:
+    """A station's years and months: which have data, and which are complete."""
+
+    def __init__(self, station: Station) -> None:
+        self.station = station
+        self._months: dict[tuple[str, ...], calendar.Months] = {}
+
+    def values(self, index: Index, by_month: bool) -> _Values:
+        """An index in the periods that have data. It is NaN in those that are incomplete."""
+        station, on = self.station, self.station.calendar
+        if index.elements not in self._months:
+            present = np.logical_and.reduce([station.days[one].present for one in index.elements])
+            self._months[index.elements] = calendar.Months.of(np.flatnonzero(present) + on.origin)
+        months = self._months[index.elements]
+        if by_month:
+            year, month = year_and_month(months.month)
+            places, complete = months.month - on.months[0], months.meet_etccdi_rule
+        else:
+            year, complete = months.complete_years(1)
+            if index.name == "GSL" and (july := station.year_starts_growing) > 1:
+                # For the southern season, climdex.pcic has no stricter rule for single months.
+                year, complete = months.complete_years(july, 12, calendar.MOST_MISSING_IN_YEAR)
+            year, complete = year[year >= on.first], complete[year >= on.first]
+            places, month = year - on.first, np.zeros_like(year)
+        rows = index.compute(station, on.month_edges if by_month else on.year_edges)[:, places]
+        naive, expected = np.where(complete, [rows[0], _mean_of_draws(rows[1:])], np.nan).round(
+            _DECIMALS
+        )
+        return _Values(year, month, naive, expected, complete)
+
+
+def _mean_of_draws(rows: Floats) -> Floats:
+    """A dry spell may outlast a year in some draws and not in others."""
+    known = np.count_nonzero(~np.isnan(rows), axis=0)
+    return np.asarray(np.nansum(rows, axis=0) / np.where(known, known, np.nan))
+
+
+def _trend(annual: _Values, known: Mask) -> tuple[Any, ...]:
+    years = annual.year[known]
+    centred = years - years.mean()
+    naive = np.sum(centred * annual.naive[known]) / np.sum(centred**2)
+    slope, margin = linear_trend(years, annual.expected[known])
+    slopes = YEARS_PER_DECADE * np.array([naive, slope, slope - margin, slope + margin])
+    return years[0], years[-1], *(slopes.round(_DECIMALS) + 0.0)
+
+
+def _index_table(labels: list[tuple[str, str, str]], found: list[_Values]) -> pa.Table:
+    if not found:
+        return INDEX_COLUMNS.empty_table()
+    owner = np.arange(len(found)).repeat([len(values.year) for values in found])
+    station, index, unit = (pa.array(texts).take(owner) for texts in zip(*labels, strict=True))
+    year, month, *numbers = map(np.concatenate, zip(*found, strict=True))
+    columns = [pa.array(column, from_pandas=True) for column in numbers]
+    months = pa.array(month, mask=month == 0)
+    return pa.table([station, index, year, months, *columns, unit], schema=INDEX_COLUMNS)

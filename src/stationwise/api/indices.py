@@ -1,0 +1,193 @@
+"""The ETCCDI indices of extremes, from daily records to tables and their output folder."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Unpack
+
+import pandas as pd
+import pyarrow as pa
+
+from stationwise.analysis.counts import Threshold
+from stationwise.analysis.decoding import STATION_TABLE
+from stationwise.analysis.indices.definitions import INDICES, index_names
+from stationwise.analysis.indices.station import Choices
+from stationwise.analysis.indices.summary import yearly_sums
+from stationwise.analysis.restore import Drawing
+from stationwise.api._options import PipelineOptions
+from stationwise.api._pipeline import (
+    Data,
+    Elements,
+    Out,
+    StationList,
+    paths_in,
+    pipeline_for,
+    station_lists,
+)
+from stationwise.io.locations import locate
+from stationwise.model.checks import span_of_years, whole_number
+from stationwise.model.errors import StationwiseError
+from stationwise.model.public import public
+from stationwise.pipeline import steps
+from stationwise.results.indices import Indices
+from stationwise.store import indices as store
+from stationwise.store.output import output_folder
+from stationwise.store.parts import Part
+from stationwise.store.tables import write_csv, write_csv_tables
+
+# Each draw is a copy of the station in memory, and more than this add nothing.
+_MOST_DRAWS = 256
+
+
+@public
+def indices(
+    data: Data,
+    *,
+    index: str | Iterable[str] | None = None,
+    baseline: tuple[int, int] | str = (1961, 1990),
+    monthly: bool = False,
+    heavy_rain: str = "1mm",
+    element: Elements = None,
+    stations: StationList = None,
+    draws: int = 4,
+    seed: int = 0,
+    out: Out | None = None,
+    report: bool = True,
+    keep: int | None = None,
+    **options: Unpack[PipelineOptions],
+) -> Indices:
+    """The 27 ETCCDI indices of extremes and their trends, as archived and free of rounding bias.
+
+    Parameters
+    ----------
+    data : Decoding, or any data that `decode` takes
+        Daily TMAX, TMIN and PRCP. A station gets the indices for which it has the elements.
+    index : str or iterable of str, optional
+        ETCCDI's names, such as "TX90p", "FD" or "Rx1day". By default all.
+    baseline : pair of int, or str, default (1961, 1990)
+        The first and last year of the base period, which sets the percentiles.
+    monthly : bool, default False
+        Whether to add the months of the eleven indices that ETCCDI defines for them.
+    heavy_rain : str, default "1mm"
+        The amount that a day of Rnnmm reaches.
+    element : str or sequence of str, optional
+        The elements to read, or what an unnamed column holds. By default all that are needed.
+    stations : path or pandas.DataFrame, optional
+        A list of the stations' positions, for the maps and for the growing season's hemisphere.
+    draws : int, default 4
+        How many evenly spread restorations `expected` is averaged over. Counts need none.
+    seed : int, default 0
+        The seed of the draws.
+    out : path, optional
+        A folder to write, which `load` reads back.
+    report : bool, default True
+        Whether that folder gets `report.html`.
+    keep : int, optional
+        Return the indices of only the first so many stations, to write a large archive in flat
+        memory. The trends of all are returned.
+
+    Returns
+    -------
+    Indices
+        Its tables `indices` and `trends` give `naive`, from the archived values, beside the value
+        free of rounding bias. An incomplete year has no index.
+
+    References
+    ----------
+    Zhang et al. (2011), WIREs Clim. Change 2, doi:10.1002/wcc.147, for the indices, and Zhang et
+    al. (2005), J. Climate 18, doi:10.1175/JCLI3366.1, for the bootstrap in the base period.
+
+    Examples
+    --------
+    >>> days = pd.date_range("2001-01-01", "2001-12-31")
+    >>> minima = pd.Series(20 + days.dayofyear % 73, days, name="tmin")  # 32 F on five days
+    >>> indices(minima, unit="F", index="FD").indices[["naive", "expected"]].round(1)
+       naive  expected
+    0   60.0      62.5
+    """
+    names = index_names(index)
+    needed = sorted({one for name in names for one in INDICES[name].elements})
+    pipeline = pipeline_for(data, element or needed, options, stations)
+    lists = station_lists(stations, pipeline)
+    choices = Choices(
+        span_of_years("--baseline", baseline),
+        Threshold.of(at_least=heavy_rain),
+        Drawing(whole_number("--draws", draws, 1, _MOST_DRAWS), seed),
+        {
+            name: north
+            for one in lists
+            for name, north in one[["station", "latitude"]].dropna().to_numpy()
+        },
+    )
+    if choices.heavy_rain.unit.dimension != "length":
+        raise StationwiseError(f"{heavy_rain!r} is no amount of rain, as in `--heavy-rain 25mm`.")
+    step = partial(steps.compute_indices, names=names, choices=choices, monthly=bool(monthly))
+    sink = _Sink(None if keep is None else whole_number("--keep", keep, 0))
+
+    def result() -> Indices:
+        if not sink.stations:
+            left_out = "".join(
+                f" Left out: {n:,} {why}." for why, n in pipeline.log.left_out.items()
+            )
+            raise StationwiseError(
+                f"These indices need daily {', '.join(needed)}, and no station has that.{left_out}"
+            )
+        sites = {name: pipeline.sites[name] for name in sink.stations}
+        rows, trends = (pa.concat_tables(tables).to_pandas() for tables in (sink.kept, sink.trends))
+        return Indices(rows, trends, locate(sites, lists)[STATION_TABLE], pipeline.log)
+
+    if out is None:
+        deque(sink.watch(pipeline.parts(step)), maxlen=0)
+        return result()
+    settings = {"indices": names, "baseline": choices.baseline, "monthly": bool(monthly)}
+    settings |= {"heavy_rain": heavy_rain, "draws": draws, "seed": seed}
+    inputs = [*pipeline.inputs, *paths_in(stations)]
+    fingerprint = pipeline.fingerprint("indices", settings, choices.latitudes)
+    with output_folder(
+        out, "indices", inputs, names=store.FILES, fingerprint=fingerprint
+    ) as output:
+        sums = []
+
+        def summed(table: pa.Table) -> pa.Table:
+            sums.append(yearly_sums(table.to_pandas()))
+            return table
+
+        tables = sink.watch(pipeline.parts(step, output))
+        write_csv_tables(map(summed, tables) if report else tables, output.path / store.INDICES)
+        found = result()
+        write_csv_tables(sink.trends, output.path / store.TRENDS)
+        write_csv(found.stations, output.path / store.STATIONS)
+        if report:
+            from stationwise.report.pages.indices import write_indices_page
+            from stationwise.report.pages.page import Run
+
+            run = Run(
+                inputs, settings | {"indices": None if index is None else names}, pipeline.log
+            )
+            write_indices_page(output.path, run, pd.concat(sums), found.trends, found.stations)
+        output.publish(settings | {"decoding": pipeline.recorded}, pipeline.log)
+    return found
+
+
+@dataclass
+class _Sink:
+    """What stays in memory as the parts go by: the first stations' indices, and all trends."""
+
+    keep: int | None
+    stations: list[str] = field(default_factory=list)
+    kept: list[pa.Table] = field(default_factory=list)
+    trends: list[pa.Table] = field(default_factory=list)
+
+    def watch(self, parts: Iterable[Part]) -> Iterator[pa.Table]:
+        """Pass on each part's indices."""
+        for part in parts:
+            rows = part.tables["indices"]
+            sizes = rows["station"].value_counts()
+            room = None if self.keep is None else max(self.keep - len(self.stations), 0)
+            # Even an empty result has the columns.
+            if room != 0 or not self.kept:
+                self.kept.append(rows[: sum(sizes.field("counts").to_pylist()[:room])])
+            self.stations += sizes.field("values").to_pylist()
+            self.trends.append(part.tables["trends"])
+            yield rows

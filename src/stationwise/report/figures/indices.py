@@ -1,0 +1,89 @@
+"""Indices of extremes through time, and maps of their trends."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.ticker import MaxNLocator
+
+from stationwise.analysis.indices.definitions import INDICES
+from stationwise.report import words
+from stationwise.report.canvas import Panel, Plate
+from stationwise.report.colours import BLUE, DIVERGING, INK, ORANGE
+from stationwise.report.figures.axis import on_calendar, year_axis
+from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
+
+# Related indices stand side by side.
+_GROUPS = {
+    "Warm days and nights": ("TX90p", "TN90p", "WSDI"),
+    "Cool days and cold nights": ("TX10p", "TN10p", "CSDI"),
+    "Frost and the growing season": ("FD", "ID", "GSL"),
+    "Summer days, tropical nights and the daily range": ("SU", "TR", "DTR"),
+    "The highest temperatures": ("TXx", "TNx"),
+    "The lowest temperatures": ("TXn", "TNn"),
+    "The heaviest rain": ("Rx1day", "Rx5day", "SDII"),
+    "Days of rain": ("Rnnmm", "R10mm", "R20mm"),
+    "Totals of rain": ("PRCPTOT", "R95pTOT", "R99pTOT"),
+    "Dry and wet spells": ("CDD", "CWD"),
+}
+# One index of each kind is mapped; trends.csv has them all.
+_MAPPED, _MOST_MAPS = ("TX90p", "TN10p", "FD", "TXx", "Rx1day", "CDD"), 6
+_WARMTH_FALLS = ("TX10p", "TN10p", "CSDI", "FD", "ID", "CDD")
+"""The colours of these are reversed, so that red is always warmer, and brown drier."""
+
+
+def series_plates(series: pd.DataFrame, *, several: bool) -> Iterator[Plate]:
+    """Each index of `network_series` through time."""
+    by_index = dict(iter(series.groupby("index")))
+    for heading, names in _GROUPS.items():
+        if shown := [name for name in names if name in by_index]:
+            caption = " ".join(f"{name}: {_meaning(name)}." for name in shown)
+            caption += " Blue is free of rounding bias, and orange is as archived."
+            caption += " Each is the mean over the stations with a complete year." * several
+            panels = [Panel(name, partial(_draw_series, name, by_index[name])) for name in shown]
+            yield Plate(heading, caption, panels, 1.5)
+
+
+def map_plates(trends: pd.DataFrame, stations: pd.DataFrame) -> Iterator[Plate]:
+    """The trends of a few indices, two maps to a plate, where several stations have a position."""
+    placed = trends.merge(stations.dropna(subset=["latitude", "longitude"]), on="station")
+    by_index = {name: rows for name, rows in placed.groupby("index", sort=False) if len(rows) > 1}
+    names = sorted(by_index, key=lambda name: (*_MAPPED, name).index(name))[:_MOST_MAPS]
+    for pair in (names[first : first + 2] for first in range(0, len(names), 2)):
+        caption = (
+            "Each station's trend is over its own complete years, free of rounding bias. "
+            "A dark ring marks a trend whose 95% interval excludes zero."
+        )
+        panels = [Panel(one, partial(_draw_map, one, by_index[one]), margin=0.55) for one in pair]
+        yield Plate(f"Trends in {words.listed(pair)}", caption, panels, 2.6, ROOM_FOR_KEY)
+
+
+def _meaning(name: str) -> str:
+    meaning = INDICES[name].meaning.replace(": ", ", with ").replace(" C", " °C")
+    return meaning[0].lower() + meaning[1:]
+
+
+def _draw_series(name: str, rows: pd.DataFrame, axes: Axes) -> None:
+    years = on_calendar(rows)
+    axes.plot(years.index, years["naive"], ".-", c=ORANGE, ms=2.5, lw=1.1)
+    axes.plot(years.index, years["expected"], ".-", c=BLUE, ms=2, lw=0.9)
+    year_axis(axes, years.index[0] - 1, years.index[-1] + 1)
+    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.set_ylabel(words.symbol(INDICES[name].unit))
+
+
+def _draw_map(name: str, rows: pd.DataFrame, axes: Axes) -> None:
+    chart, index = Map.around(axes, rows["latitude"], rows["longitude"]), INDICES[name]
+    colours = "BrBG" if index.elements == ("PRCP",) else DIVERGING
+    if name in _WARMTH_FALLS:
+        colours = colours.removesuffix("_r") if colours.endswith("_r") else f"{colours}_r"
+    norm = CenteredNorm(halfrange=rows["trend"].abs().quantile(0.95) or 1)
+    dots = chart.dots(
+        rows["latitude"], rows["longitude"], len(rows), c=rows["trend"], cmap=colours, norm=norm
+    )
+    clear = (rows["lower"] > 0) | (rows["upper"] < 0)
+    dots.set(edgecolor=INK, linewidth=np.where(clear, 0.7, 0.12))
+    chart.key(dots, f"{words.symbol(index.unit)} per decade", extend="both")
