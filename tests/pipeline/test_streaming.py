@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
+from stationwise.api._pipeline import pipeline_for
 from stationwise.io import series as reading
-from stationwise.pipeline import batches
+from stationwise.pipeline import batches, sources
 from stationwise.store import output
 from tests.daily_files import contents, simulated_station
 
@@ -73,7 +74,9 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(archive, tmp_path, monkeyp
         decode(archive, tmp_path / "out", jobs=1, progress=interrupt(stage, after))
     assert not (tmp_path / "out").exists()
 
-    monkeypatch.setattr(reading, "read_source", lambda *a: reads.append(a) or read_source(*a))
+    monkeypatch.setattr(
+        reading, "read_source", lambda *a, **k: reads.append(a) or read_source(*a, **k)
+    )
     seen = []
     decode(archive, tmp_path / "out", progress=lambda name, *_: seen.append(name))
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
@@ -124,6 +127,7 @@ PLACES = pd.DataFrame({"station": [f"SIM{n:08d}" for n in range(12)], "lat": 50,
     [
         (sw.count_days, "hot.csv", {"above": "20C"}),
         (sw.records, "records.parquet", {}),
+        (sw.indices, "indices", {"monthly": True, "report": False}),
         (sw.restore, "restored.csv", {"draws": 7}),
         (sw.monthly_means, "means", {"stations": PLACES, "report": False}),
     ],
@@ -201,3 +205,65 @@ def test_series_in_memory_keep_their_order_across_batches():
         [*sum(zip(*stations, strict=True), ())],
     ):
         assert [one.series for one in sw.decode(given)] == given
+
+
+def test_a_result_left_on_disk_is_streamed_from_there(archive, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = decode(archive.glob("*.dly"), "out")
+    monkeypatch.chdir(archive)
+    assert len(result.values) == result.series["n"].sum()
+    monkeypatch.setattr(sources, "from_memory", None)
+    pd.testing.assert_frame_equal(sw.records(result), sw.records(archive))
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("{")])
+def test_a_result_without_its_record_is_not_taken_for_raw_files(archive, tmp_path, harm):
+    harm(decode(archive, tmp_path / "out").folder / "run.json")
+    with pytest.raises(sw.InputError, match=r"run\.json"):
+        sw.records(tmp_path / "out")
+
+
+def test_positions_typed_into_a_result_are_used(archive, tmp_path):
+    path = decode(archive, tmp_path / "out").folder / "stations.csv"
+    pd.read_csv(path).assign(latitude=45, longitude=7).to_csv(path, index=False)
+    assert list(sw.monthly_means(tmp_path / "out").stations["latitude"]) == [45] * 12
+
+
+def test_positions_in_memory_serve_a_folder_with_a_report(tmp_path):
+    series = simulated_station(0)
+    place = pd.DataFrame({"station": [series[0].station], "latitude": 45.0, "longitude": 7.0})
+    sw.decode(series, stations=place, out=tmp_path / "out")
+    assert list(sw.load(tmp_path / "out").stations["latitude"]) == [45]
+
+
+def count_raw(series, part):
+    part.totals = {"values": sum(map(len, series))}
+
+
+def count_eras(decoding, part):
+    part.totals = {"eras": len(decoding.segments)}
+
+
+def test_new_steps_resume_in_each_of_their_passes(archive, tmp_path, monkeypatch):
+    def run(**options):
+        pipeline = pipeline_for(archive, None, options)
+        fingerprint = pipeline.fingerprint("test")
+        with output.output_folder(tmp_path / "out", "test", fingerprint=fingerprint) as out:
+            with monkeypatch.context() as undecoded:
+                undecoded.setattr(batches, "decode_station", None)
+                raw = list(pipeline.raw_parts(count_raw, "Counting", out))
+            eras = sum(part.totals["eras"] for part in pipeline.parts(count_eras, out))
+        return sum(part.totals["values"] for part in raw), eras, pipeline.log
+
+    whole, stages = sw.decode(archive), set()
+    with pytest.raises(KeyboardInterrupt):
+        run(progress=interrupt("Decoding", 0.5))
+    resumed = run(progress=lambda stage, *_: stages.add(stage))
+    assert resumed == (len(whole.values), len(whole.segments), whole.log)
+    assert stages == {"Counting (resumed)", "Decoding (resumed)"}
+
+
+def test_several_results_left_on_disk_are_one_input(archive, tmp_path):
+    files = sorted(archive.glob("*.dly"))[:2]
+    results = [decode(file, tmp_path / file.stem) for file in files]
+    pd.testing.assert_frame_equal(sw.records(results), sw.records(files))

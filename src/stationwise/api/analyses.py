@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import Unpack, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -15,17 +15,21 @@ import pyarrow as pa
 from stationwise.analysis.counts import Threshold, yearly_counts
 from stationwise.analysis.records import record_holders
 from stationwise.analysis.restore import Drawing, restored_values
-from stationwise.analysis.trends import Season, as_quantiles, quantile_trends
-from stationwise.api._analysis import Analysis, with_to_xarray
+from stationwise.analysis.seasons import Season
+from stationwise.analysis.trends import as_quantiles, quantile_trends
+from stationwise.api._analysis import TABLE_WRITERS, run_analysis, with_to_xarray
 from stationwise.api._options import DecodeOptions, PipelineOptions
 from stationwise.api._pipeline import Data, Elements, Out, pipeline_for
-from stationwise.api._public import public
 from stationwise.model.checks import whole_number
-from stationwise.pipeline.steps import without_log
+from stationwise.model.deferred import Xarray
+from stationwise.model.public import public
+from stationwise.pipeline.steps import analyse, fit_trends
+from stationwise.results import datasets
 from stationwise.results.indexing import like_pandas, like_xarray
+from stationwise.store.tracks import as_dataset, restored_tracks, write_netcdf
 
-if TYPE_CHECKING:
-    import xarray as xr
+# So many draws take as much memory as the rest of a row of `restore`.
+_DRAWS_PER_BATCH = 6
 
 
 @public
@@ -38,7 +42,7 @@ def restore(
     out: Out | None = None,
     keep: int | None = None,
     **options: Unpack[PipelineOptions],
-) -> "pd.DataFrame | xr.DataArray | xr.Dataset":
+) -> pd.DataFrame | Xarray:
     """Corrected values, and random draws that undo the rounding.
 
     Parameters
@@ -78,20 +82,28 @@ def restore(
     """
     drawing, pipeline = Drawing(draws, seed), pipeline_for(data, element, options)
 
-    def write_netcdf(tables: Iterable[pa.Table], path: Path) -> None:
-        from stationwise.store import cf
+    def write_restored(tables: Iterable[pa.Table], path: Path) -> None:
+        tracks = (track for table in tables for track in restored_tracks(table.to_pandas()))
+        write_netcdf(tracks, pipeline.sites, path)
 
-        tracks = (track for table in tables for track in cf.restored_tracks(table))
-        cf.write_netcdf(tracks, pipeline.sites, path)
-
-    rows = without_log(restored_values, drawing)
-    analysis = Analysis("restore", asdict(drawing), rows, {".nc": write_netcdf}, draws)
-    table = analysis.run(pipeline, out, keep)
+    table = run_analysis(
+        "restore",
+        asdict(drawing),
+        partial(analyse, rows_of=partial(restored_values, drawing=drawing)),
+        pipeline,
+        out=out,
+        keep=keep,
+        writers={**TABLE_WRITERS, ".nc": write_restored},
+        # Rows for every value are large, and quicker to make again than to store.
+        finer=1 + draws // _DRAWS_PER_BATCH,
+        checkpoints=False,
+    )
     if keep is None and isinstance(data, pd.Series | pd.DataFrame):
         table = like_pandas(table, data, pipeline.reading)
     elif keep is None and hasattr(data, "coords"):
-        return like_xarray(table, cast("xr.Dataset", data), pipeline.reading, pipeline.sites)
-    return with_to_xarray(table, "restored_dataset", pipeline.sites)
+        dataset = as_dataset(restored_tracks(table), pipeline.sites)
+        return like_xarray(dataset, cast("Xarray", data), pipeline.reading)
+    return with_to_xarray(table, datasets.restored_dataset, pipeline.sites)
 
 
 @public
@@ -103,7 +115,8 @@ def count_days(
     above: str | None = None,
     at_most: str | None = None,
     below: str | None = None,
-    year_starts: int = 1,
+    months: str | int | Iterable[int] | None = None,
+    year_starts: int | None = None,
     out: Out | None = None,
     keep: int | None = None,
     **options: Unpack[DecodeOptions],
@@ -118,8 +131,11 @@ def count_days(
         The elements to use. By default all that are decoded.
     at_least, above, at_most, below : str, optional
         The threshold with its unit, such as "90F". Give one of the four comparisons.
-    year_starts : int, default 1
-        The year's first month: 7 for July to June. A year is named by its first month.
+    months : int, str or iterable of int, optional
+        Count only in this season, such as `[12, 1, 2]`. By default in the whole year.
+    year_starts : int, optional
+        The year's first month: 7 for July to June. By default the season's first month, or January.
+        A year is named by its first month.
     out : path, optional
         A `.csv` or `.parquet` file to write.
     keep : int, optional
@@ -144,14 +160,16 @@ def count_days(
     0      9     10.0       9.5
     """
     comparisons = {"at_least": at_least, "above": above, "at_most": at_most, "below": below}
-    threshold, month = (
-        Threshold.of(**comparisons),
-        whole_number("--year-starts", year_starts, 1, 12),
+    threshold = Threshold.of(**comparisons)
+    season = Season.of(months)
+    month = whole_number(
+        "--year-starts", season.first_month if year_starts is None else year_starts, 1, 12
     )
-    rows = without_log(yearly_counts, threshold, month)
-    pipeline = pipeline_for(data, element, options)
-    table = Analysis("count", comparisons | {"year_starts": month}, rows).run(pipeline, out, keep)
-    return with_to_xarray(table, "counts_dataset", pipeline.sites, month)
+    rows_of = partial(yearly_counts, threshold=threshold, season=season, year_starts=month)
+    step, pipeline = partial(analyse, rows_of=rows_of), pipeline_for(data, element, options)
+    settings = comparisons | {"months": season.months, "year_starts": month}
+    table = run_analysis("count", settings, step, pipeline, out=out, keep=keep)
+    return with_to_xarray(table, datasets.counts_dataset, pipeline.sites, month)
 
 
 @public
@@ -196,7 +214,8 @@ def quantile_trend(
     Returns
     -------
     pandas.DataFrame
-        station, element, quantile, naive, trend, lower, upper, unit, years, n. Slopes are per
+        station, element, quantile, naive, trend, lower, upper, unit, years, n, first_year and
+        last_year. Slopes are per
         decade, and `naive` is that of the archived values. The 95% interval covers rounding, and
         the sampling error of autocorrelated days. Its `to_xarray()` gives a Dataset by quantile.
 
@@ -214,10 +233,10 @@ def quantile_trend(
     levels, season = as_quantiles(quantile), Season.of(months, start, end)
     drawing = Drawing(whole_number("--draws", draws, 1), seed)
     settings = {"quantiles": levels, **asdict(season), **asdict(drawing)}
-    rows = partial(quantile_trends, quantiles=levels, season=season, drawing=drawing)
-    pipeline = pipeline_for(data, element, options)
-    table = Analysis("trend", settings, rows).run(pipeline, out, keep)
-    return with_to_xarray(table, "trends_dataset", pipeline.sites)
+    fit = partial(quantile_trends, quantiles=levels, season=season, drawing=drawing)
+    step, pipeline = partial(fit_trends, fit=fit), pipeline_for(data, element, options)
+    table = run_analysis("trend", settings, step, pipeline, out=out, keep=keep)
+    return with_to_xarray(table, datasets.trends_dataset, pipeline.sites)
 
 
 @public
@@ -261,6 +280,7 @@ def records(
     >>> records(tied, unit="F").query("month == 7")["probability"].round(2).tolist()
     [0.5, 0.5]
     """
-    rows, pipeline = without_log(record_holders, lowest), pipeline_for(data, element, options)
-    table = Analysis("records", {"lowest": lowest}, rows).run(pipeline, out, keep)
-    return with_to_xarray(table, "records_dataset", pipeline.sites)
+    step = partial(analyse, rows_of=partial(record_holders, lowest=lowest))
+    pipeline = pipeline_for(data, element, options)
+    table = run_analysis("records", {"lowest": lowest}, step, pipeline, out=out, keep=keep)
+    return with_to_xarray(table, datasets.records_dataset, pipeline.sites)

@@ -2,33 +2,28 @@
 
 import re
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
-from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.options import ReadOptions
 from stationwise.io.piece import FIRST_YEAR, LAST_YEAR
 from stationwise.io.side_files import SideFile, read_dated_table
-from stationwise.io.tables import names
+from stationwise.io.tables import names, units
+from stationwise.io.tables.column import Column
 from stationwise.io.tables.dates import date_columns, month_numbers
-from stationwise.io.tables.rows import checked_numbers, table_rows
+from stationwise.io.tables.rows import table_rows
 from stationwise.io.tables.table import Table
 from stationwise.io.tables.unfolding import one_value_a_row
 from stationwise.io.values import TOLERATED_SHARE
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
-from stationwise.model.units import UNITS
 
 _LARGEST_ANOMALY = 20
 """Degrees Celsius. The most extreme months of Siberia and the Arctic depart by about 15."""
 _WARMEST_YEAR = 40
 """Degrees Celsius. Series of temperatures with a higher median can only be in Fahrenheit."""
 _MISSING_CODE = r"-99(\.9+)?|-?999+(\.9+)?"
-_UNIT_IN_TITLE = re.compile(
-    r"(?i)(0\.0?1|(?:tenth|hundredth)s of(?: an?)?)? ?(?:(?:deg(?:rees?|\.)? ?)?"
-    r"(fahrenheit|celsius|inches|millimet)|(?:[°º]|\bdeg(?:rees?|\.)?|\bunits?\W+|\() ?([CF])\b)"
-)
 _NAME_THE_UNIT = "Write the unit in the column's name, as in 'anomaly (F)' or 'anomaly (0.01C)'."
 
 
@@ -47,9 +42,9 @@ def _series_in(table: Table, options: ReadOptions) -> pd.DataFrame:
         table = replace(table, names=["year", "month", "anomaly", *table.names[3:]])
     table = one_value_a_row(_with_years_first(table), options)
     at, rows = _value_column(table, options), table_rows(table, options)
-    values = checked_numbers(table, rows, at, "TAVG", ReadLog()).values
+    column = Column.read(table, rows, at, "TAVG", ReadLog())
+    values, scale = column.values, _scale(column)
     codes = [x for x in np.unique(values) if re.fullmatch(_MISSING_CODE, f"{x:g}")]
-    scale = _scale(table, at)
     # In hundredths of a degree, -99 is an anomaly like any other.
     codes = [code for code in codes if not scale or scale.step == 1 or abs(code) > 100]
     known = ~np.isnan(values) & ~np.isin(values, codes)
@@ -104,15 +99,13 @@ def _value_column(table: Table, options: ReadOptions) -> int:
     )
 
 
-def _scale(table: Table, at: int) -> Grid | None:
+def _scale(column: Column) -> Grid | None:
     """The unit that the column states, or else the title, or else the other columns."""
-    written = set(table.numbers(at).units)
-    if (units := table.with_role("unit")) is not None:
-        written |= set(table.labels(units)[0])
+    table = column.table
     stated = (
-        {names.scale_in(table.names[at])},
-        {names.scale_in(f"({unit})") for unit in written},
-        {_in_title(found) for found in _UNIT_IN_TITLE.finditer(table.title)},
+        {names.scale_in(column.name)},
+        set(map(names.scale_of, units.in_cells(column))),
+        units.in_title(table),
         {x for x in map(names.scale_in, table.names) if x and x.unit.dimension == "temperature"},
     )
     scales = next(filter(None, ([x for x in found if x] for found in stated)), [])
@@ -122,9 +115,3 @@ def _scale(table: Table, at: int) -> Grid | None:
     if scales and scales[0].unit.dimension != "temperature":
         raise table.error(f"This series is in {scales[0].unit}, so it holds no temperatures.")
     return scales[0] if scales else None
-
-
-def _in_title(found: re.Match[str]) -> Grid:
-    step, unit = (found[1] or "1").lower(), (found[2] or found[3]).lower()
-    fraction = {"t": "0.1", "h": "0.01"}.get(step[0], step)
-    return Grid(UNITS["mm"] if unit == "millimet" else parse_scale(unit).unit, Fraction(fraction))

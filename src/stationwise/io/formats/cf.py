@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from stationwise.io.elements import MONTHLY_EXTREMES, TEMPERATURE_STATISTICS
-from stationwise.io.periods import DAY, HOUR, SECOND, midnight, month_length
+from stationwise.io.periods import DAY, HOUR, SECOND, from_parts, midnight, month_length
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, MONTHS, SECONDS
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import from_parts
-from stationwise.io.tables.flags import meaning_of
+from stationwise.io.tables.flags import flagged_name, meaning_of
 from stationwise.model.arrays import Floats, Mask, Times
 
 _STANDARD_NAMES = {
@@ -55,11 +54,9 @@ def element_of(dataset: Any, array: Any) -> str | None:
         bounds = _bounds(dataset, time_of(dataset, array))
         monthly = bounds is not None and bool((bounds[1] - bounds[0] >= _SHORTEST_MONTH).any())
         if monthly or "over days" in array.attrs["cell_methods"]:
-            return (
-                MONTHLY_EXTREMES[element]
-                if TEMPERATURE_STATISTICS[methods[-1]] == element
-                else None
-            )
+            # The lowest of a month's maxima, or the highest minimum, has no element.
+            is_extreme = TEMPERATURE_STATISTICS[methods[-1]] == element
+            return MONTHLY_EXTREMES[element] if is_extreme else None
     return element
 
 
@@ -90,15 +87,9 @@ def times(dataset: Any, array: Any, stamps: Any) -> tuple[Times, Floats]:
         return time, _usual_step(time)
     start, end = bounds
     middle = start + (end - start) // 2 - SECOND
-    known = np.select(
-        [
-            end - start >= _SHORTEST_MONTH,
-            end - start >= _SHORTEST_DAY,
-            (time == end) & bool(methods),
-        ],
-        [middle.astype(MONTHS).astype(SECONDS), midnight(middle), start],
-        time,
-    )
+    known = np.where((time == end) & bool(methods), start, time)
+    known = np.where(end - start >= _SHORTEST_DAY, midnight(middle), known)
+    known = np.where(end - start >= _SHORTEST_MONTH, middle.astype(MONTHS).astype(SECONDS), known)
     return known, np.where(end > start, (end - start) / SECOND, _usual_step(time))
 
 
@@ -134,9 +125,7 @@ def outside_valid_range(array: Any, values: Floats) -> Mask:
     """Marks values that the file itself calls invalid (CF 2.5.1)."""
     stated = np.ravel(array.attrs.get("valid_range", ()))
     if len(stated) != 2:
-        stated = np.ravel(
-            [array.attrs.get("valid_min", np.nan), array.attrs.get("valid_max", np.nan)]
-        )
+        stated = np.ravel([array.attrs.get(name, np.nan) for name in ("valid_min", "valid_max")])
     if stated.dtype.kind not in "fiu":
         return np.zeros(len(values), np.bool_)
     limits = stated.astype(np.float64)
@@ -150,14 +139,31 @@ def outside_valid_range(array: Any, values: Floats) -> Mask:
 
 def flag_variables(dataset: Any, array: Any) -> list[Any]:
     """The variables that describe each value of `array` by codes with meanings (CF 3.4, 3.5)."""
-    linked = str(array.attrs.get("ancillary_variables", "")).split()
-    linked += [f"{array.name}_{suffix}" for suffix in ("qc", "flag", "quality", "status")]
-    found = [dataset[name] for name in dict.fromkeys(linked) if name in dataset.variables]
+    own = ancillary_names(array)
+    claimed = {name for other in dataset.data_vars.values() for name in ancillary_names(other)}
+
+    def belongs(name: str) -> bool:
+        """A flag that is not linked goes by its name, as a table's does."""
+        rest = flagged_name(name)
+        general = rest == "" and name not in claimed
+        return (
+            name in own
+            or general
+            or (bool(rest) and names.key(str(rest)) == names.key(str(array.name)))
+        )
+
     return [
-        flags
-        for flags in found
-        if "flag_meanings" in flags.attrs and set(flags.dims) <= set(array.dims)
+        dataset[name]
+        for name, flags in dataset.variables.items()
+        if "flag_meanings" in flags.attrs
+        and set(flags.dims) <= set(array.dims)
+        and belongs(str(name))
     ]
+
+
+def ancillary_names(array: Any) -> list[str]:
+    """The variables that `array` names as describing its values."""
+    return str(array.attrs.get("ancillary_variables", "")).split()
 
 
 def flag_faults(flags: Any, codes: Any) -> dict[str, Mask]:

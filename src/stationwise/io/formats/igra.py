@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stationwise.io.options import ReadOptions, note_unwanted
+from stationwise.io.options import ReadOptions
+from stationwise.io.periods import from_parts
 from stationwise.io.piece import FAILED_CONTROL, Piece, runs_of
 from stationwise.io.sources import Source
-from stationwise.io.tables.dates import from_parts
 from stationwise.io.tables.positions import make_sites
 from stationwise.model.arrays import Int32s, Integers
 from stationwise.model.grid import TENTHS_CELSIUS
@@ -25,11 +25,13 @@ _PRESSURE, _TEMPERATURE = (9, 15), (22, 27)
 
 def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
     """A header line for each sounding, then a line for each of its levels."""
-    chosen = options.choose(["TOBS"])
-    note_unwanted(source, ["TOBS"], chosen, options, log)
-    if not chosen:
+    if not options.pick(["TOBS"], source, log):
         return
-    text = pc.split_pattern(pa.array([source.content]), "\n").values
+    content = np.frombuffer(source.content, np.uint8)
+    starts = np.append(0, np.flatnonzero(content[:-1] == ord("\n")) + 1)
+    # An array of the lines that shares the file's bytes.
+    buffers = [None, pa.py_buffer(np.append(starts, len(content))), pa.py_buffer(content)]
+    text = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
 
     def integers(lines: Integers, span: tuple[int, int]) -> Int32s:
         cells = pc.binary_slice(text.take(lines), *span).dictionary_encode()
@@ -39,13 +41,15 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
         if not sound.all():
             line = lines[sound[index].argmin()]
             problem = f"Expected a number in columns {span[0] + 1} to {span[1]}"
-            raise source.error(f"{problem}: {text[line].as_py().decode()[:80]!r}.", line + 1)
+            raise source.error(
+                f"{problem}: {text[line].as_py().decode().rstrip()[:80]!r}.", line + 1
+            )
         return np.asarray(
             pc.utf8_ltrim(distinct.cast(pa.string()), " ").cast(pa.int32()).take(index)
         )
 
     # A line that starts with 1 is a standard level's.
-    headers, levels = (np.flatnonzero(pc.starts_with(text, mark)) for mark in "#1")
+    headers, levels = (np.flatnonzero(content[starts] == mark) for mark in b"#1")
     year, month, day, hour, release = (integers(headers, span) for span in _DATE)
     hour = np.select([hour != _NO_HOUR, release // 100 != _NO_HOUR], [hour, release // 100])
     ids = pc.binary_slice(text.take(headers), 1, 12).to_pylist()
@@ -59,8 +63,7 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
     for level in np.unique(pressure[pressure > 0]):
         rows = np.flatnonzero((pressure == level) & (tenths != _MISSING))
         order, offsets = runs_of(owner[sounding[rows]], len(stations))
-        piece = Piece(
-            "TOBS", TENTHS_CELSIUS, stations, offsets, time[rows[order]], tenths[rows[order]]
-        )
+        rows = rows[order]
+        piece = Piece("TOBS", TENTHS_CELSIUS, stations, offsets, time[rows], tenths[rows])
         piece = replace(piece, level=float(level / 100), sites=sites)
         yield piece.without(log, {FAILED_CONTROL: piece.counts == _REMOVED} | piece.impossible())

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from stationwise.io.sources import Source
+from stationwise.io.sources import Source, count_lines
 from stationwise.io.tables import header as top
 from stationwise.io.tables import names
 from stationwise.io.tables.flags import is_flag
@@ -26,13 +26,21 @@ _FIXED_WIDTH = (
     "The fields have fixed widths, and some touch or are blank, so spaces do not separate them. "
     "Read the file with pandas.read_fwf, and pass the DataFrame in Python."
 )
+_WHOLE = r"^-?\d+$"
+_SPLIT_NUMBER = re.compile(r"-?\d+,\d{1,3}")
+_DECIMAL_COMMAS = (
+    "A decimal comma seems to split a number over two cells. Write decimal points, or save the "
+    "table with semicolons between its cells."
+)
+_FEWEST_DIGITS = 8
+"""Of the ten that tenths take. Few services use so many flags of one digit."""
 _MOST_ODD_CELLS = 10_000_000
 """Python holds the rows of an unusual width, at up to 200 bytes a cell."""
 
 
 def split_text(source: Source, separator: str | None = None, header: Sequence[str] = ()) -> Table:
     """The table in a source of UTF-8 text. A `header` that is given replaces the file's own."""
-    content, count = source.content, source.content.count(b"\n")
+    content, count = source.content, count_lines(source.content)
     refuse_oversized(source, count, count)
     written = top.first_lines(source, content)
     separator = separator or top.separator_of(written)
@@ -63,7 +71,9 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
     header = header or [str(number + 1) for number in range(width)]
     text = content[sum(len(line.encode()) + 1 for line in lines[:start]) :]
     usual = len(header) if separator == SPACE else width
-    body = _Body(source, text, separator, start, usual, header, fixed and first == start)
+    body = _Body(
+        source, text, count - start, separator, start, usual, header, fixed and first == start
+    )
     return Table(source, header, *body.read(), "\n".join(lines[:first]))
 
 
@@ -86,8 +96,19 @@ def _fitted(header: Row, data: list[Row], width: int) -> Row:
     filled = max(at + 1 for row in data for at, cell in enumerate(row) if cell)
     unnamed = [at for at, name in enumerate(header[:filled]) if not name]
     beyond = any(header[width:]) and filled <= len(named) <= width
+    values_under_gaps = any(any(row[at : at + 1]) for row in data for at in unnamed)
+    return named if beyond and values_under_gaps else header
+
+
+def _holds_tenths(table: Table, at: int) -> bool:
+    """Whether whole numbers are followed by digits that are more evenly spread than flags are."""
+    labels, index = table.labels(at)
+    digits = np.bincount(index)[[bool(label) for label in labels]]
     return (
-        named if beyond and any(any(row[at : at + 1]) for row in data for at in unnamed) else header
+        all(re.fullmatch(r"\d?", label) for label in labels)
+        and len(digits) >= _FEWEST_DIGITS
+        and 3 * digits.max() < digits.sum()
+        and table.mostly(at - 1, _WHOLE)
     )
 
 
@@ -97,6 +118,7 @@ class _Body:
 
     source: Source
     text: bytes
+    line_ends: int
     separator: str
     lines_above: int
     width: int
@@ -109,9 +131,12 @@ class _Body:
         columns, odd = self._parse()
         lines = np.arange(len(columns[0]) + len(odd)) + self.lines_above + 1
         usual = np.delete(lines, [line - self.lines_above - 1 for line in odd])
-        if b'"' in self.text and len(lines) < self.text.count(b"\n"):
+        if b'"' in self.text and len(lines) < self.line_ends:
             self._refuse_open_quote()
-        self._refuse_surplus(Table(self.source, [""] * self.width, columns, usual), odd)
+        table = Table(self.source, [""] * self.width, columns, usual)
+        self._refuse_surplus(table, odd)
+        if self.separator == ",":
+            self._refuse_split_numbers(table, odd)
         self._refuse_shortfall(odd)
         short = [n for n, row in odd.items() if len(row) < self.width and has_data(row[:3])]
         if self.separator == SPACE:
@@ -130,9 +155,8 @@ class _Body:
         return columns, lines
 
     def _parse(self) -> tuple[list[pa.Array], dict[int, Row]]:
-        rows = self.text.count(b"\n")
         widest = max(self.width, len(self.header))
-        refuse_oversized(self.source, rows, rows * widest)
+        refuse_oversized(self.source, self.line_ends, self.line_ends * widest)
         odd: dict[int, Row] = {}
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -161,9 +185,8 @@ class _Body:
                     min(odd),
                 ) from None
             raise self.source.error(f"Cannot be split into columns: {str(error)[:200]}") from None
-        return [
-            one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for one in parsed
-        ], odd
+        columns = [one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for one in parsed]
+        return columns, odd
 
     def _refuse_surplus(self, usual: Table, odd: dict[int, Row]) -> None:
         """Numbers beyond the header mean that cells have slipped into the wrong columns."""
@@ -179,6 +202,25 @@ class _Body:
             # A note may hold a few numbers, but a third of its cells are not.
             if has_data(row[named:]) and 3 * count_data(row) > max(len(row) - 1, 3):
                 raise self.source.error(_FIXED_WIDTH if self.fixed else problem, line)
+
+    def _refuse_split_numbers(self, usual: Table, odd: dict[int, Row]) -> None:
+        """Decimal commas without quotes, whose extra cells hide in spare columns or empty ones."""
+        measured = [
+            at for at, name in enumerate(self.header[: self.width]) if names.element_of(name)
+        ]
+        if not measured:
+            return
+        longer = {line: row for line, row in odd.items() if len(row) > len(self.header)}
+        for at in measured if longer else ():
+            if usual.mostly(at, r"\d\.\d"):
+                for line, row in longer.items():
+                    if _SPLIT_NUMBER.fullmatch(",".join(row[at : at + 2])):
+                        raise self.source.error(_DECIMAL_COMMAS, line)
+        # If all rows are split, tenths fill a column that is unnamed or meant for flags or notes.
+        for at in range(measured[0] + 1, min(len(self.header), self.width)):
+            spare = not self.header[at] or is_flag(self.header[at])
+            if spare and _holds_tenths(usual.sample, at) and usual.mostly(measured[0], _WHOLE):
+                raise usual.error(_DECIMAL_COMMAS, usual.matching(at, ".").argmax())
 
     def _refuse_shortfall(self, odd: dict[int, Row]) -> None:
         """Rows that lack cells are sound only if it is the last ones that they lack."""

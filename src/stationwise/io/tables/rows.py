@@ -8,15 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stationwise.io.elements import quantity_of
+from stationwise.io.missing import is_usual_code
 from stationwise.io.options import ReadOptions
-from stationwise.io.piece import IMPOSSIBLE_DATES, SECONDS
+from stationwise.io.periods import days_from_1970
+from stationwise.io.piece import IMPOSSIBLE_DATES
 from stationwise.io.tables import names
-from stationwise.io.tables.dates import date_columns, format_advice, read_times
+from stationwise.io.tables.date_texts import format_advice
+from stationwise.io.tables.dates import date_columns, read_times
+from stationwise.io.tables.numbers import Numbers
 from stationwise.io.tables.positions import sites_of
-from stationwise.io.tables.table import USE_A_DATAFRAME, Numbers, Table, carried_down
-from stationwise.io.values import TOLERATED_SHARE, Rows, is_usual_code
+from stationwise.io.tables.table import USE_A_DATAFRAME, Table, carried_down
+from stationwise.io.values import TOLERATED_SHARE, Rows
 from stationwise.model.arrays import Mask
 from stationwise.model.errors import InputError
+from stationwise.model.grid import Grid
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 
 UNREADABLE = "cells that are not numbers"
@@ -29,6 +34,7 @@ _NAME_IN_TITLE = re.compile(
     r"(?i)\b((?:station|estaci[oó]n|esta[cç][aã]o|site|climate|staid)(?:[ _]\w+)?) *[:=,;\t]"
     r'[":=,;\t ]*(\w+)'
 )
+_AS_ABOVE = {"", '"', "''", "〃", "do.", "ditto", "idem"}
 _MISSING_WORDS = 3
 """A service has one or two words for a missing value. More mean a column of text."""
 _NOTES_SEARCHED = 5000
@@ -46,13 +52,12 @@ def table_rows(
     elif needs_dates:
         raise no_dates(table)
     else:
-        time = np.arange(len(table)).astype("datetime64[D]").astype(SECONDS)
+        time = days_from_1970(len(table))
     if options.station_column is not None:
         station = [table.named(options.station_column, "--station-column")]
     stations, owner = station_ids(table, station or station_column(table), ~np.isnat(time))
-    return Rows(
-        time, stations, owner, table.error, sites_of(table, stations, owner), list(columns.values())
-    )
+    sites = sites_of(table, stations, owner)
+    return Rows(time, stations, owner, table.source, sites, list(columns.values()), table.lines)
 
 
 def no_dates(table: Table) -> InputError:
@@ -72,11 +77,13 @@ def station_column(table: Table) -> list[int]:
     return [] if at is None else [at]
 
 
-def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLog) -> Numbers:
+def checked_numbers(
+    table: Table, rows: Rows, at: int, element: str, log: ReadLog, scale: Grid | None
+) -> Numbers:
     """A column's numbers in the rows that have a date. A few faults are counted; many, refused."""
     quantity = quantity_of(element)
     dimension = quantity.unit.dimension if quantity else "length"
-    labelled = names.scale_in(table.names[at])
+    labelled = scale or names.scale_in(table.names[at])
     small_unit = labelled is None or labelled.unit.name in ("hPa", "Pa")
     numbers = table.numbers(at, thousands=dimension == "pressure" and small_unit)
     if dimension != "length" and numbers.trace.any():
@@ -89,9 +96,8 @@ def checked_numbers(table: Table, rows: Rows, at: int, element: str, log: ReadLo
     unreadable = np.flatnonzero(numbers.unreadable & ~undated)
     many = len(unreadable) > max(TOLERATED_SHARE * filled.sum(), filled.any())
     # A word that recurs marks missing values. Among rain, it could as well mean a dry day.
-    if many and (
-        dimension == "length" or not filled.any() or not _few_words(table.take(unreadable), at)
-    ):
+    may_be_missing = dimension != "length" and filled.any()
+    if many and not (may_be_missing and _few_words(table.take(unreadable), at)):
         raise table.error(
             f"{table.cell(at, unreadable[0])!r} in column {table.names[at]!r} is not a number. "
             f"Mend it and any like it ({len(unreadable):,} in all), or choose another `--column`.",
@@ -158,8 +164,6 @@ def _account_for_undated(
         advice = f"Choose other columns with `--date-column`. {USE_A_DATAFRAME}"
         if len(columns) < 3:
             advice = format_advice(undated, undated.distinct(columns[0])[0])
-        if re.fullmatch(r"\d{5}(\.\d+)?", found):
-            advice = "If a spreadsheet wrote its count of days, format the column as dates."
         raise undated.error(
             f"Cannot read the date {found!r} ({len(undated):,} in all). {advice}", row
         )
@@ -187,7 +191,7 @@ def station_ids(
     for more, index in map(table.labels, columns[1:]):
         pairs, owner = np.unique(owner.astype(np.int64) * len(more) + index, return_inverse=True)
         stations = [f"{stations[pair // len(more)]}-{more[pair % len(more)]}" for pair in pairs]
-    named = np.array(list(map(bool, stations)), np.bool_)[owner]
+    named = np.array([label.lower() not in _AS_ABOVE for label in stations], np.bool_)[owner]
     if (dated & ~named).any():
         if not named[dated].any():
             # The name may stand in a row of its own, as long as that repeats no header or total.
