@@ -43,3 +43,8 @@ def test_a_bad_list_of_stations_is_skipped(cli, saved, tmp_path):
     saved("station,lat,lon\nA,1,2\nB,north,3\n", "places.csv")
     result = cli("inspect", tmp_path)
     assert (result.status, "TMAX" in result.out, "places.csv" in result.err) == (1, True, True)
+
+
+def test_the_command_counts_days_presumed_dry(saved, cli):
+    rows = "USC00000001,20200101,PRCP,0,P,,0,\nUSC00000001,20200102,PRCP,5,,,0,\n"
+    assert "Kept: 1 days that the source lacks" in cli("inspect", saved(rows)).out

@@ -43,4 +43,6 @@ def inspect(
         typer.echo(f"Left out: {count:,} {with_flags(reason)}")
         for example in found.log.examples[reason][:2]:
             typer.echo(f"  {with_flags(example)}")
+    for reason, count in found.log.kept.items():
+        typer.echo(f"Kept: {count:,} {reason}")
     finish(ReadLog(problems=found.log.problems))
