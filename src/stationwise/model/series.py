@@ -1,8 +1,8 @@
 """One station's record of one element, as its archive holds it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, overload
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from stationwise.model.log import ReadLog
 
 PARTNERS = {"TMAX": "TMIN", "TMIN": "TMAX"}
 """Elements that are read together, so that each is evidence for the other's precision."""
+UNCHECKED, PASSED, DOUBTED, REJECTED = range(4)
+"""The codes of `Series.verdict`."""
+PER_VALUE = ("time", "counts", "source", "trace", "verdict")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Series:
     site: Site = Site()
     dated: bool = True
     """False for a plain array, whose `time` is its positions counted as days from 1970."""
+    verdict: NDArray[np.uint8] | None = None
+    """What an earlier check said of each value. Only `UNCHECKED` ones are checked again."""
+    rejected: "Series | None" = None
+    """The values that were left out as wrong, if the series has been checked."""
 
     def __post_init__(self) -> None:
         if self.time.shape != self.counts.shape:
@@ -60,6 +67,31 @@ class Series:
     def labels(self) -> NDArray[Any]:
         """What users know each value by: its time, or its position in a plain array."""
         return self.time if self.dated else self.time.astype("datetime64[D]").astype(np.int64)
+
+    def select(self, rows: Any) -> Self:
+        """The values that a mask, a slice or some positions pick."""
+        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+
+    def rejecting(self, wrong: NDArray[np.bool_]) -> Self:
+        """The series with the values that `wrong` marks set aside, as `rejected`."""
+        plain = replace(self, verdict=None)
+        kept = plain.select(~wrong) if wrong.any() else plain
+        return replace(kept, rejected=plain.select(np.flatnonzero(wrong)))
+
+    def whole(self) -> Self:
+        """The inverse of `rejecting`: all the values, each with its verdict."""
+        if self.rejected is None:
+            return self
+        places = self.time.searchsorted(self.rejected.time)
+        columns: dict[str, Any] = {
+            name: np.insert(column, places, getattr(self.rejected, name))
+            for name, column in self._columns().items()
+        }
+        columns["verdict"] = np.insert(np.full(len(self), PASSED, np.uint8), places, REJECTED)
+        return replace(self, rejected=None, **columns)
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name in PER_VALUE if (column := getattr(self, name)) is not None}
 
     def __len__(self) -> int:
         return len(self.counts)
