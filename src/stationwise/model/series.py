@@ -15,7 +15,7 @@ PARTNERS = {"TMAX": "TMIN", "TMIN": "TMAX"}
 """Elements that are read together, so that each is evidence for the other's precision."""
 UNCHECKED, PASSED, DOUBTED, REJECTED = range(4)
 """The codes of `Series.verdict`."""
-PER_VALUE = ("time", "counts", "source", "trace", "verdict")
+PER_VALUE = ("time", "counts", "source", "trace", "verdict", "shift")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class Series:
     """What an earlier check said of each value. Only `UNCHECKED` ones are checked again."""
     rejected: "Series | None" = None
     """The values that were left out as wrong, if the series has been checked."""
+    shift: NDArray[np.float32] | None = None
+    """What homogenisation adds to each value, in the grid's unit. `counts` stay as archived."""
 
     def __post_init__(self) -> None:
         if self.time.shape != self.counts.shape:
@@ -60,8 +62,9 @@ class Series:
 
     @property
     def values(self) -> NDArray[np.float64]:
-        """The archived values, in the grid's unit."""
-        return self.grid.values(self.counts)
+        """The archived values, in the grid's unit, with any `shift`."""
+        archived = self.grid.values(self.counts)
+        return archived if self.shift is None else archived + self.shift
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -83,8 +86,9 @@ class Series:
         if self.rejected is None:
             return self
         places = self.time.searchsorted(self.rejected.time)
+        others = self.rejected._columns()
         columns: dict[str, Any] = {
-            name: np.insert(column, places, getattr(self.rejected, name))
+            name: np.insert(column, places, others.get(name, 0))
             for name, column in self._columns().items()
         }
         columns["verdict"] = np.insert(np.full(len(self), PASSED, np.uint8), places, REJECTED)
