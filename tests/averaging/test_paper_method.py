@@ -134,3 +134,19 @@ def test_a_network_that_is_too_large_is_refused(case, monkeypatch):
         Settings(method="paper", region=box(145, -43, 148, -41), weights=False, uncertainty=False),
     ):
         assert average_network(case.network, followed).converged
+
+
+def test_stations_far_outside_the_region_keep_sound_baselines():
+    region, world = box(10, 50, 11, 51), World(0, 1990, 1999)
+    layout = invented_layout(50, region=box(-2, 44, 24, 58), start=1985, end=1999)
+    network = world.observe(layout).network
+    paper_result, robust = (
+        average_network(
+            network, Settings(method=method, region=region, breaks=False, uncertainty=False)
+        )
+        for method in ("paper", "robust")
+    )
+    np.testing.assert_allclose(
+        paper_result.stations["baseline"], robust.stations["baseline"], atol=0.3
+    )
+    assert (paper_result.monthly["temperature"] - robust.monthly["temperature"]).abs().mean() < 0.3

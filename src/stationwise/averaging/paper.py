@@ -128,6 +128,7 @@ class PaperSolver:
         """M: the area mean of the products of two stations' correlations with a place."""
         self._noise = np.full((12, len(panel), panel.years), np.inf)
         self._kriged = np.zeros_like(self._noise)
+        self._at_stations = np.zeros_like(self._noise)
         self._mean = np.zeros((12, panel.years))
 
     def solve(
@@ -170,11 +171,10 @@ class PaperSolver:
     def surface(self, baseline: Floats) -> Surface:
         """Eq. 3: the field is Tavg(t) plus the kriged weather."""
         field, coverage = np.zeros((2, 12, len(self.nodes), self._panel.years), np.float32)
-        explained, normals = np.zeros_like(self._mean), np.zeros((len(self._panel), 12))
+        explained = np.zeros_like(self._mean)
         for month in range(12):
             mean, kriged = self._mean[month], self._kriged[month]
             field[month] = mean + self._towards.T @ kriged
-            normals[:, month] = (mean + self._among @ kriged) @ baseline[month]
             for epoch in self._epochs(month):
                 towards = self._towards[epoch.stations]
                 weights = epoch.inverse @ towards
@@ -184,6 +184,7 @@ class PaperSolver:
                     coverage[month, :, year.index] = with_all - lost.sum(axis=0)
             shares = self.area * self._node_variance[:, month]
             explained[month] = np.average(coverage[month], axis=0, weights=shares)
+        normals = np.einsum("miy,my->im", self._at_stations, baseline)
         return Surface(self._to_points, field, coverage, explained, normals)
 
     def _epochs(self, month: int) -> Iterator[_Epoch]:
@@ -214,12 +215,14 @@ class PaperSolver:
         return of_cycle, of_f
 
     def _krige(self, month: int, anomalies: Floats, levels: Floats) -> tuple[Floats, Floats]:
-        """Keep K^-1 r. Return the leave-one-out residuals and their precisions.
+        """Keep K^-1 r and the field at the stations. Return leave-one-out residuals and precisions.
 
-        These residuals ignore `levels`. F depends very little on the level of a station with close
-        neighbours or little weight, so an error in it would cost the station weight, and then grow.
+        Only K^-1 r depends on `levels`. F hardly depends on the level of a station that is far
+        from the region, has close neighbours or has little weight, so that level can be wrong by
+        any amount. It must reach neither the station's weight nor its normals.
         """
-        loo_residual, precision = np.zeros((2, *anomalies.shape))
+        loo_residual, precision, weights = np.zeros((3, *anomalies.shape))
+        means = np.zeros(self._panel.years)
         self._kriged[month] = 0
         for epoch in self._epochs(month):
             for year in epoch:
@@ -227,16 +230,18 @@ class PaperSolver:
                 sides = np.column_stack([anomalies[at], levels[at[0]], np.ones(len(at[0]))])
                 kriged, of_levels, of_ones = year.kriging(sides).T
                 self._kriged[month][at] = kriged - of_levels - of_ones * self._mean[month, at[1]]
+                # The mean is estimated afresh, as in ordinary kriging.
+                mean = kriged.sum() / of_ones.sum()
+                kriged -= of_ones * mean
+                weights[at], means[year.index] = kriged, mean
                 noise = self._noise[month][at]
                 if (seen := np.isfinite(noise)).sum() < 2:
                     continue
-                # The mean is estimated afresh without the station, as in ordinary kriging.
                 variance = 1 / (year.diagonal() - of_ones**2 / of_ones.sum())[seen]
                 at = epoch.stations[seen], year.index
-                loo_residual[at] = (kriged - of_ones * kriged.sum() / of_ones.sum())[
-                    seen
-                ] * variance
+                loo_residual[at] = kriged[seen] * variance
                 precision[at] = 1 / (variance - noise[seen] + self._station_noise[at[0], month])
+        self._at_stations[month] = means + self._among @ weights - levels[:, None]
         return loo_residual, precision / self._variance[:, [month]]
 
 
