@@ -14,6 +14,8 @@ from stationwise.model.arrays import Floats
 
 DEFAULT_RANGE_KM = 1300.0
 """The e-folding distance that a network too small to fit gets: a round figure for land."""
+LEAST_ROUGH_SHARE = 0.15
+"""Without a rough part, near nodes predict each other so well that the solve is ill-posed."""
 LAYER_KM = 1.0
 """The vertical range of layered weather, as pairs of stations show it in the Alps and Rockies."""
 POINT, HEIGHT, RANGE_FACTOR, LAYERED = slice(0, 3), 3, 4, 5
@@ -62,7 +64,7 @@ def smooth(distance_km: Floats, range_km: float | Floats) -> Floats:
 
 def same_layer(rise_km: Floats) -> Floats:
     """The correlation of the layered weather at two heights above one spot."""
-    return smooth(np.abs(rise_km), LAYER_KM)
+    return Correlation(LEAST_ROUGH_SHARE, LAYER_KM, LAYER_KM)(np.abs(rise_km))
 
 
 def chords_between_km(first: Floats, second: Floats) -> Floats:

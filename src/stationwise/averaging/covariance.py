@@ -11,12 +11,19 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from stationwise._runtime import thread_map, vector_kernel
-from stationwise.averaging.correlation import Correlation, rough, same_layer, smooth, stretched
+from stationwise.averaging.correlation import (
+    LEAST_ROUGH_SHARE,
+    Correlation,
+    rough,
+    same_layer,
+    smooth,
+    stretched,
+)
 from stationwise.averaging.local_fit import (
+    DEFAULTS,
     LocalFit,
     Pairs,
-    fit_around,
-    fit_year,
+    fit_locally,
     pooled_with_season,
 )
 from stationwise.averaging.panel import Panel
@@ -31,8 +38,6 @@ LEAST_VARIANCE = 1e-4
 """Square degrees. A constant record would otherwise get an infinite weight."""
 NUGGETS = (0.004, 0.8)
 """Limits on the share of a station's variance that is noise, to keep the weights finite."""
-LEAST_ROUGH_SHARE = 0.15
-"""Without a rough part, near nodes predict each other so well that the solve is ill-posed."""
 RANGES_KM = np.geomspace(100, 4000, 25)
 """The ranges that the fit tries, from local to continental, about 17% apart."""
 BIN_EDGES_KM = np.array(
@@ -43,8 +48,10 @@ ANCHORS = 1200
 """Stations whose pairs are sampled in a large network, which bounds the fit's cost."""
 PARTNER_RANKS = np.unique(np.geomspace(1, 1000, 28).astype(int))
 """An anchor is paired with its first, second, ... nearest stations, ever more thinly."""
-LEAST_COMMON_MONTHS = 36
-"""A correlation from fewer months has a standard error of over 0.17."""
+LEAST_CHANGES = 36
+"""A station with fewer changes says too little about its variance."""
+LEAST_SPARE_YEARS = 12
+"""A pair needs about four common years: a month's correlation uses up three."""
 ENOUGH_PAIRS = 30
 """A bin with this many pairs has half the weight of a full one."""
 DEFAULTS_WEIGHT = 0.002
@@ -53,10 +60,8 @@ VARIANCE_NEIGHBOURS = 8
 """The weather's variance is averaged over this many stations, to dilute one's own noise."""
 MOST_VARIANCE_RATIO = 2.0
 """A station's variance counts as at most this many times the largest of those stations'."""
-LOCAL_PAIRS_KM = 1500.0
+LOCAL_PAIRS_KM = 2000.0
 """Only pairs closer than this say how the weather behaves around one place."""
-LEAST_COMMON_YEARS = 4
-"""The fewest from which one calendar month's correlation is worth taking."""
 STRETCH = 100.0
 """Kilometres that a km of height counts as in choosing anchors, so that summits are among them."""
 SPIKE_SIGMAS = 3.0
@@ -88,7 +93,7 @@ class Covariance:
     """The unit vectors around which `local` was fitted."""
     local: LocalFit
     table: pd.DataFrame
-    """distance_km, pairs, empirical (as it would be at one height), fitted."""
+    """distance_km, pairs, empirical (at one height, with typical noise and ranges), fitted."""
 
     def scale(self, points: Floats, height: Floats | None = None) -> Floats:
         """(points, 12): the weather's standard deviation in each calendar month.
@@ -117,53 +122,36 @@ class Covariance:
 def fit_covariance(panel: Panel, jobs: int | None = None) -> Covariance:
     """Fit the variance, the correlation and the noise, each by place and season."""
     changes, seen, own_variance, counts = _standard_changes(panel)
-    sites = np.flatnonzero(counts.sum(axis=1) >= min(LEAST_COMMON_MONTHS, counts.sum(axis=1).max()))
+    sites = np.flatnonzero(counts.sum(axis=1) >= min(LEAST_CHANGES, counts.sum(axis=1).max()))
     evidence = np.minimum(counts[sites], 30) + 1e-3
     log_variance = np.log(_capped(panel.points[sites], own_variance[sites]))
     smoothed = _smoothed(panel.points[sites], log_variance, evidence, panel.points)
 
-    first, second = _pairs(stretched(panel.points, panel.height, STRETCH), sites)
-    overlap, sums = panel.overlap(first, second), np.zeros((12, len(first), 4))
-    thread_map(lambda m: _pair_sums(changes[m], seen[m], overlap, sums[m]), range(12), jobs)
-    annual = _pair_correlation(sums.sum(axis=0))
-    # Copies of one record say nothing about the noise.
-    usable = (sums[..., 0].sum(axis=0) >= LEAST_COMMON_MONTHS) & (annual < 0.9995)
-    first, second, annual, sums = first[usable], second[usable], annual[usable], sums[:, usable]
-    distance = chord_km(panel.points[first], panel.points[second])
-    rise = panel.height[first] - panel.height[second]
-    once = np.unique(np.sort([first, second], axis=0).T @ [len(panel), 1], return_index=True)[1]
-    near = distance < LOCAL_PAIRS_KM
-    anchors, anchor = np.unique(np.append(first[near], sites[0]), return_inverse=True)
-    years = sums[:, near, 0].T
-
+    pairs = _correlated(panel, sites, changes, seen, jobs)
+    near = pairs[pairs.distance_km < LOCAL_PAIRS_KM]
+    anchors = np.unique(near.first) if len(near.first) else sites
     # Noise grows more slowly than the weather's variance: about as its square root.
     noise_factor = np.exp(-(smoothed - smoothed[anchors].mean()) / 2)
-    layered = 0.0
-    # The second pass fits the curve to what the correlations would be at one height.
+
+    distance, annual = pairs.distance_km, pairs.annual
+    local = LocalFit(np.tile(DEFAULTS, (len(anchors), 12, 1)))
+    # Pairs at different distances come from different climates and heights, which bends the curve.
+    # So it is fitted again to what they would show at one height, with typical noise and ranges.
     for _ in range(2):
-        level = annual / (1 - layered * (1 - same_layer(rise)))
-        table = _binned(distance[once], level[once])
+        table = _binned(pairs, distance, annual)
         correlation, nugget = _fit_curve(table)
         usual = np.clip(nugget * noise_factor, *NUGGETS)
-        pairs = Pairs(
-            anchor[:-1],
-            distance[near],
-            rise[near],
-            _pair_correlation(sums[:, near]).T,
-            years * (years >= LEAST_COMMON_YEARS),
-            (usual[first[near]] + usual[second[near]]) / 2,
-        )
-        year = fit_year(pairs, correlation)
-        layered = float(year.layered.mean())
+        if len(near.first):
+            local = fit_locally(near, correlation, usual, panel.points)
+        at_stations = _local_at(panel.points[anchors], local, panel.points)
+        share = np.clip(at_stations.noise_share(usual), *NUGGETS)
+        distance, annual = _made_typical(pairs, at_stations, share, anchors)
     table["fitted"] = (1 - nugget) * correlation(table["distance_km"].to_numpy())
-    local = fit_around(pairs, correlation, year, panel.points[anchors])
-    share = _local_at(panel.points[anchors], local, panel.points).noise_share(usual)
-    share = np.clip(share, *NUGGETS)
     return Covariance(
         correlation,
         nugget,
         share * np.exp(smoothed),
-        _stretch(correlation, layered),
+        _stretch(correlation, float(local.layered.mean())),
         np.column_stack([panel.points, panel.height]),
         sites,
         log_variance + np.log1p(-share[sites]),
@@ -174,6 +162,39 @@ def fit_covariance(panel: Panel, jobs: int | None = None) -> Covariance:
     )
 
 
+def _correlated(
+    panel: Panel, sites: Integers, changes: Singles, seen: Singles, jobs: int | None
+) -> Pairs:
+    """Choose pairs of stations, and correlate their changes in each calendar month."""
+    first, second = _pairs(stretched(panel.points, panel.height, STRETCH), sites)
+    overlap, sums = panel.overlap(first, second), np.zeros((12, len(first), 4))
+    thread_map(lambda m: _pair_sums(changes[m], seen[m], overlap, sums[m]), range(12), jobs)
+    common, product, squares, other_squares = sums.T
+    correlation = product / np.sqrt(np.maximum(squares * other_squares, 1e-12))
+    pairs = Pairs(
+        first,
+        second,
+        chord_km(panel.points[first], panel.points[second]),
+        panel.height[first] - panel.height[second],
+        np.arctanh(np.clip(correlation, -0.9999, 0.9999)),
+        np.maximum(common - 3, 0),
+    )
+    pairs = pairs[pairs.years.sum(axis=1) >= LEAST_SPARE_YEARS]
+    # Copies of one record say nothing about the noise.
+    return pairs[pairs.annual < 0.9995]
+
+
+def _made_typical(
+    pairs: Pairs, local: LocalFit, noise_share: Floats, anchors: Integers
+) -> tuple[Floats, Floats]:
+    """The pairs' distances and correlations at one height, with the anchors' ranges and noise."""
+    by_station = np.mean([noise_share, local.range_factor, local.layered], axis=2)
+    noise, ranges, layered = (by_station[:, pairs.first] + by_station[:, pairs.second]) / 2
+    typical_noise, typical_ranges, _ = np.median(by_station[:, anchors], axis=1)
+    kept = (1 - noise) / (1 - typical_noise) * (1 - layered * (1 - same_layer(pairs.rise_km)))
+    return pairs.distance_km * typical_ranges / ranges, np.minimum(pairs.annual / kept, 1)
+
+
 def _local_at(anchors: Floats, local: LocalFit, points: Floats) -> LocalFit:
     flat = local.parameters.reshape(len(anchors), -1)
     return LocalFit(_smoothed(anchors, flat, np.ones_like(flat), points).reshape(-1, 12, 3))
@@ -182,10 +203,6 @@ def _local_at(anchors: Floats, local: LocalFit, points: Floats) -> LocalFit:
 def _stretch(correlation: Correlation, layered: float) -> float:
     lost = layered * (1 - same_layer(np.ones(1)))[0]
     return float(np.interp(lost, 1 - correlation(BIN_EDGES_KM), BIN_EDGES_KM))
-
-
-def _pair_correlation(sums: Floats) -> Floats:
-    return np.asarray(sums[..., 1] / np.sqrt(np.maximum(sums[..., 2] * sums[..., 3], 1e-12)))
 
 
 def _standard_changes(panel: Panel) -> tuple[Singles, Singles, Floats, Floats]:
@@ -239,9 +256,10 @@ def _pairs(points: Floats, sites: Integers) -> tuple[Integers, Integers]:
     return np.repeat(anchors, second[0].size), second.ravel()
 
 
-def _binned(distance_km: Floats, correlation: Floats) -> pd.DataFrame:
-    pairs = pd.DataFrame({"distance_km": distance_km, "empirical": correlation})
-    near = pairs[distance_km < BIN_EDGES_KM[-1]]
+def _binned(pairs: Pairs, distance_km: Floats, correlation: Floats) -> pd.DataFrame:
+    once = ~pd.DataFrame(np.sort([pairs.first, pairs.second], axis=0).T).duplicated()
+    table = pd.DataFrame({"distance_km": distance_km, "empirical": correlation})
+    near = table[once & (distance_km < BIN_EDGES_KM[-1])]
     bins = near.groupby(np.digitize(near["distance_km"], BIN_EDGES_KM))
     return bins.agg(
         distance_km=("distance_km", "median"),

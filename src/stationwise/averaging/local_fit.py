@@ -1,7 +1,7 @@
 """The noise, the range and the layered share of the weather, by place and calendar month.
 
-They are fitted to the correlations of pairs of stations in three stages, each of which leans on
-the one before: for the whole network and year, for each calendar month, and around each station.
+They are fitted to the correlations of pairs of stations in stages, each of which leans on the one
+before: for the whole network and year, for each calendar month, and ever closer to each place.
 """
 
 from dataclasses import dataclass
@@ -11,41 +11,51 @@ from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from stationwise.averaging.correlation import Correlation, chords_between_km, same_layer
-from stationwise.model.arrays import Floats, Integers
+from stationwise.model.arrays import Floats, Integers, Mask
 
-DEFAULT_LAYERED = 0.1
-"""The layered share of a network whose stations all stand at one height: a round figure."""
-NETWORK_DEVIATION = np.array([0.3, 0.1, 2.0])
+DEFAULTS = np.array([0, 0, logit(0.1)])
+"""The parameters before the fit. A layered share of 0.1 is a round figure for a year's mean."""
+LEAST_LAYERED = 0.025
+"""A network that shows less than this has no layering: a trace of it would only add error."""
+NETWORK_DEVIATION = np.array([0.3, 0.1, 3.0])
 """How far a network's three parameters may lie from the defaults."""
-SEASON_DEVIATION = np.array([0.4, 0.15, 0.8])
+SEASON_DEVIATION = np.array([0.4, 0.08, 0.8])
 """Likewise, how far a calendar month's may lie from the year's."""
-LOCAL_DEVIATION = np.array([0.5, 0.25, 0.8])
-"""Likewise, how far a place's may lie from the network's in that month."""
-LOCAL_KM = 400.0
-"""The width of the Gaussian window within which pairs count for a place."""
-PAIR_DEVIATION = 0.4
-"""The scatter of log(1 - correlation) among pairs. At twice this, a pair has half the weight."""
+WINDOWS = ((1200.0, np.array([1.0, 0.12, 0.8])), (350.0, np.array([0.7, 0.12, 0.8])))
+"""The widths in km of the Gaussian windows within which pairs count for a place, first for its
+climate zone and then for its surroundings, and how far each may lie from the stage before."""
+PAIR_DEVIATION = 0.2
+"""The scatter of Fisher's z among long pairs. At twice this, a pair has half the weight."""
 PAIRS_PER_STATION = 2.0
 """A station's pairs all share its faults, so together they count as only this many."""
 ENOUGH_YEARS = 20
 """A pair with this many years of a calendar month has half the weight of a long one."""
-STEPS = 4
-"""Gauss-Newton steps at each stage. The last moves the parameters by a few percent."""
+STEPS = 3
+"""Gauss-Newton steps at each stage. More do not improve the fit."""
+LONGEST_STEP = 1.5
+"""The model is close to linear in its parameters only this far."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
     """Pairs of stations. The first of each is its *anchor*."""
 
-    anchor: Integers
+    first: Integers
+    second: Integers
     distance_km: Floats
     rise_km: Floats
-    correlation: Floats
-    """(pairs, 12)."""
+    fisher_z: Floats
+    """(pairs, 12): the inverse hyperbolic tangent of their correlation in each calendar month."""
     years: Floats
-    """(pairs, 12): how many values each correlation rests on."""
-    noise_share: Floats
-    """(pairs, 12): what is usual in the network for stations of their variance."""
+    """(pairs, 12): how many values each z rests on, less the three that it uses up."""
+
+    def __getitem__(self, chosen: Mask) -> "Pairs":
+        return Pairs(*(array[chosen] for array in vars(self).values()))
+
+    @property
+    def annual(self) -> Floats:
+        """Their correlation over all months."""
+        return np.tanh(np.average(self.fisher_z, axis=1, weights=self.years))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,18 +80,47 @@ class LocalFit:
         return np.asarray(expit(self.parameters[..., 2]))
 
 
-def fit_year(pairs: Pairs, correlation: Correlation) -> LocalFit:
-    """(1, 12): one fit for all pairs, the same in every month."""
-    default = LocalFit(np.tile([0, 0, logit(DEFAULT_LAYERED)], (1, 12, 1)))
-    return _fit(pairs, correlation, default, NETWORK_DEVIATION, np.ones((12, 12)))
+def fit_locally(pairs: Pairs, curve: Correlation, usual_noise: Floats, points: Floats) -> LocalFit:
+    """(anchors, 12): a fit around each anchor, in the stations' order.
 
+    `usual_noise` is each station's share of noise before the fit, and `points` its unit vector.
+    """
+    anchors, anchor = np.unique(pairs.first, return_inverse=True)
+    apart = chords_between_km(points[anchors], points[anchors])
+    usual = (usual_noise[pairs.first] + usual_noise[pairs.second]) / 2
+    share = np.minimum(PAIRS_PER_STATION / np.bincount(anchor)[anchor], 1)[:, None]
+    evidence = share * pairs.years / (pairs.years + ENOUGH_YEARS) / PAIR_DEVIATION**2
+    by_anchor = csr_array((np.ones(len(anchor)), (anchor, np.arange(len(anchor)))))
 
-def fit_around(pairs: Pairs, correlation: Correlation, year: LocalFit, anchors: Floats) -> LocalFit:
-    """(anchors, 12): a fit around each of the unit vectors that `pairs.anchor` numbers."""
-    season = pooled_with_season(np.eye(12))
-    months = _fit(pairs, correlation, year, SEASON_DEVIATION, season)
-    window = np.exp(-0.5 * (chords_between_km(anchors, anchors) / LOCAL_KM) ** 2)
-    return _fit(pairs, correlation, months, LOCAL_DEVIATION, season, window)
+    def refit(prior: Floats, deviation: Floats, season: Floats, window: Floats) -> Floats:
+        """Robust least squares in Fisher's z. `season` pools months, and `window` anchors."""
+
+        def pooled(terms: Floats) -> Floats:
+            sums = window @ (by_anchor @ terms.reshape(len(anchor), 36))
+            return np.asarray(season @ sums.reshape(-1, 12, 3))
+
+        parameters = prior
+        for _ in range(STEPS):
+            current = parameters[anchor]
+            expected, slopes = _expected(pairs, curve, usual, LocalFit(current))
+            misfit = pairs.fisher_z - expected
+            weighted = slopes * (evidence / (1 + (misfit / (2 * PAIR_DEVIATION)) ** 2))[..., None]
+            target = misfit + np.einsum("pmk,pmk->pm", slopes, current)
+            normal = np.stack([pooled(weighted * slopes[..., [k]]) for k in range(3)], axis=-1)
+            right = pooled(weighted * target[..., None]) + prior / deviation**2
+            best = np.linalg.solve(normal + np.diag(deviation**-2), right[..., None])[..., 0]
+            parameters = parameters + np.clip(best - parameters, -LONGEST_STEP, LONGEST_STEP)
+        return parameters
+
+    season, everywhere = pooled_with_season(np.eye(12)), np.ones((1, len(anchors)))
+    fit = np.tile(DEFAULTS, (len(anchors), 12, 1))
+    fit = refit(fit, NETWORK_DEVIATION, np.ones((12, 12)), everywhere)
+    if LocalFit(fit).layered.max() < LEAST_LAYERED:
+        fit[..., 2] = logit(1e-6)
+    fit = refit(fit, SEASON_DEVIATION, season, everywhere)
+    for width, deviation in WINDOWS:
+        fit = refit(fit, deviation, season, np.exp(-0.5 * (apart / width) ** 2))
+    return LocalFit(fit)
 
 
 def pooled_with_season(by_month: Floats) -> Floats:
@@ -90,47 +129,11 @@ def pooled_with_season(by_month: Floats) -> Floats:
     return np.asarray(by_month + 0.5 * beside + 0.1 * by_month.mean(axis=0))
 
 
-def _fit(
-    pairs: Pairs,
-    correlation: Correlation,
-    prior: LocalFit,
-    deviation: Floats,
-    season: Floats,
-    window: Floats | None = None,
-) -> LocalFit:
-    """Robust least squares in log(1 - correlation).
-
-    `season` pools the calendar months, and `window` the anchors, which otherwise share one fit.
-    """
-    group = np.zeros_like(pairs.anchor) if window is None else pairs.anchor
-    window = np.ones((1, 1)) if window is None else window
-    share = np.minimum(PAIRS_PER_STATION / np.bincount(pairs.anchor)[pairs.anchor], 1)
-    by_group = csr_array((share, (group, np.arange(len(group)))), (len(window), len(group)))
-    evidence = pairs.years / (pairs.years + ENOUGH_YEARS) / PAIR_DEVIATION**2
-    observed = np.log(np.maximum(1 - pairs.correlation, 1e-4))
-
-    def pooled(terms: Floats) -> Floats:
-        sums = window @ (by_group @ terms.reshape(len(group), 36))
-        return np.asarray(season @ sums.reshape(-1, 12, 3))
-
-    parameters = np.repeat(prior.parameters, len(window), axis=0)
-    for _ in range(STEPS):
-        current = parameters[group]
-        expected, slopes = _log_semivariance(pairs, correlation, LocalFit(current))
-        misfit = observed - expected
-        weighted = slopes * (evidence / (1 + (misfit / (2 * PAIR_DEVIATION)) ** 2))[..., None]
-        target = misfit + np.einsum("pmk,pmk->pm", slopes, current)
-        normal = np.stack([pooled(weighted * slopes[..., [k]]) for k in range(3)], axis=-1)
-        right = pooled(weighted * target[..., None]) + prior.parameters / deviation**2
-        best = np.linalg.solve(normal + np.diag(deviation**-2), right[..., None])[..., 0]
-        # The linearisation holds only so far.
-        parameters = parameters + np.clip(best - parameters, -1.5, 1.5)
-    return LocalFit(parameters)
-
-
-def _log_semivariance(pairs: Pairs, curve: Correlation, fit: LocalFit) -> tuple[Floats, Floats]:
-    """The model's log(1 - correlation) of each pair and month, and its three derivatives."""
-    noise, layered = fit.noise_share(pairs.noise_share), fit.layered
+def _expected(
+    pairs: Pairs, curve: Correlation, usual_noise: Floats, fit: LocalFit
+) -> tuple[Floats, Floats]:
+    """The model's z of each pair and month, and its three derivatives."""
+    noise, layered = fit.noise_share(usual_noise), fit.layered
     distance = pairs.distance_km[:, None] / fit.range_factor
     level, lost = curve(distance), layered * (1 - same_layer(pairs.rise_km))[:, None]
     expected = (1 - noise) * level * (1 - lost)
@@ -139,4 +142,4 @@ def _log_semivariance(pairs: Pairs, curve: Correlation, fit: LocalFit) -> tuple[
         (1 - noise) * (1 - lost) * (curve(1.01 * distance) - level) / 0.01,
         (1 - noise) * level * lost * (1 - layered),
     ]
-    return np.log1p(-expected), np.stack(slopes, axis=-1) / (1 - expected)[..., None]
+    return np.arctanh(expected), np.stack(slopes, axis=-1) / (expected**2 - 1)[..., None]

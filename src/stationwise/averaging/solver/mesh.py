@@ -32,7 +32,7 @@ IN_CACHE = 200
 """A mesh's first nodes are few enough to stay in the processor's cache in any order."""
 NODES_PER_STATION = 3
 """The fewest that surround a station. Each solve's cost grows with this number."""
-NODES_PER_POINT = 10
+NODES_PER_POINT = 8
 """The region's points are interpolated only once, so they can afford more."""
 
 
