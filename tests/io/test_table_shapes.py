@@ -18,7 +18,7 @@ from stationwise.model.errors import InputError, StationwiseError
 DATES = pd.date_range("1903-01-01", "1905-12-31")
 VALUES = np.random.default_rng(0).normal(20, 4, len(DATES)).round(1)
 DAYS = pd.DataFrame({"y": DATES.year, "m": DATES.month, "d": DATES.day, "v": VALUES}, DATES)
-DAYS["doy"] = DATES.dayofyear
+DAYS["doy"] = DATES.day_of_year
 DAYS["doy366"] = DAYS["doy"] + (~DATES.is_leap_year & (DATES.month > 2))
 MONTH_NAMES = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 

@@ -101,7 +101,7 @@ def indices(
     Examples
     --------
     >>> days = pd.date_range("2001-01-01", "2001-12-31")
-    >>> minima = pd.Series(20 + days.dayofyear % 73, days, name="tmin")  # 32 F on five days
+    >>> minima = pd.Series(20 + days.day_of_year % 73, days, name="tmin")  # 32 F on five days
     >>> indices(minima, unit="F", index="FD").indices[["naive", "expected"]].round(1)
        naive  expected
     0   60.0      62.5

@@ -26,7 +26,7 @@ def plot(table: pd.DataFrame) -> Figure:
     --------
     >>> import stationwise as sw
     >>> days = pd.date_range("2001-01-01", "2005-12-31")
-    >>> highs = pd.Series(60 + days.dayofyear % 40, days, name="tmax")
+    >>> highs = pd.Series(60 + days.day_of_year % 40, days, name="tmax")
     >>> plot(sw.count_days(highs, unit="F", at_least="90F")).savefig("hot_days.png")
     """
     if not isinstance(table, pd.DataFrame):

@@ -22,6 +22,8 @@ _FEWEST_WHOLE_NUMBERS = 100
 """Among so many, a lone 99.9 is no measurement."""
 _FEWEST_TO_SHOW_RANGE = 20
 """Distinct values. Fewer do not show how far the weather varies."""
+_MOST_CODES = 3
+"""At one end of the range. Services tell missing from illegible and from not observed."""
 _FILL_VALUE = 1e15
 """NetCDF's and the climate models' fill values lie beyond."""
 
@@ -83,10 +85,10 @@ def _peaks(distinct: Floats, counts: Integers, step: float) -> Iterator[int]:
 
 
 def _far_extremes(distinct: Floats, counts: Integers) -> Iterator[int]:
-    """The lowest or highest number, if it recurs further from the others than they spread."""
+    """The lowest or highest numbers, if they recur further from the others than those spread."""
     if len(distinct) > _FEWEST_TO_SHOW_RANGE:
-        spread, last = distinct[-1] - distinct[0], len(distinct) - 1
-        for at, neighbour in ((0, 1), (last, last - 1)):
-            far = 2 * abs(distinct[at] - distinct[neighbour]) > spread
-            if far and counts[at] >= _TIMES_COMMONER:
-                yield at
+        spread, places = np.ptp(distinct[_MOST_CODES:-_MOST_CODES]), np.arange(len(distinct))
+        for inwards in (places, places[::-1]):
+            for codes in (inwards[:count] for count in range(1, _MOST_CODES + 1)):
+                far = abs(distinct[codes[-1]] - distinct[inwards[len(codes)]]) > spread
+                yield from codes[far & (counts[codes] >= _TIMES_COMMONER)].tolist()

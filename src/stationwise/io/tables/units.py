@@ -1,7 +1,9 @@
 """The units that a table states: in its columns' names, in its cells and in its title."""
 
 import re
+from dataclasses import replace
 from fractions import Fraction
+from itertools import takewhile
 
 import numpy as np
 
@@ -21,10 +23,12 @@ _UNIT_IN_TITLE = re.compile(f"(?i){_UNIT}")
 _DECLARES_UNIT = re.compile(rf"(?i)\b(?:in|units?)\b\W*(?:{_UNIT}|[CF]\b)")
 _OF_THE_PAST = re.compile(r"(?i)convert|origin|were|was\b")
 """A title with these words may name a unit that the values no longer have."""
+_FOOTER_ROWS, _FOOTER_CELLS, _FOOTER_BYTES = 10, 12, 2000
+"""Notes are a few lines long. Separators within a sentence part it into several cells."""
 
 
 def stated_scale(column: Column) -> Grid | None:
-    """The unit of a column, by its name, or else its cells, or else the title."""
+    """The unit of a column, by its name, or else its cells, or else the title or the footer."""
     table, element, written = column.table, column.element, in_cells(column)
     if len(scales := set(map(names.scale_of, written))) > 1:
         raise table.error(
@@ -32,6 +36,7 @@ def stated_scale(column: Column) -> Grid | None:
         )
     if labelled := names.scale_in(column.name) or next(iter(scales), None):
         return labelled
+    table = replace(table, title=f"{table.title}\n{_footer(column)}")
     declared = _DECLARES_UNIT.search(table.title) and not _OF_THE_PAST.search(table.title)
     if not declared or quantity_of(element) != AIR_TEMPERATURE:
         return None
@@ -40,6 +45,16 @@ def stated_scale(column: Column) -> Grid | None:
     if len(degrees) != 1 or (degrees[0].step != 1 and (column.values % 1 > 0).any()):
         return None
     return degrees[0]
+
+
+def _footer(column: Column) -> str:
+    """The text of the last rows, where they have no value in this column."""
+    table, last = column.table, np.arange(len(column.values))[-_FOOTER_ROWS:]
+    rows, cells = last[np.isnan(column.values[last])], range(min(len(table.names), _FOOTER_CELLS))
+    lines = [" ".join(table.cell(at, row) for at in cells) for row in rows]
+    # A note with more cells than the header is no row of the table at all.
+    ending = table.source.content[-_FOOTER_BYTES:].decode(errors="ignore").splitlines()[::-1]
+    return "\n".join([*lines, *takewhile(lambda line: not re.search(r"\d\d", line), ending)])
 
 
 def in_cells(column: Column) -> set[str]:
