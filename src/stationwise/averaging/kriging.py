@@ -32,35 +32,6 @@ def nearest_sites(sites: Floats, targets: Floats, count: int) -> Integers:
     return np.where(nearest < len(sites), nearest, -1)
 
 
-def best_sites(
-    sites: Floats,
-    targets: Floats,
-    candidates: Integers,
-    correlation: Callable[[Floats, Floats], Floats],
-    count: int,
-) -> Integers:
-    """(targets, count): the `candidates` that in turn explain most of what is still unknown.
-
-    A summit so gets both the valley below it and another summit, which no distance would pick.
-    """
-    places, each = sites[candidates], np.arange(len(targets))
-    shared = correlation(places, targets[:, None])[..., 0]
-    own, usable = np.ones_like(shared), candidates >= 0
-    chosen, factor = np.empty((len(targets), count), np.int64), np.zeros((count, *shared.shape))
-    for step in range(count):
-        best = np.argmax(np.where(usable, shared**2 / own, -1), axis=1)
-        chosen[:, step] = np.where(usable[each, best], candidates[each, best], -1)
-        # One column of a Cholesky factor takes what that site explains out of all the others.
-        column = correlation(places, places[each, best, None])[..., 0]
-        column -= np.einsum("stk,st->tk", factor[:step], factor[:step, each, best])
-        deviation = np.sqrt(own[each, best, None])
-        factor[step] = column * usable / deviation
-        shared -= factor[step] * shared[each, best, None] / deviation
-        own = np.maximum(own - factor[step] ** 2, 1e-9)
-        usable[each, best] = False
-    return chosen
-
-
 def krige(
     sites: Floats,
     targets: Floats,

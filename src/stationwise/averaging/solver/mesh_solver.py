@@ -117,8 +117,22 @@ class MeshSolver:
         covariance, variance = posterior.covariance(month), self._others_variance[month]
         self.design.read_variance(covariance, variance)
         variance /= np.maximum(1 - posterior.weight[month] * variance, LEAST_KEPT)
+        self._bound_others_variance(month, covariance[0], posterior.weight[month])
 
         # Coverage takes the mean as known, so that it is zero far from all stations.
         starts = prior.pattern.row_start
         with_mean = covariance[starts[:-1]] ** 2 / np.maximum(covariance[0], 1e-12)
         self._node_variance[month] = covariance[starts[1:] - 1] - with_mean
+
+    def _bound_others_variance(self, month: int, of_mean: Singles, weight: Singles) -> None:
+        """The others cannot leave more unknown than the station's weather and the free mean.
+
+        An isolated station's leverage is near one, where the factor's small errors grow large.
+        """
+        panel, variance = self.panel, self._others_variance[month]
+        weather = self.design.scale[month, self.mesh.station_nodes[:, 0]].astype(np.float32) ** 2
+        rows = np.flatnonzero(variance > np.repeat(weather, np.diff(panel.rows)))
+        own = weather[panel.row_station[rows]]
+        information = 1 / np.maximum(of_mean[panel.row_year[rows]], 1e-12)
+        from_others = information - weight[rows] / (1 + weight[rows] * own)
+        variance[rows] = np.minimum(variance[rows], own + 1 / np.maximum(from_others, 1e-12))

@@ -1,7 +1,7 @@
 """The weather's inverse covariance on the mesh, as a sparse Vecchia factor.
 
 Unknown 0 is the free mean, and unknown `n + 1` is node `n`. Each node is predicted from the mean
-and from some earlier nodes, its *parents*. With U the matrix whose rows give those
+and from its nearest earlier nodes, its *parents*. With U the matrix whose rows give those
 predictions' standardised errors, the prior's precision is P = U'U.
 """
 
@@ -12,15 +12,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from stationwise.averaging.correlation import Correlation
-from stationwise.averaging.kriging import best_sites, krige
+from stationwise.averaging.kriging import krige
 from stationwise.averaging.solver.mesh import Mesh
 from stationwise.model.arrays import Floats, Integers, Singles
 
 WHOLE_YEAR = 12
 """The season that follows the calendar months."""
-CANDIDATES = 3
-"""Parents are chosen among this many times as many of the nearest earlier nodes."""
-PARENTS = ((400, 28), (700, 20), (1400, 10))
+PARENTS = ((700, 20), (1400, 10))
 """Mesh sizes and their number of parents: a small mesh can afford to be nearly exact."""
 
 
@@ -79,9 +77,7 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     """Find the parents, and widen the pattern until it also holds what the stations join."""
     size = len(mesh) + 1
     seasons = [*mesh.places, mesh.places.mean(axis=0)]
-    count = round(np.interp(len(mesh), *np.transpose(PARENTS)))
-    annual, earlier = seasons[WHOLE_YEAR], _nearest_earlier(mesh.coordinates, CANDIDATES * count)
-    parents = best_sites(annual, annual, earlier, correlation.between, count)
+    parents = _parents(mesh.coordinates, round(np.interp(len(mesh), *np.transpose(PARENTS))))
     usable = parents >= 0
     unknowns, nodes = np.arange(size), mesh.station_nodes + 1
 
@@ -126,7 +122,7 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     return Prior(pattern, *sums, row, unit_factor, np.array(shared, np.float32)[:, pair])
 
 
-def _nearest_earlier(points: Floats, count: int) -> Integers:
+def _parents(points: Floats, count: int) -> Integers:
     """Each node's nearest earlier nodes, padded with -1."""
     parents = np.full((len(points), count), -1)
     start = 0
