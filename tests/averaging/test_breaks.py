@@ -1,18 +1,8 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
 
-from stationwise.averaging.breaks import joint
-from stationwise.averaging.breaks._partition import partition
 from stationwise.simulate.worlds import Faults
 from tests.averaging.small_networks import PLAIN, at, rms, run, simulated
-
-
-@pytest.fixture(params=["jointly", "station by station"])
-def search(request, monkeypatch):
-    if request.param == "station by station":
-        monkeypatch.setattr(joint, "MOST_STATIONS", 0)
 
 
 @pytest.fixture
@@ -20,43 +10,6 @@ def records():
     return simulated(20, complete=True)
 
 
-def cut(values, penalty):
-    """Partition one record of whole years with unit noise."""
-    loo_residual = np.ascontiguousarray(np.reshape(values, (-1, 12)).T, np.float32)
-    whole, cuts, one = np.array([0, len(values)]), np.empty(len(values), np.int64), np.ones(1)
-    suspects = whole[1:]
-    found = partition(
-        loo_residual, np.ones_like(loo_residual), whole, one, one, suspects, penalty, 4.0, cuts
-    )
-    return sorted(cuts[:found])
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_partition_is_the_best_of_all(seed):
-    random = np.random.default_rng(seed)
-    steps = np.sort(random.choice(np.arange(8, 65, 14), 2, replace=False))
-    values = random.normal(0, 0.3, 72) + 2.0 * np.searchsorted(steps, np.arange(72), side="right")
-
-    def cost(cuts):
-        return sum(len(part) * part.var() for part in np.split(values, cuts)) + 10 * len(cuts)
-
-    every = [list(cuts) for count in range(3) for cuts in combinations(range(6, 67), count)]
-    assert cut(values, 10.0) == min(every, key=cost)
-
-
-def test_spikes_are_not_breaks():
-    values = np.random.default_rng(0).normal(size=240)
-    without = cut(values, 12.0)
-    values[[50, 51, 140]] += 40
-    assert cut(values, 12.0) == without
-
-
-def test_white_noise_is_seldom_cut():
-    random = np.random.default_rng(0)
-    assert sum(len(cut(random.normal(size=600), 12.0)) > 0 for _ in range(200)) < 20
-
-
-@pytest.mark.usefixtures("search")
 def test_a_step_is_dated_sized_and_removed(records):
     clean = run(records, **PLAIN)
     original = records.values[6].copy()
@@ -64,7 +17,7 @@ def test_a_step_is_dated_sized_and_removed(records):
     result = run(records)
     (found,) = result.breaks.itertuples()
     assert (found.station, found.cause) == ("SIM00006", "data")
-    assert abs(at(found.year, found.month) - at(1972, 5)) <= 2
+    assert "1971-06" < found.earliest <= "1972-05" <= found.latest < "1973"
     assert found.size == pytest.approx(1.5, abs=0.15)
     adjusted = result.adjusted.query("station == 'SIM00006'")["adjusted"]
     assert np.median(np.abs(adjusted - original)) < 0.15
@@ -72,14 +25,12 @@ def test_a_step_is_dated_sized_and_removed(records):
     assert rms(result.monthly["anomaly"] - clean.monthly["anomaly"]) < 0.02
 
 
-@pytest.mark.usefixtures("search")
 def test_five_stations_put_a_step_at_the_right_one():
     records = simulated(5, complete=True)
     records.values[2, at(1975) :] += 2
     assert list(run(records).breaks["station"]) == ["SIM00002"]
 
 
-@pytest.mark.usefixtures("search")
 def test_a_step_that_all_stations_share_is_climate(records):
     records.values[:, at(1975) :] += 2
     assert run(records).breaks.empty
@@ -112,7 +63,6 @@ def test_listed_breaks_cut_even_without_the_search(records):
     assert any("did you mean 'SIM00005'" in note for note in result.notes)
 
 
-@pytest.mark.usefixtures("search")
 def test_a_long_gap_cuts_and_a_short_one_only_if_the_level_moves(records):
     records.values[1, at(1960) : at(1972, 3)] = np.nan
     records.values[[2, 3], at(1960) : at(1962)] = np.nan
@@ -129,7 +79,6 @@ def test_a_gap_that_all_stations_share_does_not_cut(records):
     assert result.difference((1978, 1990), (1951, 1964)).value > 2.5
 
 
-@pytest.mark.usefixtures("search")
 def test_candidate_breaks_need_less_evidence_and_show_their_cause():
     records = simulated(40, complete=True)
     places = [(station, 1960 + station % 20, 4) for station in range(40)]

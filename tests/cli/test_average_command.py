@@ -144,7 +144,7 @@ def test_listed_breaks_cut_even_when_none_are_looked_for(cli, german, tmp_path):
         (["--region", "5,47,15"], "four numbers"),
         (["--region", "absent.geojson"], "absent.geojson"),
         (["--baseline", "1961"], "--baseline '1961'"),
-        (["--baseline", "1980-1951"], "--baseline 1980-1951"),
+        (["--baseline", "1980-1951"], "--baseline '1980-1951'"),
         (["--baseline", "1801-1830"], "1801-1830"),
         (["--start", "1980", "--end", "1970"], "--start 1980"),
         (["--start", "2050"], "from 1946 to 1985"),
@@ -192,7 +192,7 @@ def test_its_own_breaks_are_read_back(german, tmp_path):
     first = average(german, breaks=listed, out=tmp_path / "out", **quick)
     again = read_breaks(tmp_path / "out" / "breaks.csv")
     assert len(again) > 30
-    assert again.to_numpy().tolist() == first.breaks[listed.columns].to_numpy().tolist()
+    assert again.to_numpy().tolist() == first.breaks[again.columns].to_numpy().tolist()
 
 
 def test_breaks_may_call_a_station_by_its_name(german):

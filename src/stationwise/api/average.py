@@ -1,13 +1,13 @@
 """The land average, from files or a network to a result and its output folder."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from numbers import Integral
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Literal, Protocol, Unpack
 
+from stationwise.api._elements import with_companions
 from stationwise.api.region import make_region, region_file
 from stationwise.averaging.average import average_network
 from stationwise.averaging.settings import Settings
@@ -17,7 +17,7 @@ from stationwise.io.network import Stations, read_network
 from stationwise.io.options import ReadOptions
 from stationwise.io.side_files import SHARED_OPTIONS, SideFile
 from stationwise.io.sources import Inputs, input_paths
-from stationwise.model.checks import whole_number
+from stationwise.model.checks import span_of_years, whole_number
 from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.network import Network
 from stationwise.model.options import TableOptions
@@ -83,8 +83,8 @@ def average(
     end : int, optional
         The last year to solve. By default the last year of the data.
     breaks : bool, path or pandas.DataFrame
-        A table of station, year and month lists the breaks that are known. False leaves every
-        record whole.
+        A table of station, year and month lists the breaks that are known, and its column
+        ``decision`` may say "keep", "reject" or "possible". False leaves every record whole.
     find_breaks : bool
         False cuts the records at the listed breaks alone.
     weights : bool
@@ -94,7 +94,7 @@ def average(
     field : bool
         Whether to keep the gridded field.
     seed : int
-        The seed of the random draws behind the weights and the uncertainty.
+        The seed of the random draws behind the uncertainty.
     out : path, optional
         A folder to save the result in, which `load` reads back.
     report : bool
@@ -103,8 +103,8 @@ def average(
         Published series for that page to overlay, as in `Average.plot`.
     stations : path or pandas.DataFrame, optional
         The stations' positions, for data that hold none.
-    element : {"TAVG", "TMAX", "TMIN"}, optional
-        By default TAVG, or the element of a Network.
+    element : {"TAVG", "TMAX", "TMIN", "DTR"}, optional
+        By default TAVG, or the element of a Network. DTR is TMAX less TMIN.
     jobs : int, optional
         The number of threads. By default every core is used.
     progress : callable, optional
@@ -140,7 +140,7 @@ def average(
     settings = Settings(
         method=str(method),
         region=None if region is None else make_region(region),
-        baseline=None if baseline is None else _baseline(baseline),
+        baseline=None if baseline is None else span_of_years("--baseline", baseline),
         start=None if start is None else whole_number("--start", start, 1, 9999),
         end=None if end is None else whole_number("--end", end, 1, 9999),
         breaks=find_breaks and breaks is not False,
@@ -165,9 +165,10 @@ def average(
     with nullcontext() if out is None else output_folder(out, "average", inputs) as output:
         progress("Reading", 0, None)
         side_files = listed is not None or bool(published)
-        network = _network(paths or data, stations, element, options, side_files)
+        read = partial(_network, paths or data, stations, options=options, side_files=side_files)
+        network, companions = with_companions(read, element, wanted=settings.breaks)
         listed = None if listed is None else keyed_by_id(listed, network.stations)
-        result = average_network(network, settings, progress, listed_breaks=listed)
+        result = average_network(network, settings, progress, listed, companions)
         if output:
             progress("Writing", 0, None)
             write_average(result, output.path, jobs)
@@ -213,17 +214,4 @@ def _network(
             )
     return read_network(
         data, stations=stations, element=element or "TAVG", side_files=side_files, **options
-    )
-
-
-def _baseline(period: object) -> tuple[int, int]:
-    if isinstance(period, str):
-        if match := re.fullmatch(r"\s*(\d{4})\s*[-\N{EN DASH}:,/ ]\s*(\d{4})\s*", period):
-            return int(match[1]), int(match[2])
-    elif (
-        isinstance(period, tuple | list) and [isinstance(x, Integral) for x in period] == [True] * 2
-    ):
-        return int(period[0]), int(period[1])
-    raise StationwiseError(
-        f"`--baseline {period!r}` is not a first and a last year, as in `--baseline 1961-1990`."
     )

@@ -1,5 +1,6 @@
 """From a network to its average, step by step."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -7,8 +8,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from stationwise.averaging import tables
-from stationwise.averaging.breaks.search import BreakFinder
+from stationwise.averaging.breaks.cuts import PriorDates
+from stationwise.averaging.breaks.model import BreakModel
+from stationwise.averaging.breaks.table import break_table
 from stationwise.averaging.climate import Climate, fit_climate
+from stationwise.averaging.companions import scope_and_dates
 from stationwise.averaging.covariance import Covariance, fit_covariance
 from stationwise.averaging.field import build_field
 from stationwise.averaging.fit import Surface
@@ -16,7 +20,7 @@ from stationwise.averaging.iteration import LOOSE_TOLERANCE, Solution, iterate
 from stationwise.averaging.paper import PaperSolver
 from stationwise.averaging.result import Average
 from stationwise.averaging.selection.caveats import poor_coverage
-from stationwise.averaging.selection.scope import Scope, choose_scope
+from stationwise.averaging.selection.scope import Scope
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver.mesh_solver import MeshSolver
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
@@ -30,19 +34,26 @@ def average_network(
     settings: Settings,
     progress: Progress = no_progress,
     listed_breaks: pd.DataFrame | None = None,
+    companions: Sequence[Network] = (),
 ) -> Average:
-    """Average a network. `listed_breaks` (station, year, month) are cut whatever the data say."""
+    """Average a network.
+
+    `listed_breaks` has station, year and month, and may have decision and element. `companions`
+    are other elements of the same stations, whose steps show where this one's are likely.
+    """
     progress("Fitting the covariance", 0, None)
-    scope = choose_scope(network, settings, listed_breaks)
+    scope, dates = scope_and_dates(network, settings, listed_breaks, companions)
     panel, region, baseline = scope.panel, scope.region, scope.baseline_weights
     # The work is spread over our own threads, which also keeps results the same on any number.
     with threadpool_limits(1 if settings.method == "robust" else None, "blas"):
         covariance = fit_covariance(panel, settings.jobs)
-        solution, surface, errors = _solve(scope, covariance, settings, progress)
+        solution, surface, errors = _solve(scope, covariance, dates, settings, progress)
         progress("Fitting the climate", 0, None)
         climate = _climate(scope, solution, surface)
         gridded = build_field(region, panel, surface, climate, baseline) if settings.field else None
     monthly = tables.monthly_table(scope, solution.fit, surface, climate, errors)
+
+    breaks = break_table(scope, solution)
 
     notes = scope.notes + poor_coverage(panel, region, monthly)
     if not solution.converged:
@@ -60,9 +71,9 @@ def average_network(
             "breaks": settings.breaks and settings.method == "robust",
         },
         monthly=monthly,
-        annual=tables.annual_table(monthly, errors),
-        stations=tables.station_table(scope, solution, climate),
-        breaks=tables.break_table(panel, solution),
+        annual=tables.annual_table(scope, solution, monthly, errors),
+        stations=tables.station_table(scope, solution, climate, breaks),
+        breaks=breaks,
         adjusted=tables.adjusted_table(scope.network, panel, solution, settings.jobs),
         history=solution.history,
         converged=solution.converged,
@@ -80,24 +91,24 @@ def average_network(
 
 
 def _solve(
-    scope: Scope, covariance: Covariance, settings: Settings, progress: Progress
+    scope: Scope,
+    covariance: Covariance,
+    dates: PriorDates | None,
+    settings: Settings,
+    progress: Progress,
 ) -> tuple[Solution, Surface, ErrorEnsemble | None]:
     """Everything that needs the solvers, whose large factors are freed on return."""
     panel, region, baseline = scope.panel, scope.region, scope.baseline_weights
     paper = PaperSolver(panel, covariance, region) if settings.method == "paper" else None
     mesh = MeshSolver(panel, covariance, region, settings.jobs)
-    solver, finder = paper or mesh, None
-    if settings.breaks and not paper:
-        candidates = scope.network.candidate_breaks
-        finder = BreakFinder(panel, covariance, scope.listed_breaks, candidates, settings.jobs)
-    solution = iterate(solver, scope, finder, settings, progress)
+    solver, model = paper or mesh, BreakModel(mesh, dates, settings.jobs) if dates else None
+    solution = iterate(solver, scope, model, settings, progress)
     surface = solver.surface(baseline)
     if not settings.uncertainty:
         return solution, surface, None
     if paper:
         mesh.solve(solution.weights.relative, solution.segments, LOOSE_TOLERANCE)
-    penalty = finder.penalty if finder else None
-    return solution, surface, simulate_errors(mesh, solution, penalty, baseline, settings, progress)
+    return solution, surface, simulate_errors(mesh, solution, baseline, settings, progress)
 
 
 def _climate(scope: Scope, solution: Solution, surface: Surface) -> Climate:

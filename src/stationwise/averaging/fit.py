@@ -14,7 +14,7 @@ LEAST_KEPT = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`panel.values = season + offset + field at the station + residual`.
+    """`values = season + offset + field at the station + residual`.
 
     The field is Tavg(t) + W(x, t), up to a constant for each calendar month. Months without
     values hold finite numbers that mean nothing.
@@ -60,10 +60,17 @@ class Solver(Protocol):
     noise: Floats
     """(stations, 12): the error variance of a value of typical weight."""
 
-    def solve(self, relative_weight: Singles, segments: Segments, tolerance: float) -> Fit:
+    def solve(
+        self,
+        relative_weight: Singles,
+        segments: Segments,
+        tolerance: float,
+        values: Singles | None = None,
+    ) -> Fit:
         """Fit with each value's inverse noise times `relative_weight`, to `tolerance` in Tavg.
 
-        `relative_weight` has the panel's shape, and is zero where there is no value.
+        `relative_weight` has the panel's shape, and is zero where there is no value. `values`
+        stand in for the panel's own.
         """
 
     def surface(self, baseline: Floats) -> Surface:

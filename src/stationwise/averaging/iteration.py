@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from stationwise.averaging.breaks.cuts import station_months
+from stationwise.averaging.breaks.model import BreakModel
 from stationwise.averaging.breaks.noise import residual_noise
-from stationwise.averaging.breaks.search import BreakFinder
 from stationwise.averaging.fit import Fit, Solver
 from stationwise.averaging.panel import Segments
 from stationwise.averaging.selection.scope import Scope
@@ -21,10 +21,12 @@ TOLERANCE = 5e-4
 """Degrees in Tavg, for the last solve: far below the narrowest interval."""
 LOOSE_TOLERANCE = 4e-3
 """The same for the solves that only serve to find breaks and weights."""
-BREAK_ITERATIONS = 8
-"""Breaks at the edge of significance come and go for ever, so the search has to be stopped."""
-CONVERGED_BREAKS = 0.01
-"""The search also stops once this share of the breaks, or less, changes in an iteration."""
+UNBROKEN_PASSES = 3
+"""The first passes leave the records whole, and the last of them gives the unadjusted series."""
+BREAK_PASSES = 9
+"""The steps are judged this many times. A test for stopping would make the result jump."""
+LAST_PASSES = 2
+"""These judge each station alone, since the joint fit knows neither months nor seasons."""
 CONVERGED_WEIGHTS = 0.005
 """An RMS change in the stations' weights that is negligible: 1% of a typical weight."""
 CONVERGED_SERIES = 0.003
@@ -40,34 +42,33 @@ class Solution:
     fit: Fit
     weights: Weights
     segments: Segments
-    breaks: pd.Series
+    model: BreakModel | None
+    unadjusted: Floats
+    """(12, years): Tavg(t) without any breaks."""
     history: pd.DataFrame
     converged: bool
 
-    @property
-    def break_sizes(self) -> Floats:
-        """The new level less the old, at each break."""
-        segment = np.searchsorted(self.segments.bounds, station_months(self.breaks))
-        return np.asarray(self.fit.offset[segment] - self.fit.offset[segment - 1])
-
 
 def iterate(
-    solver: Solver, scope: Scope, finder: BreakFinder | None, settings: Settings, progress: Progress
+    solver: Solver, scope: Scope, model: BreakModel | None, settings: Settings, progress: Progress
 ) -> Solution:
     """The appendix's item 5: solve, update the weights and the breaks, and repeat."""
     panel, duplicates = scope.panel, scope.duplicates
-    weights, solved = equal_weights(panel), panel.reporting > 0
+    weights, solved, values = equal_weights(panel), panel.reporting > 0, panel.values
     duplicates.share(weights.relative)
+    cuts = station_months(model.dates.cuts if model else scope.listed_breaks)
+    unbroken = (UNBROKEN_PASSES if settings.weights else 1) if model or len(cuts) else 0
+    # Steps are judged only once the listed cuts are in place.
+    first_judged = unbroken + (len(cuts) > 0)
+    passes = first_judged + BREAK_PASSES - 1 if model else unbroken
     history: list[dict[str, float]] = []
-    searching, previous_mean, weight_change = finder is not None, None, np.nan
-    converged = not (settings.weights or searching)
+    previous_mean, weight_change, converged = None, np.nan, not (settings.weights or passes)
     while True:
         last = converged or len(history) + 1 == MOST_ITERATIONS
-        expected = max(len(history) + 2, BREAK_ITERATIONS + 2 if searching else 0)
-        progress(STAGE, len(history), len(history) + 1 if last else expected)
-        breaks = finder.breaks if finder else scope.listed_breaks
-        segments = Segments.of(panel.rows, station_months(breaks))
-        fit = solver.solve(weights.relative, segments, TOLERANCE if last else LOOSE_TOLERANCE)
+        progress(STAGE, len(history), len(history) + 1 if last else max(len(history), passes) + 2)
+        tolerance = TOLERANCE if last else LOOSE_TOLERANCE
+        segments = Segments.of(panel.rows, cuts if len(history) >= unbroken else None)
+        fit = solver.solve(weights.relative, segments, tolerance, values)
         duplicates.leave_out_together(fit, weights.relative, solver.noise, panel)
         sigma = residual_scale(fit)
         series_change = (
@@ -76,7 +77,7 @@ def iterate(
         history.append(
             {
                 "iteration": len(history) + 1,
-                "breaks": len(breaks),
+                "breaks": len(segments) - len(panel) + (model.count if model else 0),
                 "outliers": weights.outliers,
                 "typical_misfit": sigma,
                 "weight_change": weight_change,
@@ -84,11 +85,19 @@ def iterate(
                 "weather_variance": fit.weather_variance[solved].mean(),
             }
         )
+        if len(history) <= unbroken or not unbroken:
+            unadjusted = fit.mean
         if last:
             progress(STAGE, len(history), len(history))
             table = pd.DataFrame(history)
-            return Solution(fit, weights, segments, breaks, table, converged and fit.settled)
+            return Solution(
+                fit, weights, segments, model, unadjusted, table, converged and fit.settled
+            )
 
+        if model and first_judged <= len(history) <= passes:
+            noise = residual_noise(panel, fit, sigma)
+            model.update(fit, segments, noise, jointly=len(history) <= passes - LAST_PASSES)
+            values = panel.values + model.adjustment
         previous_mean, weight_change = fit.mean, 0.0
         if settings.weights:
             earlier, weights = weights.station, robust_weights(panel, fit, sigma, settings.jobs)
@@ -97,14 +106,7 @@ def iterate(
         steady = weight_change < CONVERGED_WEIGHTS and (
             not settings.weights or series_change < CONVERGED_SERIES
         )
-        converged = steady and not searching
-        if finder and searching:
-            noise = residual_noise(panel, fit, sigma)
-            changed = finder.update(fit, segments, noise)
-            settled = len(history) > 1 and changed <= CONVERGED_BREAKS * len(finder.breaks)
-            searching = not settled and len(history) < BREAK_ITERATIONS
-            if not searching:
-                finder.finish(fit, weights.relative, noise)
+        converged = steady and len(history) >= passes
         del fit
 
 

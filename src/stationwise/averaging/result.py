@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from stationwise.averaging.field import Field
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, Estimate
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
@@ -16,8 +17,6 @@ from stationwise.model.months import month_number
 
 if TYPE_CHECKING:
     import xarray as xr
-
-    from stationwise.averaging.field import Field
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,11 +33,13 @@ class Average:
     statistical and spatial (the uncertainty's two parts), weather_variance (F(t) per area).
     There is a row for each month that has an anomaly."""
     annual: pd.DataFrame
-    """year, anomaly, uncertainty, temperature, statistical, spatial. Complete years only."""
+    """year, anomaly, uncertainty, temperature, statistical, spatial, unadjusted (the anomaly
+    without breaks). Complete years only."""
     stations: pd.DataFrame
     """station, latitude, longitude, elevation, n, baseline, weight, breaks, name, duplicated."""
     breaks: pd.DataFrame
-    """station, year, month (the first of the new level), size (new less old), cause."""
+    """station, year, month (the first of the new level), size (new less old), cause, element,
+    uncertainty (of the size), probability, earliest and latest (months), decision."""
     adjusted: pd.DataFrame
     """station, year, month, observed, adjusted (to the latest segment), expected, weight."""
     history: pd.DataFrame
@@ -53,7 +54,7 @@ class Average:
     notes: tuple[str, ...]
     """What a reader of the series must know, as sentences."""
     errors: ErrorEnsemble | None
-    gridded: "Field | None"
+    gridded: Field | None
     log: ReadLog
 
     def __repr__(self) -> str:

@@ -5,7 +5,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel, thread_map
-from stationwise.averaging.breaks.cuts import station_months
 from stationwise.averaging.climate import Climate
 from stationwise.averaging.fit import Fit, Surface
 from stationwise.averaging.iteration import Solution
@@ -13,7 +12,6 @@ from stationwise.averaging.panel import Panel
 from stationwise.averaging.selection.scope import Scope
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, half_widths
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
-from stationwise.model.months import year_and_month
 from stationwise.model.network import Network
 
 NO_WIDTHS = dict.fromkeys(("uncertainty", "statistical", "spatial"), np.nan)
@@ -26,7 +24,7 @@ def monthly_table(
 ) -> pd.DataFrame:
     """One row for each month that has stations."""
     panel = scope.panel
-    anomaly = fit.mean - np.sum(fit.mean * scope.baseline_weights, axis=1, keepdims=True)
+    anomaly = _anomaly(scope, fit.mean)
     year, month = np.nonzero(panel.reporting.T)
     widths = half_widths(errors.statistical, errors.spatial) if errors else NO_WIDTHS
     return pd.DataFrame(
@@ -45,10 +43,14 @@ def monthly_table(
     )
 
 
-def annual_table(monthly: pd.DataFrame, errors: ErrorEnsemble | None) -> pd.DataFrame:
+def annual_table(
+    scope: Scope, solution: Solution, monthly: pd.DataFrame, errors: ErrorEnsemble | None
+) -> pd.DataFrame:
     """The means of the complete years."""
     complete = (monthly.groupby("year")["month"].transform("size") == 12).to_numpy()
-    means = monthly[complete].groupby("year", as_index=False)[["anomaly", "temperature"]].mean()
+    unadjusted = _anomaly(scope, solution.unadjusted).T[scope.panel.reporting.T > 0]
+    years = monthly.assign(unadjusted=unadjusted)[complete].groupby("year", as_index=False)
+    means = years[["anomaly", "temperature", "unadjusted"]].mean()
 
     def annual(members: Singles) -> Singles:
         return np.asarray(members[:, complete].reshape(len(members), -1, 12).mean(axis=2))
@@ -56,11 +58,25 @@ def annual_table(monthly: pd.DataFrame, errors: ErrorEnsemble | None) -> pd.Data
     widths = (
         half_widths(annual(errors.statistical), annual(errors.spatial)) if errors else NO_WIDTHS
     )
-    columns = ["year", "anomaly", "uncertainty", "temperature", "statistical", "spatial"]
+    columns = [
+        "year",
+        "anomaly",
+        "uncertainty",
+        "temperature",
+        "statistical",
+        "spatial",
+        "unadjusted",
+    ]
     return means.assign(**widths)[columns]
 
 
-def station_table(scope: Scope, solution: Solution, climate: Climate) -> pd.DataFrame:
+def _anomaly(scope: Scope, mean: Floats) -> Floats:
+    return np.asarray(mean - np.sum(mean * scope.baseline_weights, axis=1, keepdims=True))
+
+
+def station_table(
+    scope: Scope, solution: Solution, climate: Climate, breaks: pd.DataFrame
+) -> pd.DataFrame:
     """The stations that were used. `duplicated` counts values that another station holds too."""
     panel = scope.panel
     table = scope.network.stations.iloc[panel.stations.index].set_axis(panel.stations.index)
@@ -68,24 +84,11 @@ def station_table(scope: Scope, solution: Solution, climate: Climate) -> pd.Data
         n=panel.counts.sum(axis=1),
         baseline=climate.baselines,
         weight=solution.weights.station,
-        breaks=np.diff(solution.segments.first) - 1,
+        breaks=breaks["station"].value_counts().reindex(table["station"], fill_value=0).to_numpy(),
         name=table.get("name", ""),
         duplicated=np.bincount(panel.row_station[scope.duplicates.row], minlength=len(panel)),
     )
     return found.sort_index().reset_index(drop=True)
-
-
-def break_table(panel: Panel, solution: Solution) -> pd.DataFrame:
-    """Each break, with the new level less the old."""
-    cuts = station_months(solution.breaks)
-    year, month = year_and_month(panel.month_of(cuts))
-    table = panel.stations.iloc[panel.row_station[cuts // 12]][["station"]].assign(
-        year=panel.first_year + year,
-        month=month,
-        size=solution.break_sizes,
-        cause=pd.array(solution.breaks.to_numpy(), "str"),
-    )
-    return table.sort_index(kind="stable").reset_index(drop=True)
 
 
 def adjusted_table(
@@ -100,6 +103,8 @@ def adjusted_table(
     numbers = np.empty((4, places[-1]), np.float32)
     shift = fit.offset[segments.latest][segments.station] - fit.offset
 
+    adjustment = solution.model.adjustment if solution.model else np.zeros_like(panel.values)
+
     def fill(start: int) -> None:
         part = slice(start, start + STATIONS_AT_ONCE)
         _list_values(
@@ -111,6 +116,7 @@ def adjusted_table(
             segments.first[order[part]],
             segments.bounds,
             shift,
+            adjustment,
             panel.present,
             fit.loo_residual,
             fit.precision,
@@ -139,6 +145,7 @@ def _list_values(
     first_segment: Integers,
     bounds: Integers,
     shift: Floats,
+    adjustment: Singles,
     present: Mask,
     loo_residual: Singles,
     precision: Singles,
@@ -155,7 +162,7 @@ def _list_values(
             if at >= bounds[first_segment[i]] and present[m, row]:
                 while bounds[segment + 1] <= at:
                     segment += 1
-                adjusted = values[source] + shift[segment]
+                adjusted = values[source] + shift[segment] + adjustment[m, row]
                 year[place], month[place] = months[source] // 12, m + 1
                 numbers[0, place], numbers[1, place] = values[source], adjusted
                 numbers[2, place] = (

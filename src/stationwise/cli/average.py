@@ -26,7 +26,7 @@ def average(
     stations: Annotated[
         Path | None, option("Positions, where the input has none.", metavar="FILE")
     ] = None,
-    element: Annotated[str, option("TAVG, TMAX or TMIN.")] = "TAVG",
+    element: Annotated[str, option("TAVG, TMAX, TMIN, or DTR for their range.")] = "TAVG",
     method: Annotated[Method, option("Ours, or the appendix to the letter.")] = Method.robust,
     region: Annotated[
         str | None,
@@ -44,7 +44,8 @@ def average(
     ] = None,
     end: Annotated[int | None, option("Default: the last data.", metavar="YEAR")] = None,
     breaks: Annotated[
-        Path | None, option("Known breaks: a table of station, year, month.", metavar="FILE")
+        Path | None,
+        option("Known breaks: station, year, month, and perhaps decision.", metavar="FILE"),
     ] = None,
     compare: Annotated[
         list[Path] | None,

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from stationwise.io.options import ReadOptions
 from stationwise.io.side_files import SideFile, read_dated_table
@@ -11,11 +12,14 @@ from stationwise.io.tables.dates import date_columns, month_numbers, read_times
 from stationwise.io.tables.rows import station_ids
 from stationwise.io.tables.table import Table
 
+DECISIONS = ("keep", "reject", "possible")
+
 
 def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFrame:
     """Read station, year and month, the first after each change, from a file or a DataFrame.
 
-    One column of dates may take the place of year and month.
+    One column of dates may take the place of year and month. Each row also gets its decision, by
+    default "keep", and its element, which is empty where it holds for all.
     """
     return read_dated_table(data, _breaks_in, options)
 
@@ -41,9 +45,24 @@ def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
         found = " ".join(table.cell(at, wrong.argmax()) for at in dates.values())
         advice = "Mend the row."
         if re.fullmatch(r"\d{5}(\.\d+)?", found):
-            advice = "If a spreadsheet wrote its count of days, format the column as dates."
+            advice = "If a spreadsheet wrote its count of days, add `--date-format excel`."
         raise table.error(f"{found!r} is not a year and a month. {advice}", wrong.argmax())
     stations, owner = station_ids(table, [station], dated)
     year, month = month_numbers(times[dated])
     listed = {"station": np.array(stations, object)[owner[dated]], "year": year, "month": month}
-    return pd.DataFrame(listed).astype({"station": str}).drop_duplicates(ignore_index=True)
+    decision, element = _words(table, "decision"), _words(table, "element")
+    if (unknown := dated & ~np.isin(decision, ("", *DECISIONS))).any():
+        problem = f"{decision[unknown.argmax()]!r} is no decision. Write keep, reject or possible."
+        raise table.error(problem, unknown.argmax())
+    breaks = pd.DataFrame(listed).assign(decision=decision[dated], element=element[dated])
+    breaks = breaks.astype({"station": str, "decision": str, "element": str})
+    breaks["decision"] = breaks["decision"].replace("", "keep")
+    return breaks.assign(element=breaks["element"].str.upper()).drop_duplicates(ignore_index=True)
+
+
+def _words(table: Table, name: str) -> NDArray[np.object_]:
+    """The cells of a column in lower case, which are empty if there is no such column."""
+    if (column := table.find(name)) is None:
+        return np.full(len(table), "", object)
+    labels, index = table.labels(column)
+    return np.array([label.lower() for label in labels], object)[index]

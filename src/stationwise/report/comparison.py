@@ -1,55 +1,17 @@
 """A published series, put on an average's baseline."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.result import Average
-from stationwise.io.published import read_published
+from stationwise.averaging.result import Average, trend_weights
 from stationwise.model.errors import StationwiseError
 from stationwise.report import words
-from stationwise.store.record import written_by
 
 # With fewer months, a shift for each calendar month would hide real differences.
 _ENOUGH_MONTHS = 120
-
-
-def named_sources(compare: Any) -> dict[str, Any]:
-    """The files, DataFrames or averages of `compare=`, by their names in legends."""
-    if isinstance(compare, Mapping):
-        return {str(name): source for name, source in compare.items()}
-    named: dict[str, Any] = {}
-    for source in (
-        compare if isinstance(compare, list | tuple) else [compare] * (compare is not None)
-    ):
-        unnamed = f"average of {source.region}" if isinstance(source, Average) else "published"
-        name = Path(source).name if isinstance(source, str | PathLike) else unnamed
-        named[f"{name} ({len(named) + 1})" if name in named else name] = source
-    return named
-
-
-def read_compared(compare: Any) -> dict[str, pd.DataFrame]:
-    """Each series of `compare=`: year, month and anomaly."""
-    return {name: _series_of(source) for name, source in named_sources(compare).items()}
-
-
-def _series_of(source: Any) -> pd.DataFrame:
-    if isinstance(source, Average):
-        return source.monthly[["year", "month", "anomaly"]]
-    if isinstance(source, str | PathLike):
-        path = Path(source).expanduser()
-        return read_published(path / "monthly.csv" if written_by(path) == "average" else source)
-    if isinstance(source, pd.DataFrame):
-        return read_published(source)
-    raise StationwiseError(
-        f"compare= takes files, DataFrames of year, month and anomaly, or other averages, but got "
-        f"{type(source).__name__}."
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +54,10 @@ class Comparison:
         annual = self.annual
         trends = [np.nan, np.nan]
         if len(annual) > 1:
-            trends = 10 * np.polyfit(annual["year"], annual[["anomaly", "published"]], 1)[0]
+            trends = list(
+                trend_weights(12 * annual["year"].to_numpy(), np.ones(len(annual), bool))
+                @ annual[["anomaly", "published"]].to_numpy()
+            )
         return {
             "name": self.name,
             "shared": words.span(*self.monthly["year"].iloc[[0, -1]]),

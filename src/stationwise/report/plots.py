@@ -1,7 +1,6 @@
 """What each result's `.plot()` draws."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,7 +12,7 @@ from stationwise.model.network import Network
 from stationwise.precision.result import DecodedSeries
 from stationwise.report import warming, words
 from stationwise.report.canvas import stacked
-from stationwise.report.comparison import Comparison, read_compared
+from stationwise.report.comparison import Comparison
 from stationwise.report.figures import archive, average, network, stations
 from stationwise.report.figures.series import series_plate
 
@@ -63,15 +62,17 @@ def _chosen(series: pd.DataFrame, column: str, wanted: Collection[str]) -> pd.Da
     return series[series[column].isin(wanted)]
 
 
-def plot_average(result: Average, station: str | None, compare: Any) -> Figure:
+def plot_average(
+    result: Average, station: str | None, published: Mapping[str, pd.DataFrame]
+) -> Figure:
     """The series and its coverage, or one station against its neighbours."""
     if station is not None:
-        if compare is not None:
+        if published:
             raise StationwiseError(
                 "Give station or compare, not both: they draw different figures."
             )
         return stacked(stations.station_plates(result, station))
-    comparisons = [Comparison.of(result, *named) for named in read_compared(compare).items()]
+    comparisons = [Comparison.of(result, *named) for named in published.items()]
     return stacked([*average.series_plates(result, comparisons), average.coverage_plate(result)])
 
 

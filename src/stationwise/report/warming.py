@@ -8,6 +8,7 @@ _ELEMENTS = {
     "TAVG": "Mean temperature",
     "TMAX": "Mean daily maximum temperature",
     "TMIN": "Mean daily minimum temperature",
+    "DTR": "Mean daily temperature range",
 }
 
 
@@ -41,9 +42,10 @@ def finding(average: Average) -> str:
         recent = years[years > years.max() - (_RECENT_YEARS if period else 1)]
         first, last = recent.min(), recent.max()
         mean = average.mean(first, last)
+        sides = ("wider", "narrower") if average.element == "DTR" else ("warmer", "colder")
         told = (
             f"{words.span(first, last)} was {words.measured(abs(mean.value), mean.uncertainty)} °C "
-            f"{'warmer' if mean.value >= 0 else 'colder'} than {words.span(*average.baseline)}."
+            f"{sides[mean.value < 0]} than {words.span(*average.baseline)}."
         )
     if period:
         trend = average.trend(*period)

@@ -1,21 +1,15 @@
 """A finished average, as users hold it."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import TYPE_CHECKING, TypeAlias
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from stationwise.averaging import result
 from stationwise.averaging.cf import ATTRIBUTES, monthly_dataset
 from stationwise.model.months import month_number
+from stationwise.results.compared import Compared, read_compared
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
-
-Published: TypeAlias = str | PathLike[str] | pd.DataFrame | result.Average
-"""A series to compare with: a file, a table of year, month and anomaly, or another average."""
 
 
 class Average(result.Average):
@@ -66,7 +60,7 @@ class Average(result.Average):
         self,
         station: str | None = None,
         *,
-        compare: Published | Sequence[Published] | Mapping[str, Published] | None = None,
+        compare: Compared = None,
     ) -> "Figure":
         """Draw the series and its coverage, or one station against its neighbours.
 
@@ -84,7 +78,7 @@ class Average(result.Average):
         """
         from stationwise.report.plots import plot_average
 
-        return plot_average(self, station, compare)
+        return plot_average(self, station, read_compared(compare))
 
     def plot_trend_map(self, first: int | None = None, last: int | None = None) -> "Figure":
         """Map the field's least-squares trend, in degrees per decade.

@@ -1,16 +1,25 @@
-"""Breaks that are known without a search: listed dates, and gaps in a record."""
+"""What is known of breaks before the values are compared: listed dates, and gaps in a record."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from stationwise.averaging.breaks._kernels import CERTAIN
 from stationwise.averaging.panel import Panel, Segments
-from stationwise.model.arrays import Integers, Mask
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.months import month_number
 
 SUSPECT_GAP_MONTHS = 12
 """A station that reopens after a year or more has often moved or changed instruments."""
 LONG_GAP_MONTHS = 120
 """After a gap this long a station is taken for a new one. A shorter gap only raises suspicion."""
+SUSPECT_ODDS = 0.5
+"""The prior odds of a step at a gap or an announced change: one chance in three."""
+REJECTED_MONTHS = 24
+"""No step lies this near to a date that was rejected. A small step's date is that uncertain."""
+SHARED_CHANCE = 0.6
+"""The chance that a change which shifts one element at a station also shifts another."""
 BRIDGE_MONTHS = 12
 """Another station must run on for this long on either side of a cut, to carry the level over."""
 
@@ -38,8 +47,8 @@ class Timeline:
         lengths = pd.Series(stops - starts, stops)
         return lengths[within_record & (lengths >= SUSPECT_GAP_MONTHS)]
 
-    def locate(self, dates: pd.DataFrame) -> pd.Series:
-        """The causes of breaks (station, year, month, cause), by the first value from each date on.
+    def locate(self, dates: pd.DataFrame, column: str = "cause") -> pd.Series:
+        """A column of breaks (station, year, month), by the first value from each date on.
 
         A date without values on both sides cuts nothing, and is left out.
         """
@@ -52,7 +61,7 @@ class Timeline:
         last = self.last_before(12 * panel.rows[station + 1])
         inside = (at > first) & (at <= last)
         return joined_causes(
-            pd.Series(dates["cause"].to_numpy()[inside], self.first_from(at[inside]))
+            pd.Series(dates[column].to_numpy()[inside], self.first_from(at[inside]))
         )
 
     def bridged(self, segments: Segments, cuts: Integers) -> Mask:
@@ -65,6 +74,48 @@ class Timeline:
         before = np.maximum(month_of(self.last_before(cuts)) + 1 - BRIDGE_MONTHS, starts.min())
         after = np.minimum(month_of(cuts) + BRIDGE_MONTHS - 1, ends.max())
         return np.asarray(np.maximum.accumulate(reach)[before] >= after)
+
+
+class PriorDates:
+    """The dates at which a step is more likely than elsewhere, or less."""
+
+    def __init__(
+        self, panel: Panel, kept: pd.Series, others: pd.DataFrame, shared: Sequence[pd.DataFrame]
+    ) -> None:
+        """`others` has station, year, month, cause and decision, which is possible or reject.
+
+        Each of `shared` has station, year, month and the probability of a step in another element.
+        """
+        self.timeline = timeline = Timeline(panel)
+        # A year has one candidate, and a record's first year has none.
+        rows = station_months(kept) // 12
+        crowded = (np.diff(rows, prepend=-1) == 0) | np.isin(rows, panel.rows)
+        self.cuts = kept[crowded]
+        """The listed breaks that the solver must fit instead."""
+        gaps, refused = timeline.gaps(), others["decision"] == "reject"
+        suspects = joined_causes(timeline.locate(others[~refused]), pd.Series("gap", gaps.index))
+        self.causes = joined_causes(kept, suspects)
+
+        rejected = station_months(timeline.locate(others[refused]))[:, None]
+        station = panel.row_station[rejected // 12]
+        near = rejected + np.arange(-REJECTED_MONTHS, REJECTED_MONTHS + 1)
+        near = np.clip(near, 12 * panel.rows[station], 12 * panel.rows[station + 1] - 1)
+        rivals = (12 * rows[~crowded, None] + np.arange(12)).ravel()
+        self._fixed = joined_causes(
+            pd.Series(CERTAIN, kept.index[~crowded]),
+            pd.Series(0.0, np.append(near, rivals)),
+            pd.Series(CERTAIN, gaps.index[gaps >= LONG_GAP_MONTHS]),
+            pd.Series(SUSPECT_ODDS, suspects.index),
+        )
+        self.certain = station_months(self._fixed[self._fixed == CERTAIN])
+        chances = [timeline.locate(one, "probability").astype(float) for one in shared]
+        highest = pd.concat(chances).groupby(level=0).max() if chances else pd.Series(dtype=float)
+        self._shared = SHARED_CHANCE * highest
+
+    def odds(self, usual: float) -> tuple[Integers, Floats]:
+        """The station-months whose odds are not the `usual` ones, with a sentinel, and theirs."""
+        odds = joined_causes(self._fixed, usual + self._shared / (1 - self._shared))
+        return np.append(station_months(odds), np.iinfo(np.int64).max), odds.to_numpy(np.float64)
 
 
 def joined_causes(*causes: pd.Series) -> pd.Series:

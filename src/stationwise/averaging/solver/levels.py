@@ -56,6 +56,48 @@ class Levels:
         _subtract(self._rows[month], self._station, season, offset, month, values)
 
 
+class Walk(Levels):
+    """Levels of annual means that move from year to year, each as freely as `freedom` says."""
+
+    def __init__(self, rows: Integers, weight: Singles, freedom: Floats) -> None:
+        self._years, self._by_year, self._freedom = rows, weight.astype(np.float64), freedom
+
+    def empty_sums(self) -> Floats:
+        """Room for the weighted values."""
+        return np.empty_like(self._by_year)
+
+    def add_up(self, month: int, values: Singles, sums: Floats) -> None:
+        """Enter the values to be fitted into `sums`."""
+        np.multiply(self._by_year, values, out=sums)
+
+    def fit(self, sums: Floats) -> tuple[Floats, Floats]:
+        """No seasonal cycle, and each row's level."""
+        fit_walk(self._years, self._by_year, self._freedom, sums)
+        return np.zeros(0), sums
+
+    def remove(self, month: int, values: Singles, season: Floats, offset: Floats) -> None:
+        """Subtract fitted levels, in place."""
+        values -= offset
+
+
+@vector_kernel
+def fit_walk(rows: Integers, weight: Floats, freedom: Floats, sums: Floats) -> None:
+    """Turn each station's weighted values, `sums`, into the random walk that fits them best.
+
+    `freedom` is the variance of the walk's move into each row. This is a Kalman smoother.
+    """
+    kept = np.empty(len(sums))
+    for i in range(len(rows) - 1):
+        information = total = 0.0
+        for row in range(rows[i], rows[i + 1]):
+            kept[row] = 1 / (1 + information * freedom[row])
+            information = kept[row] * information + weight[row]
+            sums[row] = total = kept[row] * total + sums[row]
+        level = sums[rows[i + 1] - 1] = total / max(information, 1e-30)
+        for row in range(rows[i + 1] - 1, rows[i], -1):
+            level = sums[row - 1] = kept[row] * (level + freedom[row] * sums[row - 1])
+
+
 @vector_kernel
 def _segment_sums(rows: Integers, weight: Singles, values: Singles, sums: Floats) -> None:
     for segment in range(len(sums)):

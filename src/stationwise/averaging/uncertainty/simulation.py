@@ -5,32 +5,24 @@ slow, so it can run on annual means at a twelfth of the cost. What varies within
 kriging error, whose variance is known for each month.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import toeplitz
-from scipy.special import erf
 
 from stationwise._runtime import thread_map
-from stationwise.averaging.breaks.cuts import station_months
-from stationwise.averaging.breaks.noise import residual_noise
 from stationwise.averaging.iteration import Solution
-from stationwise.averaging.panel import Panel, Segments
+from stationwise.averaging.panel import Panel
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver import _kernels as kernels
 from stationwise.averaging.solver.mesh_solver import MeshSolver
-from stationwise.averaging.solver.posterior import Posterior
-from stationwise.averaging.solver.system import System
+from stationwise.averaging.solver.posterior import Design, Posterior
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
-from stationwise.averaging.weights import residual_scale
+from stationwise.averaging.uncertainty.stations import StationErrors
 from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.progress import Progress
 
 STAGE = "Simulating errors"
 SOLVES = 24
 """Simulated worlds for each of the two parts. One period's width is then good to about 14%."""
-TOLERANCE = 2e-3
-"""Degrees in a simulated Tavg: small beside the errors that are being measured."""
 WELL_OBSERVED_YEARS = 60
 """The span that stands in for the true field: long enough to show variation over decades."""
 SAMPLED_YEARS = 24
@@ -41,33 +33,30 @@ WARMING_YEARS = 8.0
 """The width of the running mean that separates long-term warming from weather."""
 LEAST_WARMING = 0.1
 """Degrees. Where the mean moves less than this, the pattern that goes with it is just weather."""
-SEARCH_FEEDBACK = 2.0
-"""Breaks are sought against a field that holds the missed steps, which multiplies their harm.
-This one figure is calibrated, on countries in simulated worlds."""
-LARGEST_USUAL_STEP = 2.5
-"""Degrees. Larger steps are never missed, and would only distort the spread of the rest."""
 
 
 def simulate_errors(
     solver: MeshSolver,
     solution: Solution,
-    break_penalty: float | None,
     baseline: Floats,
     settings: Settings,
     progress: Progress,
 ) -> ErrorEnsemble:
-    """Simulate the errors of the solver's latest fit. The penalty is None if none were sought."""
+    """Simulate the errors of the solver's latest fit."""
     progress(STAGE, 0, 2 * SOLVES)
     panel, posterior = solver.panel, solver.posterior
     assert posterior is not None
     noise_variance, weather_variance, error_weights = _kriging_errors(panel, posterior)
     persistence = _persistence(panel, error_weights, solver.field)
-    worlds = _AnnualWorlds(solver, posterior, solution, break_penalty, persistence)
+    stations = StationErrors(solver, solution)
+    weather = _Weather(solver, stations.design, persistence)
     finished = iter(range(1, 2 * SOLVES + 1))
 
     def member(number: int) -> Singles:
         random = np.random.default_rng([settings.seed, number])
-        error = worlds.station_error(random) if number < SOLVES else worlds.weather_error(random)
+        error = (
+            stations.draw(random) if number < SOLVES else stations.mean_error(*weather.draw(random))
+        )
         progress(STAGE, next(finished), 2 * SOLVES)
         return error
 
@@ -145,94 +134,27 @@ def _window(weight: Integers, width: float) -> Floats:
     return np.asarray(window / window.sum(axis=1, keepdims=True))
 
 
-class _AnnualWorlds:
-    """The network with its weights and breaks, observing simulated annual means."""
+class _Weather:
+    """Annual fields with the run's own covariance, persistence and pattern of warming."""
 
-    def __init__(
-        self,
-        solver: MeshSolver,
-        monthly: Posterior,
-        solution: Solution,
-        break_penalty: float | None,
-        persistence: Floats,
-    ) -> None:
-        panel = solver.panel
-        scale = np.sqrt(np.mean(monthly.design.scale**2, axis=0, keepdims=True))
-        self._design = design = replace(monthly.design, scale=scale)
-        # Each month's kriging depends only on its ratio of noise to weather.
-        season = (monthly.design.scale / scale).T[solver.mesh.station_nodes[:, 0]] ** 2
-        months = np.maximum(np.count_nonzero(panel.reporting, axis=0), 1)[panel.row_year]
-        weight = np.einsum("mr,mr->r", monthly.weight, panel.by_row(season)) / months
-        segments = Segments.of(panel.rows, (station_months(solution.breaks) + 6) // 12, period=1)
-        self._system = System(Posterior.of(design, weight[None].astype(np.float32)), segments)
-
-        self._prior = Posterior.of(design, np.zeros((1, len(weight)), np.float32)).factor[0]
+    def __init__(self, solver: MeshSolver, design: Design, persistence: Floats) -> None:
+        panel, self._design = solver.panel, design
+        self._prior = Posterior.of(design, np.zeros((1, panel.rows[-1]), np.float32)).factor[0]
         self._innovation = np.sqrt(self._prior[design.prior.pattern.row_start[1:] - 1])
         self._warming = _uneven_warming(panel, solver.field, design.area_weights @ solver.field)
         lags = np.abs(12 * np.arange(panel.years)[:, None] + np.arange(-11, 12))
         between_years = np.append(persistence, np.zeros(12))[lags] @ np.bartlett(25)[1:-1] / 12
         self._in_time = np.linalg.cholesky(toeplitz(between_years), upper=True).astype(np.float32)
 
-        noise = residual_noise(panel, solution.fit, residual_scale(solution.fit)).long_run_variance
-        annual_noise = (noise * solver.noise.mean(axis=1))[panel.row_station]
-        count = np.maximum(panel.present.sum(axis=0), 1)
-        self._noise = np.sqrt(annual_noise / count, dtype=np.float32)
-        self._drift = np.zeros_like(self._noise)
-        if break_penalty is not None:
-            information = solution.fit.precision.sum(axis=0) / noise[panel.row_station]
-            found = solution.break_sizes[(solution.breaks == "data").to_numpy()]
-            missed = _missed_steps(information, segments.bounds, found, break_penalty)
-            self._drift = SEARCH_FEEDBACK * np.sqrt(missed, dtype=np.float32)
-
-    def weather_error(self, random: np.random.Generator) -> Singles:
-        """The error of Tavg in each year, in a world of perfect stations."""
+    def draw(self, random: np.random.Generator) -> tuple[Singles, Singles]:
+        """What perfect stations observe of a field, and the field."""
         design = self._design
         truth = random.standard_normal(self._innovation.shape, np.float32) @ self._in_time
         truth *= self._innovation
         kernels.from_parents(design.prior.pattern, self._prior, truth)
         truth += self._warming * np.float32(random.choice([-1, 1]))
         truth -= truth.mean(axis=1, keepdims=True)
-        return self._error(design.read(truth, np.empty_like(self._noise)), truth)
-
-    def station_error(self, random: np.random.Generator) -> Singles:
-        """The same in a world without weather, from noise and from steps too small to find."""
-        steps, noise = random.standard_normal((2, len(self._noise)), np.float32)
-        walk = np.cumsum(steps * self._drift)
-        walk -= np.repeat(walk[self._design.panel.rows[:-1]], np.diff(self._design.panel.rows))
-        return self._error(walk + noise * self._noise, self._design.zeros()[0])
-
-    def _error(self, values: Singles, truth: Singles) -> Singles:
-        field = truth[None].copy()
-        self._system.solve(values[None], field, TOLERANCE)
-        return np.asarray(self._design.area_weights @ (field[0] - truth))
-
-
-def _missed_steps(information: Singles, bounds: Integers, found: Floats, penalty: float) -> Floats:
-    """The variance that steps which escape the search add to a station's level in each year.
-
-    Steps come at a steady rate with normal sizes. Both follow from those found, given the chance
-    of finding one in each year of each record.
-    """
-    if not len(found):
-        return np.zeros(len(information))
-    running = np.append(0, np.cumsum(information, dtype=np.float64))
-    lengths = np.diff(bounds)
-    before = running[:-1] - np.repeat(running[bounds[:-1]], lengths)
-    after = np.repeat(running[bounds[1:]], lengths) - running[:-1]
-    step_precision = before * after / np.maximum(before + after, 1e-12)
-    variance = mean_square = np.mean(np.minimum(found**2, LARGEST_USUAL_STEP**2))
-    observed = information > 0
-    for _ in range(2):
-        signal = variance * step_precision
-        limit = np.sqrt(penalty / (1 + signal))
-        missed = erf(limit / np.sqrt(2))
-        density = np.sqrt(2 / np.pi) * limit * np.exp(-(limit**2) / 2)
-        missed_share = missed - signal / (1 + signal) * density
-        chances = max(np.sum(1 - missed, where=observed), 1.0)
-        rate = min(len(found) / chances, 0.2)
-        missed_variance = rate * variance * missed_share
-        variance = mean_square * chances / max(np.sum(1 - missed_share, where=observed), chances)
-    return np.asarray(missed_variance)
+        return design.read(truth, np.empty(design.panel.rows[-1], np.float32)), truth
 
 
 def _monthly(

@@ -18,7 +18,7 @@ from stationwise.averaging.selection.caveats import POOR_COVERAGE
 from stationwise.model.arrays import Floats
 from stationwise.report import warming, words
 from stationwise.report.canvas import Panel, Plate
-from stationwise.report.colours import BLUE, DIVERGING, INK, ORANGE, OTHER_SERIES, PALE, SKY
+from stationwise.report.colours import BLUE, DIVERGING, GREY, INK, ORANGE, OTHER_SERIES, PALE, SKY
 from stationwise.report.comparison import Comparison
 from stationwise.report.figures.axis import (
     ROUND_STEPS,
@@ -45,6 +45,8 @@ def series_plates(average: Average, comparisons: Sequence[Comparison]) -> Iterat
     caption = f"{what} means over {average.region}."
     if average.errors is not None:
         caption += " The band is the 95% interval; it does not cover biases that stations share."
+    if yearly and _is_adjusted(average):
+        caption += " The dashed line is the same average without any adjustment for breaks."
     if comparisons:
         periods = words.listed(dict.fromkeys(words.span(*other.matched) for other in comparisons))
         caption += f" Published series are shifted to the same mean as this one over {periods}."
@@ -64,6 +66,8 @@ def draw_series(
     """The anomaly by year or by month."""
     ours = on_calendar(average.annual if yearly else average.monthly)
     _draw_lines(axes, average, ours["anomaly"], ours["uncertainty"])
+    if adjusted := yearly and _is_adjusted(average):
+        axes.plot(ours.index, ours["unadjusted"], "--", color=GREY, lw=1, label="without breaks")
     for other, colour in zip(comparisons, cycle(OTHER_SERIES)):
         theirs = on_calendar(other.annual if yearly else other.monthly)["published"]
         # Matplotlib leaves out of a legend any label that starts with an underscore.
@@ -73,10 +77,16 @@ def draw_series(
     # Most series rise, which leaves this corner empty; the others are given room.
     low, high = axes.get_ylim()
     early = (ours["anomaly"] + ours["uncertainty"].fillna(0)).iloc[: len(ours) // 3 + 1].max()
-    room = 0.075 * (1.5 + (average.errors is not None) + len(comparisons))
+    room = 0.075 * (1.5 + (average.errors is not None) + adjusted + len(comparisons))
     axes.set_ylim(low, max(high, low + (early - low) / max(1 - room, 0.5)))
-    if comparisons or average.errors is not None:
+    if comparisons or adjusted or average.errors is not None:
         axes.legend(loc="upper left")
+
+
+def _is_adjusted(average: Average) -> bool:
+    """Averages that were saved in format 1 have no unadjusted series."""
+    annual = average.annual
+    return "unadjusted" in annual and not annual["unadjusted"].equals(annual["anomaly"])
 
 
 def _draw_lines(axes: Axes, average: Average, centre: pd.Series, spread: pd.Series) -> None:

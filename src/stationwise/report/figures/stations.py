@@ -28,6 +28,7 @@ _CAUSES = {
     "gap": "after a gap",
     "precision": "at a change of precision",
     "user": "listed beforehand",
+    "history": "at a change in the station's history",
 }
 
 

@@ -1,0 +1,223 @@
+"""The average of national networks: honest intervals, and a steady past.
+
+    python -m benchmarks.accuracy_networks                  # the countries and seeds reported
+    python -m benchmarks.accuracy_networks disjoint --tuning
+
+The parts `disjoint`, `steady` and `given_back` use real stations, and need no truth. The part
+`small` is simulated. Constants are chosen only on what `--tuning` selects.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy_average import UNBIASED_STEPS
+from benchmarks.common import MONTHLY_ARCHIVE, print_table
+from benchmarks.known_truth import FIRST_REPORTED_SEED, rms, slope, with_error, with_stations
+from stationwise.api.average import average
+from stationwise.geo.region import country
+from stationwise.io.network import read_network
+from stationwise.simulate.worlds import World, invented_layout, keep_values, within_years
+
+# Each country has the letters with which its stations' identifiers begin.
+TUNING = {
+    "Germany": "GM",
+    "Sweden": "SW",
+    "Spain": "SP",
+    "Japan": "JA",
+    "India": "IN",
+    "Australia": "AS",
+    "Argentina": "AR",
+    "Turkey": "TU",
+    "Mexico": "MX",
+    "Switzerland": "SZ",
+    "Iceland": "IC",
+    "Bolivia": "BL",
+}
+REPORTED = {
+    "France": "FR",
+    "Finland": "FI",
+    "Norway": "NO",
+    "Italy": "IT",
+    "Ukraine": "UP",
+    "United Kingdom": "UK",
+    "Kazakhstan": "KZ",
+    "China": "CH",
+    "Thailand": "TH",
+    "Algeria": "AG",
+    "South Africa": "SF",
+    "Brazil": "BR",
+    "Canada": "CA",
+    "South Korea": "KS",
+}
+YEARS = (1951, 2020)
+LEAST_MONTHS = 480
+"""A station takes part in the disjoint sets if it has this many of the 840 months."""
+DRAWS = {1: 6, 2: 4, 3: 4, 5: 3, 12: 2, 100: 1}
+"""Pairs of sets of each size, in each country. The largest are half its stations at most."""
+LAST_MONTHS = (12 * 2015 + 5, 12 * 2019 + 11, 12 * 2023 + 2)
+"""The months that are added to see whether the past holds still."""
+SIMULATED_YEARS = (1921, 2020)
+
+
+class Study:
+    def __init__(self, archive, tuning, jobs=None, worlds=40):
+        self.archive, self.jobs = archive, jobs
+        self.countries = TUNING if tuning else REPORTED
+        self.seeds = np.arange(worlds) + (0 if tuning else FIRST_REPORTED_SEED)
+
+    def networks(self):
+        """Yield each country's region and its own stations."""
+        for name, letters in self.countries.items():
+            own = self.archive.stations["station"].str.startswith(letters).to_numpy()
+            yield country(name), with_stations(self.archive, own)
+
+    def solve(self, network, region, **options):
+        return average(network, region=region, field=False, jobs=self.jobs, **options)
+
+
+def disjoint_pairs(study):
+    """One row for each pair of disjoint sets of a country's stations."""
+    rows = []
+    for region, whole in study.networks():
+        recent = within_years(whole, *YEARS)
+        network = with_stations(recent, np.diff(recent.offsets) >= LEAST_MONTHS)
+        for size, draws in DRAWS.items():
+            count = min(size, len(network) // 2)
+            if count < min(size, 13):
+                continue
+            for draw in range(draws):
+                order = np.random.default_rng([size, draw]).permutation(len(network))
+                sets = (with_stations(network, order // count == half) for half in (0, 1))
+                results = [study.solve(one, region) for one in sets]
+                if found := _compared(*results):
+                    rows.append({"country": region.name, "size": size, **found})
+    return pd.DataFrame(rows)
+
+
+def _compared(first, second):
+    """Both series over the years that both have, which also serve as their baseline."""
+    years = np.intersect1d(first.annual["year"], second.annual["year"])
+    if len(years) < 30:
+        return None
+    decades = (years - years.mean()) / 10
+    to_trend = decades / (decades @ decades)
+    apart, variance, trend_variance = 0, 0, 0
+    for sign, result in ((1, first), (-1, second)):
+        months = result.monthly["year"].isin(years).to_numpy()
+        series = np.vstack([result.monthly["anomaly"], *vars(result.errors).values()])
+        annual = series[:, months].reshape(len(series), -1, 12).mean(axis=2)
+        annual -= annual.mean(axis=1, keepdims=True)
+        members = len(result.errors.spatial)
+        apart = apart + sign * annual[0]
+        variance = variance + np.sum(annual[1:] ** 2, axis=0) / members
+        trend_variance += np.sum((annual[1:] @ to_trend) ** 2) / members
+    return {
+        "agree": np.mean(apart**2 <= 4 * variance),
+        "apart": rms(apart),
+        "trend": apart @ to_trend,
+        "z": apart @ to_trend / np.sqrt(trend_variance),
+    }
+
+
+def disjoint(study):
+    pairs = disjoint_pairs(study)
+    header = ["Pairs", "Years agree", "RMS difference (C)", "Of trends (C per decade)"]
+    for key, title in (("size", "Stations in each set, at most"), ("country", "Country")):
+        rows = (
+            [
+                name,
+                len(part),
+                f"{part['agree'].mean():.1%}",
+                *(f"{rms(part[column]):.3f}" for column in ("apart", "trend")),
+                f"{rms(part['z']):.2f}",
+            ]
+            for name, part in [*pairs.groupby(key), ("All", pairs)]
+        )
+        print_table([title, *header, "Trends' difference over its stated error"], rows)
+
+
+def steady(study):
+    rows = []
+    for region, network in study.networks():
+        moves = []
+        for last in LAST_MONTHS:
+            before, after = (
+                study.solve(keep_values(network, network.month < end), region, start=1901)
+                .annual.set_index("year")
+                .loc[: last // 12 - 10]
+                for end in (last, last + 1)
+            )
+            move = (after["anomaly"] - before["anomaly"]).abs()
+            moves.append([move.max(), (move / before["uncertainty"]).max()])
+        rows.append([region.name, len(network), *(f"{x:.3f}" for x in np.max(moves, axis=0))])
+    header = ["One more month", "Stations", "Largest move of a past year (C)"]
+    print_table([*header, "Largest share of its `uncertainty`"], rows)
+
+
+def given_back(study):
+    rows = []
+    for region, network in study.networks():
+        first = study.solve(network, region, start=1901)
+        again = study.solve(network, region, start=1901, breaks=first.breaks)
+        trends = [result.trend(1961, 2010) for result in (first, again)]
+        years = (again.annual["uncertainty"] / first.annual["uncertainty"]).mean()
+        ratio = trends[1].uncertainty / trends[0].uncertainty
+        rows.append([region.name, *trends, f"{ratio:.2f}", f"{years:.2f}"])
+    header = ["Own breaks given back", "Trend, 1961-2010", "With them", "Ratio of its intervals"]
+    print_table([*header, "Of the years' intervals"], rows)
+
+
+def small(study):
+    regions, rows = [country(name) for name in study.countries], []
+    for seed in study.seeds:
+        world, region = World(seed, *SIMULATED_YEARS), regions[seed % len(regions)]
+        truth = world.truth(region)
+        for size in range(1, 6):
+            years = dict(zip(("start", "end"), SIMULATED_YEARS, strict=True))
+            layout = invented_layout(size, region=region, seed=10 * seed + size, **years)
+            for name, faults in (("with steps", UNBIASED_STEPS), ("clean", None)):
+                result = study.solve(world.observe(layout, faults).network, region)
+                annual = with_error(result.annual, truth)
+                for period in ((1921, 1970), (1971, 2020)):
+                    trend = result.trend(*period)
+                    error = trend.value - slope(truth, "anomaly", period)
+                    covered = (annual["error"].abs() <= annual["uncertainty"]).mean()
+                    rows.append(
+                        (name, size, covered, rms(annual["error"]), error, trend.uncertainty)
+                    )
+    table = pd.DataFrame(rows, columns=["name", "size", "covered", "rms", "error", "uncertainty"])
+    table["z"] = 2 * table["error"] / table["uncertainty"]
+    header = ["Years covered", "RMS error (C)", "50-year trends covered", "Their RMS z"]
+    for name, worlds in table.groupby("name"):
+        rows = (
+            [
+                size,
+                f"{part['covered'].mean():.1%}",
+                f"{rms(part['rms']):.3f}",
+                f"{(part['z'].abs() <= 2).mean():.1%}",
+                f"{rms(part['z']):.2f}",
+            ]
+            for size, part in [*worlds.groupby("size"), ("All", worlds)]
+        )
+        print_table([f"Simulated stations, {name}", *header], rows)
+
+
+PARTS = {part.__name__: part for part in (disjoint, steady, given_back, small)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(PARTS)}. Default: all.")
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--worlds", type=int, default=40)
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    study = Study(read_network(MONTHLY_ARCHIVE), options.tuning, options.jobs, options.worlds)
+    for name in options.parts or PARTS:
+        PARTS[name](study)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""How often a network's stations step, how far, and how much they drift in between."""
+
+from itertools import product
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from stationwise.averaging.breaks._kernels import Evidence, log_evidence
+from stationwise.averaging.panel import Panel
+
+SPREAD = np.array([0.4, 1.0, 1.2])
+"""How far networks differ from the usual habits, as standard deviations of their logarithms."""
+STRIDE = np.array([0.3, 0.4, 0.7])
+"""The distance between trials, in the same logarithms."""
+SAMPLED_STATIONS = 400
+"""These fix the habits to a few percent."""
+TRIALS = np.array([x for x in product((0, -1, 1), repeat=3) if np.count_nonzero(x) != 2])
+"""The centre, faces and corners of a cube: enough to fit a quadratic."""
+
+
+class Habits(NamedTuple):
+    """The three figures that set the prior of a network's steps."""
+
+    rate: float
+    """Steps in a station-year, however small."""
+    size_variance: float
+    """Square degrees."""
+    slow_share: float
+    """The variance that slow variation adds in a year, as a share of a year's noise."""
+
+    def refitted(self, panel: Panel, evidence: Evidence) -> Self:
+        """One Newton step towards the most probable habits. Without evidence they stay usual."""
+        sample = np.arange(0, len(panel), 1 + len(panel) // SAMPLED_STATIONS)
+        logs = np.log(self) + STRIDE * TRIALS
+        score = log_evidence(panel.rows, sample, evidence, np.exp(logs))
+        score -= np.sum(((logs - np.log(USUAL)) / SPREAD) ** 2, axis=1) / 2
+        terms = np.column_stack([np.ones(len(TRIALS)), TRIALS])
+        products = (terms[:, :, None] * terms[:, None]).reshape(len(TRIALS), -1)
+        form = np.linalg.lstsq(products, score)[0].reshape(4, 4)
+        curvature, axes = np.linalg.eigh(-2 * form[1:, 1:])
+        slope = 2 * form[0, 1:] @ axes
+        # Where the score is flat or curves upwards, go no further than the trials have looked.
+        step = axes @ (slope / np.maximum(curvature, np.abs(slope) + 1e-9))
+        return type(self)(*np.exp(np.log(self) + STRIDE * step).tolist())
+
+
+USUAL = Habits(0.08, 0.45**2, 0.03)
+"""Typical of national networks in GHCN-Monthly."""
+SHORT_LAG, LONG_LAG = 3, 35
+"""Years. Over the first, departures differ by noise, and over the second by lasting changes too."""
+USUAL_LASTING = 0.5
+PRIOR_SPANS = 2.0
+"""The usual share counts as much as this many spans of LONG_LAG years."""
+FARTHEST_MOVE = 3.0
+"""Degrees. Larger differences are blunders, and say nothing of the usual steps."""
+
+
+def lasting_share(panel: Panel, evidence: Evidence, habits: Habits) -> float:
+    """The share of the steps' variance that lasts. The rest is soon undone, as faults are mended.
+
+    It compares how far departures move in decades with how far a random walk would take them.
+    """
+    total = evidence.precision.sum(axis=0)
+    whole = np.count_nonzero(evidence.precision, axis=0) >= 9
+    annual = np.einsum("mr,mr->r", evidence.precision, evidence.departure) / np.maximum(
+        total, 1e-30
+    )
+    rows = np.flatnonzero(
+        whole[:-LONG_LAG] & whole[SHORT_LAG : SHORT_LAG - LONG_LAG] & whole[LONG_LAG:]
+    )
+    rows = rows[panel.row_station[rows] == panel.row_station[rows + LONG_LAG]]
+    short, long = (
+        np.minimum(np.abs(annual[rows + lag] - annual[rows]), FARTHEST_MOVE) ** 2
+        for lag in (SHORT_LAG, LONG_LAG)
+    )
+    walked = (LONG_LAG - SHORT_LAG) * habits.rate * habits.size_variance
+    prior_rows = PRIOR_SPANS * LONG_LAG
+    share = (np.sum(long - short) / walked + USUAL_LASTING * prior_rows) / (len(rows) + prior_rows)
+    return float(np.clip(share, 0.1, 1))

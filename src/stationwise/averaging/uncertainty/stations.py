@@ -1,0 +1,85 @@
+"""The errors that the stations cause: noise, drift, and steps that are unseen or in doubt."""
+
+import numpy as np
+
+from stationwise._runtime import kernel, thread_map
+from stationwise.averaging.breaks.noise import residual_noise
+from stationwise.averaging.breaks.walk import AnnualNetwork
+from stationwise.averaging.iteration import Solution
+from stationwise.averaging.solver.mesh_solver import MeshSolver
+from stationwise.averaging.weights import residual_scale
+from stationwise.model.arrays import Floats, Integers, Singles
+
+TOLERANCE = 2e-3
+"""Degrees in a simulated Tavg: small beside the errors that are being measured."""
+FREE = 100.0
+"""Square degrees: the freedom of a level at a listed break that the solver cuts."""
+PASSING_YEARS = 12.0
+"""The time in which the steps that do not last fade by a factor of e."""
+DRAWS = 24
+"""Simulated networks behind an adjustment's error, which is then good to about 14%."""
+DRIFT = 2.0
+
+
+class StationErrors:
+    """The network with its weights and breaks, observing the annual means of simulated worlds."""
+
+    def __init__(self, solver: MeshSolver, solution: Solution) -> None:
+        panel, fit, self._model = solver.panel, solution.fit, solution.model
+        long_run = residual_noise(panel, fit, residual_scale(fit)).long_run_variance
+        annual = AnnualNetwork(solver, long_run)
+        noise = (long_run * solver.noise.mean(axis=1))[panel.row_station]
+        self._noise = np.sqrt(noise / np.maximum(panel.present.sum(axis=0), 1))
+        freedom, moves, self._lasting = np.zeros(len(noise)), np.zeros(len(noise)), 1.0
+        if model := self._model:
+            freedom, self._lasting = model.freedom, model.lasting
+            moves = model.mean_square + DRIFT * model.habits.slow_share * noise / 12
+        cuts = np.setdiff1d(solution.segments.bounds, 12 * panel.rows)
+        freedom[np.setdiff1d((cuts + 6) // 12, panel.rows)] = FREE
+        self.design, self._system, self._moves = annual.design, annual.system(freedom), moves**0.5
+
+    def mean_error(self, values: Singles, truth: Singles) -> Singles:
+        """The error of Tavg in each year, if the stations observe `values` of a `truth`."""
+        field = truth[None].copy()
+        self._system.solve(values[None], field, TOLERANCE)
+        return np.asarray(self.design.area_weights @ (field[0] - truth))
+
+    def draw(self, random: np.random.Generator) -> Singles:
+        """The error of Tavg in each year, in a world without weather."""
+        return self.mean_error(self._faulty(random)[1], self.design.zeros()[0])
+
+    def adjustment_variance(self, seed: int) -> Floats:
+        """(12, rows): the error variance of each adjustment's annual part, its date included."""
+        panel, model = self.design.panel, self._model
+        assert model is not None
+        latest = (panel.rows[1:] - 1)[panel.row_station]
+
+        def squares(number: int) -> Floats:
+            level, values = self._faulty(np.random.default_rng([seed, number]))
+            field, work = self.design.zeros(), np.empty_like(values[None])
+            self._system.solve(values[None], field, TOLERANCE)
+            error = self._system.levels(values[None], field, work)[1] - level
+            return np.asarray((error - error[latest]) ** 2)
+
+        taken = np.clip(model.steps.month_share.cumsum(axis=0), 0, 1)
+        from_date = model.steps.probability * model.steps.size**2 * taken * (1 - taken)
+        return np.asarray(
+            sum(thread_map(squares, range(DRAWS), self.design.jobs)) / DRAWS + from_date
+        )
+
+    def _faulty(self, random: np.random.Generator) -> tuple[Floats, Singles]:
+        """Each row's level, and that level with noise."""
+        lasting, passing, noise = random.standard_normal((3, len(self._noise)), np.float32)
+        rows, fading = self.design.panel.rows, np.exp(-1 / PASSING_YEARS)
+        level = _walk(rows, lasting * self._moves * self._lasting**0.5, 1.0)
+        level += _walk(rows, passing * self._moves * (1 - self._lasting) ** 0.5, fading)
+        return level, (level + noise * self._noise).astype(np.float32)
+
+
+@kernel
+def _walk(rows: Integers, moves: Floats, kept: float) -> Floats:
+    """Add up each station's moves in place, keeping a share of the sum from year to year."""
+    for i in range(len(rows) - 1):
+        for row in range(rows[i] + 1, rows[i + 1]):
+            moves[row] += kept * moves[row - 1]
+    return moves
