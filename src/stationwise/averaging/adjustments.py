@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.breaks.table import break_table
+from stationwise.averaging.break_table import break_table
 from stationwise.averaging.companions import at_stations, scope_and_dates, solve_stations
 from stationwise.averaging.iteration import Solution
 from stationwise.averaging.settings import Settings

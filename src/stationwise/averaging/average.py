@@ -8,9 +8,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from stationwise.averaging import tables
+from stationwise.averaging.break_table import break_table
 from stationwise.averaging.breaks.cuts import PriorDates
 from stationwise.averaging.breaks.model import BreakModel
-from stationwise.averaging.breaks.table import break_table
 from stationwise.averaging.climate import Climate, fit_climate
 from stationwise.averaging.companions import scope_and_dates
 from stationwise.averaging.covariance import Covariance, fit_covariance
