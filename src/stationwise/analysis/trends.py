@@ -10,6 +10,7 @@ from stationwise.analysis.regression import fit_quantile, slope_interval
 from stationwise.analysis.restore import Drawing
 from stationwise.analysis.rows import require_dates, require_order, rows_of
 from stationwise.analysis.seasons import Season, flattened
+from stationwise.analysis.step import find_step
 from stationwise.analysis.tilt import true_values
 from stationwise.model.arrays import Floats
 from stationwise.model.errors import StationwiseError
@@ -19,6 +20,7 @@ from stationwise.precision.result import DecodedSeries
 YEARS_PER_DECADE = 10
 # The sampling interval differs little from draw to draw, and costs twice as much as the slope.
 DRAWS_WITH_INTERVAL = 8
+STEPPED = "series with a step, which may pass for a trend: see the column step_year"
 _ESTIMATES = ("naive", "trend", "lower", "upper")
 
 
@@ -70,6 +72,12 @@ def quantile_trends(
     else:
         log.leave_out("series with under two seasons", 1, f"{series.station} {series.element}")
 
+    # A step that homogenisation left in place is one that the neighbours share.
+    homogenised = series.shift is not None
+    step = None if homogenised else find_step(series, distinct.astype(np.int64))
+    if step:
+        log.kept[STEPPED] += 1
+
     def ends(year: Floats) -> pa.Array:
         return pa.array([int(year[0]) if len(year) else None] * len(quantiles), pa.int64())
 
@@ -82,6 +90,8 @@ def quantile_trends(
         n=[len(years)] * len(quantiles),
         first_year=ends(distinct[:1]),
         last_year=ends(distinct[-1:]),
+        step_year=pa.array([step and step.year] * len(quantiles), pa.int64()),
+        step_size=pa.array([step and step.size] * len(quantiles), pa.float64()),
     )
 
 

@@ -214,10 +214,11 @@ def quantile_trend(
     Returns
     -------
     pandas.DataFrame
-        station, element, quantile, naive, trend, lower, upper, unit, years, n, first_year and
-        last_year. Slopes are per
-        decade, and `naive` is that of the archived values. The 95% interval covers rounding, and
-        the sampling error of autocorrelated days. Its `to_xarray()` gives a Dataset by quantile.
+        station, element, quantile, naive, trend, lower, upper, unit, years, n, first_year,
+        last_year, step_year and step_size. Slopes are per decade, and `naive` is that of the
+        archived values. The 95% interval covers rounding, and the sampling error of autocorrelated
+        days. The last two are empty unless a series that was not homogenised shows a step. Its
+        `to_xarray()` gives a Dataset by quantile.
 
     References
     ----------

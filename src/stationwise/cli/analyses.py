@@ -1,6 +1,6 @@
 """`stationwise restore`, `count`, `trend` and `records`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -91,7 +91,19 @@ def trend(
     The 95% interval covers rounding, and the sampling error of autocorrelated days.
     """
     trends = _run(sw.quantile_trend, inputs, out, element=element, seed=seed, **options)
-    _conclude(trends, out, trends.round(dict.fromkeys(("naive", "trend", "lower", "upper"), 3)))
+    shown = trends.drop(columns=["step_year", "step_size"])
+    steps = trends.dropna(subset="step_year").drop_duplicates(["station", "element", "step_year"])
+    warnings = [
+        f"{row.station} {row.element} steps by {row.step_size:+.2g} {row.unit} in {row.step_year}."
+        for row in steps.itertuples()
+    ]
+    if warnings:
+        warnings.append(
+            "A move or a new instrument would distort the trend. For temperatures, run "
+            "`stationwise homogenise` with neighbouring stations, and give `trend` its folder."
+        )
+    rounded = shown.round(dict.fromkeys(("naive", "trend", "lower", "upper"), 3))
+    _conclude(trends, out, rounded, warnings)
 
 
 def records(
@@ -121,12 +133,19 @@ def _run(
         return function(inputs, out=out, keep=keep, progress=progress, **options)
 
 
-def _conclude(table: "pd.DataFrame", out: Path, shown: "pd.DataFrame | None" = None) -> None:
+def _conclude(
+    table: "pd.DataFrame",
+    out: Path,
+    shown: "pd.DataFrame | None" = None,
+    warnings: Sequence[str] = (),
+) -> None:
     """Print a digest of the first series, say what was written, and exit with the run's status."""
     series, rows = table.attrs["series"], table.attrs["rows"]
     if shown is not None:
         typer.echo(shown.to_string(index=False, na_rep="", float_format="{:.6g}".format))
         if series > _SERIES_SHOWN:
             typer.echo(f"... and {series - _SERIES_SHOWN:,} more series")
+    for sentence in warnings:
+        typer.echo(sentence)
     typer.echo(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} for {series:,} series to {out}")
     finish(ReadLog.from_json(table.attrs["log"]))

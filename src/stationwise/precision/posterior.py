@@ -1,14 +1,15 @@
 """The posterior distribution of the true values: for each, a mixture of uniform intervals."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stationwise._runtime import kernel
-from stationwise.model.arrays import Floats, Integers, Mask
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 from stationwise.model.errors import StationwiseError
 from stationwise.precision.preimage import Preimages
 
@@ -42,6 +43,12 @@ class Posterior:
     """For directions: draws wrap around here."""
     slope: Floats | None = None
     """For each value, the slope of its log density within an interval, if that is not flat."""
+
+    def shifted(self, shift: Singles) -> Self:
+        """Each value's distribution, moved by its own amount."""
+        lower, upper = (ends[self.index] + shift[:, None] for ends in (self.lower, self.upper))
+        index, weight = np.arange(len(shift)), self.weight[self.index]
+        return replace(self, index=index, lower=lower, upper=upper, weight=weight)
 
     def mean(self) -> Floats:
         """The expected true value."""

@@ -204,8 +204,9 @@ class DecodedSeries:
 
     @property
     def corrected(self) -> Floats:
-        """The centre of each value's preimage."""
-        return self.lookup.corrected.take(self.row)
+        """The centre of each value's preimage, with any shift from homogenisation."""
+        centre, shift = self.lookup.corrected.take(self.row), self.series.shift
+        return centre if shift is None else centre + shift
 
     @property
     def probability(self) -> Floats:
@@ -265,7 +266,8 @@ class DecodedSeries:
             floor = np.where(archived == most, most, least)
             inside = (least <= archived) & (archived <= most)
             lower, upper = (np.where(inside, x.clip(floor, ceiling), x) for x in (lower, upper))
-        return Posterior(index, lower, upper, weight, self.variable.period)
+        posterior = Posterior(index, lower, upper, weight, self.variable.period)
+        return posterior if series.shift is None else posterior.shifted(series.shift[where])
 
     def _mixtures(self, state: Integers, row: Integers) -> Floats:
         """Lower ends, upper ends and weights, for pairs of a state and a row of the span."""

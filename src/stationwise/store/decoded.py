@@ -15,7 +15,7 @@ from stationwise.precision.settings import Settings
 from stationwise.store.ragged import Ragged, grid_from_json, grid_to_json
 from stationwise.store.record import damaged
 
-_OPTIONAL_COLUMNS: dict[str, Any] = {"source": np.uint8, "trace": np.bool_}
+_OPTIONAL_COLUMNS: dict[str, Any] = {"source": np.uint8, "trace": np.bool_, "shift": np.float32}
 
 
 def encode_decoded(decoded: Sequence[DecodedSeries]) -> bytes:
