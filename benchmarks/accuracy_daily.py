@@ -1,0 +1,170 @@
+"""Daily homogenisation against known truth.
+
+python -m benchmarks.accuracy_daily [splices] [unspliced] [homogeneous] [filling]
+"""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+import stationwise as sw
+from benchmarks.common import DATA, print_table
+from stationwise.homogenising.daily.network import HomogenisedDays, homogenise_days
+from stationwise.model.series import Series
+from stationwise.simulate.days import daily_world
+
+ELEMENTS = ("TMAX", "TMIN")
+YEARS = (1993, 2020)
+PERCENTILES = (0.05, 0.5, 0.95)
+# No setting of the method was chosen on the splices of these stations.
+UNSEEN = ("273", "277", "283", "348")
+
+
+def read(name: str) -> tuple[list[Series], pd.DataFrame]:
+    decoding = sw.decode(
+        DATA / "daily" / f"{name}.tar.gz", stations=DATA / "daily" / f"{name}_stations.csv"
+    )
+    return [one.series for one in decoding], decoding.stations
+
+
+def dutch() -> tuple[list[Series], pd.DataFrame]:
+    series, stations = read("knmi")
+    first, end = np.datetime64(str(YEARS[0])), np.datetime64(str(YEARS[1] + 1))
+    return [one.select((first <= one.time) & (one.time < end)) for one in series], stations
+
+
+def homogenised(series: Sequence[Series], stations: pd.DataFrame, **options) -> HomogenisedDays:
+    return homogenise_days(sw.decode(list(series)).decoded, stations, **options)
+
+
+def by_day(series: Series) -> pd.Series:
+    return pd.Series(series.values, series.time)
+
+
+def best_neighbour(series: Sequence[Series], station: str, element: str, rank: int) -> str:
+    """The station whose daily anomalies correlate best with this one's, or next best."""
+    days = pd.DataFrame({one.station: by_day(one) for one in series if one.element == element})
+    anomalies = days - days.groupby(days.index.month).transform("mean")
+    return anomalies.corr()[station].drop(station).sort_values().index[-rank]
+
+
+def spliced(series: Sequence[Series], early: str, late: str, date: np.datetime64) -> list[Series]:
+    """The network in which `late` stood at the site of `early` before `date`."""
+    network = {(one.station, one.element): one for one in series}
+    for element in ELEMENTS:
+        before, after = network.pop((early, element)), network[late, element]
+        parts = before.select(before.time < date), after.select(after.time >= date)
+        time, counts = (np.concatenate([getattr(x, n) for x in parts]) for n in ("time", "counts"))
+        network[late, element] = Series(late, element, time, counts, after.grid, site=after.site)
+    return list(network.values())
+
+
+def percentile_errors(estimate: pd.Series, truth: pd.Series) -> np.ndarray:
+    """Of the 5th, 50th and 95th percentile of each season, on the days that both have."""
+    both = pd.concat([estimate, truth], axis=1, sort=True).dropna()
+    percentiles = both.groupby(both.index.month % 12 // 3).quantile(PERCENTILES).to_numpy()
+    return percentiles[:, 0] - percentiles[:, 1]
+
+
+def rms(errors: Iterable) -> float:
+    return float(np.sqrt(np.mean(np.square(list(errors)))))
+
+
+def splice_errors(
+    series: Sequence[Series], stations: pd.DataFrame, date: str, rank: int, *, told: bool
+) -> pd.DataFrame:
+    """Each station in turn takes a neighbour's early record, and should get back its own."""
+    day, errors = np.datetime64(date, "D"), []
+    for truth in series:
+        late, element = truth.station, truth.element
+        network = spliced(series, best_neighbour(series, late, element, rank), late, day)
+        listed = pd.DataFrame({"station": [late], "year": int(date[:4]), "month": int(date[5:])})
+        result = homogenised(network, stations, listed=listed if told else None, fill=False)
+        rows = result.values.query("station == @late and element == @element and time < @day")
+        days = rows.set_index("time")[["observed", "homogenised"]]
+        found = (rms(percentile_errors(days[column], by_day(truth))) for column in days)
+        errors.append((late, element, *found))
+    return pd.DataFrame(errors, columns=["station", "element", "observed", "homogenised"])
+
+
+def splices() -> None:
+    series, stations = dutch()
+
+    def row(name: str, errors: pd.DataFrame) -> list[str]:
+        by_element = errors.groupby("element")[["observed", "homogenised"]].agg(rms)
+        return [name, *(f"{error:.3f}" for error in by_element.to_numpy().ravel())]
+
+    def rows() -> Iterator[list[str]]:
+        errors = splice_errors(series, stations, "2007-01", 1, told=False)
+        yield row("January 2007, the best neighbour", errors)
+        yield row("The same, four unseen stations", errors[errors["station"].isin(UNSEEN)])
+        yield row(
+            "All, with the date given", splice_errors(series, stations, "2007-01", 1, told=True)
+        )
+        yield row(
+            "Unseen: September 2000, the best",
+            splice_errors(series, stations, "2000-09", 1, told=False),
+        )
+        yield row(
+            "Unseen: April 2013, the third best",
+            splice_errors(series, stations, "2013-04", 3, told=False),
+        )
+
+    print_table(["Splice", "TMAX: raw", "homogenised", "TMIN: raw", "homogenised"], rows())
+
+
+def unspliced() -> None:
+    result, rows = homogenised(*dutch(), fill=False), []
+    for element, days in result.values.set_index("time").groupby("element"):
+        moves = [percentile_errors(x.homogenised, x.observed) for _, x in days.groupby("station")]
+        breaks = result.breaks[result.breaks["element"] == element]
+        adjusted = f"{breaks['station'].nunique()} of {len(moves)}"
+        rows.append([element, adjusted, f"{rms(moves):.3f}", f"{np.abs(moves).max():.2f}"])
+    print_table(["Element", "Stations adjusted", "Percentiles move, RMS", "At most"], rows)
+
+
+def homogeneous() -> None:
+    def row(stations: int, years: int, networks: int) -> list[object]:
+        adjusted = 0
+        for seed in range(100, 100 + networks):
+            world = daily_world(stations, years, seed)
+            breaks = homogenised(world.archive("1F"), world.stations, fill=False).breaks
+            adjusted += breaks["station"].nunique()
+        return [stations, years, f"{adjusted} of {stations * networks}"]
+
+    sizes = ((4, 30, 25), (10, 30, 20), (40, 80, 3))
+    print_table(["Stations", "Years", "Stations adjusted"], (row(*size) for size in sizes))
+
+
+def filling() -> None:
+    """Hide real values of both elements: one day in fifty, and one month in fifty."""
+
+    def rows(name: str) -> Iterator[list[str]]:
+        series, stations = read(name)
+        whole = homogenised(series, stations, fill=False).values
+
+        def thinned(one: Series) -> Series:
+            rng = np.random.default_rng(list(one.station.encode()))
+            day, month = (one.time.astype(f"datetime64[{unit}]").astype(int) for unit in "DM")
+            lots = rng.random((2, 100_000))
+            return one.select(np.minimum(lots[0, day], lots[1, month]) > 0.02)
+
+        filled = homogenised(list(map(thinned, series)), stations).values.query(
+            "status == 'filled'"
+        )
+        both = filled.merge(whole, on=["station", "element", "time"], suffixes=("", "_hidden"))
+        for element, days in both.query("status_hidden == 'observed'").groupby("element"):
+            error = days["homogenised"] - days["homogenised_hidden"]
+            covered = np.mean(abs(error) <= days["uncertainty"])
+            yield [name, element, f"{len(days):,}", f"{rms(error):.2f}", f"{covered:.1%}"]
+
+    header = ["Network", "Element", "Hidden days", "RMS error", "Covered"]
+    print_table(header, (row for name in ("knmi", "us_midwest") for row in rows(name)))
+
+
+if __name__ == "__main__":
+    tables = {one.__name__: one for one in (splices, unspliced, homogeneous, filling)}
+    for name in sys.argv[1:] or tables:
+        tables[name]()

@@ -1,0 +1,1 @@
+"""Homogenise daily temperatures: adjust each distribution by season, and fill the gaps."""

@@ -1,0 +1,41 @@
+"""From the fitted steps to what is added to each day."""
+
+import numpy as np
+
+from stationwise.homogenising.daily.anomalies import Anomalies
+from stationwise.homogenising.daily.moments import shapes
+from stationwise.homogenising.daily.steps import Steps
+from stationwise.model.arrays import Floats, Integers, Singles
+
+# Each round gains a factor of the slope of the adjustment, which is a tenth or so.
+_INVERSION_ROUNDS = 2
+
+
+def adjustment(
+    anomalies: Anomalies, row: int, steps: Steps, first_days: Integers
+) -> tuple[Singles, Singles]:
+    """For each day, what brings it to the station's latest segment, and the variance of that.
+
+    `first_days` are those after each break. A day without a value counts as an ordinary one.
+    """
+    shift, variance = np.zeros((2, len(anomalies.timeline)), np.float32)
+    if not len(first_days):
+        return shift, variance
+    earlier = slice(first_days[-1])
+    season, anomaly = anomalies.timeline.season[earlier], anomalies.values[row, earlier]
+    anomaly, spread = np.nan_to_num(anomaly), anomalies.spread[row, season].astype(np.float32)
+    segment = np.repeat(np.arange(len(first_days)), np.diff(first_days, prepend=0))
+    cycles = steps.cycles()
+    cell = segment * cycles.shape[-1] + season
+
+    def by_day(table: Floats) -> Singles:
+        return np.asarray(np.hstack(list(table), dtype=np.float32).take(cell, axis=1))
+
+    # The shapes are functions of the anomaly that the neighbours would have had.
+    own, common = by_day(cycles), anomaly
+    for _ in range(_INVERSION_ROUNDS):
+        common = anomaly - np.einsum("sd,sd->d", own, shapes(common / spread))
+    shape = shapes(common / spread)
+    shift[earlier] = np.einsum("sd,sd->d", by_day(cycles[-1] - cycles), shape)
+    variance[earlier] = np.einsum("sd,sd->d", by_day(steps.variances()), shape**2)
+    return shift, variance

@@ -1,0 +1,221 @@
+"""How each break changed the distribution of a station's days, season by season.
+
+A station differs from its neighbours by a sum of `shapes` of the day's anomaly, whose coefficients
+follow annual harmonics. At each break the coefficients step. The steps are fitted to the monthly
+moments under a normal prior, which shrinks each coefficient to what the data support.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from stationwise.homogenising.daily.anomalies import DAILY_HARMONICS, Timeline
+from stationwise.homogenising.daily.moments import SHAPES, Moments
+from stationwise.homogenising.daily.neighbours import Neighbours
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
+
+STEP_DEVIATIONS = np.array(
+    [
+        [0.70, 0.30, 0.30, 0.12, 0.12, 0.06, 0.06],
+        [0.30, 0.15, 0.15, 0.08, 0.08, 0, 0],
+        [0.20, 0.10, 0.10, 0, 0, 0, 0],
+    ]
+)
+"""(shapes, harmonics): the prior standard deviation of a break's coefficients, in degrees."""
+STATION_SCALE = 5.0
+"""A station's lasting difference from its neighbours may be this many times a break's."""
+PERSISTENCE = 2.0
+"""The differences of successive months are alike, so this many count as one."""
+ROUNDS = 3
+"""Of fitting each station in turn, before the weak steps are dropped and again after."""
+LEAST_EVIDENCE = 3.0
+"""The logarithm of the Bayes factor that a step needs: odds of 20 to 1."""
+OUTLYING = 3.0
+"""A month's difference beyond so many standard deviations loses weight, as in Huber's estimator."""
+_LEAST_NOISE = 1e-6
+
+_SHAPE, _HARMONIC = np.nonzero(STEP_DEVIATIONS)
+_VARIANCE = STEP_DEVIATIONS[_SHAPE, _HARMONIC] ** 2
+_TERMS = len(_VARIANCE)
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """The dates at which one series may be cut."""
+
+    months: Integers
+    """The first month after each, in order."""
+    sizes: Floats
+    """The change of the mean that the break model found, from which the fit starts."""
+    certain: Mask
+    ranges: Integers
+    """(breaks, 2): the earliest and the latest month to which each may move."""
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """One series' fit. Term `k` is what the months before `ends[k]` have, and the later ones lack.
+
+    The last term ends with the timeline, and is the station's lasting difference from the others.
+    """
+
+    proposed: Integers
+    """The position of each break in the proposal."""
+    ends: Integers
+    ranges: Integers
+    """(breaks, 2): the 95% interval of each break's month."""
+    terms: Floats
+    """(breaks + 1, coefficients)."""
+    covariance: Floats
+    """(breaks + 1, coefficients, breaks + 1, coefficients)."""
+
+    def cycles(self) -> Floats:
+        """(segments, shapes, days of the year): each segment's difference from the neighbours."""
+        return _cycles(self.terms[::-1].cumsum(axis=0)[::-1])
+
+    def variances(self) -> Floats:
+        """The same for the variance of the adjustment to the latest segment."""
+        breaks = len(self.proposed)
+        later = np.triu(np.ones((breaks + 1, breaks + 1)))[:, :breaks]
+        sums = np.tensordot(later, self.covariance[:breaks, :, :breaks], 1)
+        sums = np.einsum("kpjq,kj->kpq", sums, later)
+        waves = DAILY_HARMONICS[:, _HARMONIC] * (np.arange(SHAPES)[:, None, None] == _SHAPE)
+        return np.asarray(np.sum(waves @ sums[:, None] * waves, axis=-1))
+
+    def change(self, shape: int) -> tuple[Floats, Floats]:
+        """Each break's step in the annual mean of a shape's coefficient, and its variance."""
+        at, breaks = _SHAPE.searchsorted(shape), np.arange(len(self.proposed))
+        return -self.terms[:-1, at], self.covariance[breaks, at, breaks, at]
+
+    def evidence(self) -> Floats:
+        """For each break, the log Bayes factor against no step there (Savage-Dickey)."""
+        breaks = np.arange(len(self.proposed))
+        blocks, terms = self.covariance[breaks, :, breaks], self.terms[:-1]
+        distance = np.sum(terms * np.linalg.solve(blocks, terms[..., None])[..., 0], axis=1)
+        return np.asarray((distance + np.linalg.slogdet(blocks)[1] - np.log(_VARIANCE).sum()) / 2)
+
+
+def fit_steps(
+    timeline: Timeline,
+    moments: Moments,
+    neighbours: Sequence[Neighbours],
+    proposals: Sequence[Proposal],
+) -> list[Steps]:
+    """Fit each station in turn against the others as they stand, and drop the weak steps."""
+    season = timeline.month_season
+    fits = [_start(proposal, len(season)) for proposal in proposals]
+    responses = [near.mean(moments.response) for near in neighbours]
+    pairs = zip(moments.values, fits, responses, strict=True)
+    cleared = np.array([own - _effect(fit, response, season) for own, fit, response in pairs])
+    for round_ in range(2 * ROUNDS):
+        for row, near in enumerate(neighbours):
+            fit, reference, response = fits[row], near.mean(cleared), responses[row]
+            residual = cleared[row] - reference
+            weight = _weights(residual, near.precision, first=not round_)
+            if round_:
+                fit = _dated(fit, proposals[row], residual, response, weight, season)
+            sums = _Sums(response, moments.values[row] - reference, weight, season, fit)
+            fit = sums.solve(fit.proposed)
+            if round_ >= ROUNDS - 1:
+                fit = _pruned(fit, sums, proposals[row].certain)
+            fits[row], cleared[row] = fit, moments.values[row] - _effect(fit, response, season)
+    return fits
+
+
+def _start(proposal: Proposal, months: int) -> Steps:
+    """The break model's sizes. It fits all stations at once, which turns would do only slowly."""
+    ends = np.append(proposal.months, months)
+    terms = np.zeros((len(ends), _TERMS))
+    terms[:-1, 0] = -proposal.sizes
+    # Anomalies are centred on the whole record.
+    terms[-1, 0] = proposal.sizes @ proposal.months / months
+    return Steps(np.arange(len(proposal.months)), ends, proposal.ranges, terms, np.empty(0))
+
+
+def _cycles(coefficients: Floats) -> Floats:
+    """(rows, shapes, days of the year), from rows of coefficients."""
+    table = np.zeros((len(coefficients), *STEP_DEVIATIONS.shape))
+    table[:, _SHAPE, _HARMONIC] = coefficients
+    return np.asarray(table @ DAILY_HARMONICS.T)
+
+
+def _effect(fit: Steps, response: Singles, season: Integers) -> Singles:
+    """(months, moments): what the fit makes of the station's difference from its neighbours."""
+    segment = np.repeat(np.arange(len(fit.ends)), np.diff(fit.ends, prepend=0))
+    coefficients = fit.cycles()[segment, :, season].astype(np.float32)
+    return np.asarray(np.einsum("mrs,ms->mr", response, coefficients))
+
+
+def _weights(residual: Singles, precision: Floats, *, first: bool) -> Floats:
+    """(months, moments): the inverse variance of each difference, from the last fit's residuals."""
+    used = precision > 0
+    if not used.any():
+        return np.zeros(residual.shape)
+    standard = abs(residual) * np.sqrt(precision)[:, None]
+    deviation = np.sqrt(np.pi / 2) * standard[used].mean(axis=0) + _LEAST_NOISE
+    trust = 1.0 if first else 1 / np.maximum(standard / (OUTLYING * deviation), 1)
+    return np.asarray(trust * precision[:, None] / (PERSISTENCE * deviation**2))
+
+
+def _dated(
+    fit: Steps,
+    proposal: Proposal,
+    residual: Singles,
+    response: Singles,
+    weight: Floats,
+    season: Integers,
+) -> Steps:
+    """Move each break to its likeliest month. All the moments date it better than any one did."""
+    ends, ranges = fit.ends.copy(), fit.ranges.copy()
+    for k, cycle in enumerate(_cycles(fit.terms[:-1])):
+        earliest, latest = proposal.ranges[fit.proposed[k]]
+        first = max(earliest, ends[k - 1] + 1 if k else 1)
+        months = np.arange(first, min(latest + 1, ends[k + 1]))
+        effect = np.einsum("mrs,sm->mr", response[months], cycle[:, season[months]])
+        unexplained = residual[months] + effect * (months < ends[k])[:, None]
+        gain = np.sum(weight[months] * effect * (unexplained - effect / 2), axis=1)
+        log_chance = gain.cumsum() - gain
+        log_chance[(weight[months, 0] == 0) & (months != ends[k])] = -np.inf
+        below = np.exp(log_chance - log_chance.max()).cumsum()
+        ends[k] = months[log_chance.argmax()]
+        low, high = months[below.searchsorted(below[-1] * np.array([0.025, 0.975]))]
+        ranges[k] = min(low, ends[k]), max(high, ends[k])
+    return replace(fit, ends=ends, ranges=ranges)
+
+
+class _Sums:
+    """One station's normal equations, summed from the start to the end of each segment."""
+
+    def __init__(
+        self, response: Singles, difference: Singles, weight: Floats, season: Integers, fit: Steps
+    ) -> None:
+        root, waves = np.sqrt(weight), DAILY_HARMONICS[:, _HARMONIC][season]
+        columns = np.empty((*difference.shape, _TERMS + 1))
+        columns[..., :-1] = (response * root[..., None])[..., _SHAPE] * waves[:, None]
+        columns[..., -1] = difference * root
+        parts = (columns[a:b].reshape(-1, _TERMS + 1) for a, b in pairwise([0, *fit.ends]))
+        self._sums, self._fit = np.cumsum([part.T @ part for part in parts], axis=0), fit
+
+    def solve(self, proposed: Integers) -> Steps:
+        """The posterior, with only these of the breaks."""
+        kept = np.append(self._fit.proposed.searchsorted(proposed), len(self._sums) - 1)
+        shape = len(kept), _TERMS
+        gram = self._sums[np.minimum.outer(kept, kept), :-1, :-1].transpose(0, 2, 1, 3)
+        prior = np.tile(_VARIANCE, (len(kept), 1))
+        prior[-1] *= STATION_SCALE**2
+        covariance = np.linalg.inv(gram.reshape(prior.size, -1) + np.diag(1 / prior.ravel()))
+        terms = (covariance @ self._sums[kept, -1, :-1].ravel()).reshape(shape)
+        ends, ranges = self._fit.ends[kept], self._fit.ranges[kept[:-1]]
+        return Steps(proposed, ends, ranges, terms, covariance.reshape(shape * 2))
+
+
+def _pruned(fit: Steps, sums: _Sums, certain: Mask) -> Steps:
+    """Drop the weakest step and refit, until all have evidence enough."""
+    while len(fit.proposed):
+        evidence = np.where(certain[fit.proposed], np.inf, fit.evidence())
+        if evidence.min() >= LEAST_EVIDENCE:
+            break
+        fit = sums.solve(np.delete(fit.proposed, evidence.argmin()))
+    return fit
