@@ -12,6 +12,7 @@ from benchmarks.common import DATA, MONTHLY_ARCHIVE, print_table
 from benchmarks.known_truth import rms
 from stationwise.api.average import average
 from stationwise.api.region import make_region
+from stationwise.averaging.climate import fit_climate
 from stationwise.averaging.covariance import fit_covariance
 from stationwise.averaging.panel import Segments
 from stationwise.averaging.selection.scope import choose_scope
@@ -40,6 +41,14 @@ UNSEEN = {
     "Iowa": "-96.5,40.5,-90.5,43.5",
     "Mali": "Mali",
 }
+NORMALS_IN = {
+    "Central Europe": "5,45,17,52",
+    "Rockies": "-112,36,-103,43",
+    "Western China": "95,22,110,40",
+    "Great Plains": "-100,38,-88,45",
+}
+AROUND_SION = "7.30,46.20,7.36,46.24"
+HIGH_M = 1400
 FOLDS, REWEIGHTINGS, TOLERANCE = 5, 2, 4e-3
 SUMMIT_M = 400
 """A summit stands this far above the mean of the land around it."""
@@ -121,9 +130,32 @@ def latitudes(network):
     )
 
 
+def normals(network):
+    """Plain 1961-1990 means of the stations that have 20 years of every month."""
+    rows = []
+    for name, edges in NORMALS_IN.items():
+        region = make_region(edges)
+        panel = choose_scope(network, Settings(region=region, start=1961, end=1990), None).panel
+        long = (panel.counts.min(axis=1) >= 20) & panel.stations["elevation"].notna().to_numpy()
+        table, means = panel.stations[long], panel.means[long]
+        errors = fit_climate(table, means, np.ones(len(table)), region).loo_residual
+        inside = region.distance_km(panel.points[long]) == 0
+        rows.append([name])
+        for part in (errors[inside], errors[inside & (table["elevation"] > HIGH_M)]):
+            figures = [f"{rms(x):.2f}" if len(x) else "" for x in (part, part.mean(axis=1))]
+            rows[-1] += [len(part), *figures]
+    columns = ["RMS error of months (C)", "Of the year (C)"]
+    print_table(["Normals", "Stations", *columns, f"Above {HIGH_M:,} m", *columns], rows)
+
+    sion = average(network, region=AROUND_SION, start=1991, end=LAST, uncertainty=False)
+    own = sion.stations.loc[sion.stations["name"].str.startswith("SION"), "station"]
+    observed = sion.adjusted[sion.adjusted["station"].isin(own)]["observed"].mean()
+    print(f"Around Sion: {sion.monthly['temperature'].mean():.1f} C. Its station: {observed:.1f}.")
+
+
 def main():
     network = read_network(MONTHLY_ARCHIVE)
-    parts = {part.__name__: part for part in (stations, switzerland, latitudes)}
+    parts = {part.__name__: part for part in (stations, switzerland, latitudes, normals)}
     for name in sys.argv[1:] or parts:
         parts[name](network)
 

@@ -57,8 +57,7 @@ def test_the_origin_of_longitude(records, usual):
     turned = records.take(np.arange(len(records.values)))
     turned.stations["longitude"] = (turned.stations["longitude"] + 160 + 180) % 360 - 180
     assert turned.stations["longitude"].min() < 0 < turned.stations["longitude"].max()
-    land = replace(region(), longitude=region().longitude + 160)
-    vars(land)["levels"] = region().levels  # The mountains turn with it.
+    land = replace(region(), longitude=region().longitude + 160, known_levels=region().levels)
     assert_same_series(run(turned, region=land), usual)
 
 

@@ -67,3 +67,13 @@ def test_a_month_that_no_station_has_stays_unknown():
     climate = fit_climate(stations, normals, np.ones(5), germany)
     assert np.isnan(climate.normal).tolist() == [True] + [False] * 11
     assert np.isfinite(climate.baselines).all()
+
+
+def test_high_stations_are_predicted_from_others_above_an_inversion(monkeypatch):
+    stations, normals, offsets = network(80, country("Switzerland"))
+    height = stations["elevation"].to_numpy()
+    normals += 3 * np.tanh((height - 1200) / 300)[:, None] - offsets[:, None]
+    arguments = stations, normals, np.ones(80), country("Switzerland")
+    layered = fit_climate(*arguments).loo_residual.std()
+    monkeypatch.setattr("stationwise.averaging.climate.LAYERED_DEVIATION", 0)
+    assert layered < 0.7 * fit_climate(*arguments).loo_residual.std()

@@ -57,3 +57,12 @@ def test_one_station_gets_the_defaults(records):
     found = fitted(records.take([0]))
     np.testing.assert_allclose(found.correlation(DISTANCES), Correlation()(DISTANCES), atol=0.02)
     assert found.nugget == pytest.approx(DEFAULT_NUGGET, abs=0.01)
+
+
+def test_noise_is_fitted_by_place(records):
+    """The eastern stations are noisier, though their weather is no quieter."""
+    east = records.stations["longitude"].to_numpy()
+    noise = np.random.default_rng(1).normal(size=records.values.shape)
+    records.values += (east > 20)[:, None] * noise
+    found = fitted(records).noise.mean(axis=1)
+    assert found[east > 25].mean() - found[east < 15].mean() == pytest.approx(1, abs=0.35)

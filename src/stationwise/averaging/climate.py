@@ -11,7 +11,14 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from stationwise.averaging.correlation import chords_between_km
+from stationwise.averaging.correlation import (
+    HEIGHT,
+    POINT,
+    chords_between_km,
+    rough,
+    same_layer,
+    stretched,
+)
 from stationwise.averaging.kriging import krige, nearest_sites
 from stationwise.geo.geography import elevation_at, unit_vectors
 from stationwise.geo.region import Region
@@ -25,6 +32,12 @@ RESIDUAL_DEVIATION = 3.0
 """Degrees by which coasts, currents and continents take a place from its latitude's climate."""
 RESIDUAL_RANGE_KM = 1500.0
 """The residual's e-folding distance: a round figure for the reach of a coast's influence."""
+LAYERED_DEVIATION = 1.0
+"""Degrees by which inversions and local lapse rates take a height from the network's profile."""
+LAYERED_RANGE_KM = 500.0
+"""Their e-folding distance: about the width of a mountain range."""
+STRETCH = 100.0
+"""Kilometres that a km of height counts as in choosing neighbours."""
 SITE_DEVIATION = 0.7
 """The standard deviation of b_i, in degrees: a round figure for the effect of siting."""
 UNKNOWN_ELEVATION_DEVIATION = 1.5
@@ -62,6 +75,8 @@ class Climate:
     """The normal at each of the region's points. C(x) is this less `normal`."""
     baselines: Floats
     """b_i: how much warmer each station is than the climate at its place, over the year."""
+    loo_residual: Floats
+    """Each station's normals less what the other stations predict."""
     parameters: Floats
     """The 16 latitude terms, then those of elevation in km and of its square."""
 
@@ -75,11 +90,12 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
         stations[name].to_numpy(float) for name in ("latitude", "longitude", "elevation")
     )
     unknown = np.isnan(elevation)
-    terms = climate_terms(latitude, np.where(unknown, elevation_at(latitude, longitude), elevation))
+    elevation = np.where(unknown, elevation_at(latitude, longitude), elevation)
+    terms = climate_terms(latitude, elevation)
     site_variance = SITE_DEVIATION**2 / np.clip(weight / np.median(weight), 0.1, 1)
     noise = site_variance + unknown * UNKNOWN_ELEVATION_DEVIATION**2
-    sites = unit_vectors(latitude, longitude)
-    levels = _completed(normals, sites)
+    sites = np.column_stack([unit_vectors(latitude, longitude), elevation / 1000])
+    levels = _completed(normals, sites[:, POINT])
 
     from_others, variance = _kriging(sites, noise, sites, leave_own_out=True)
     variance += noise
@@ -91,16 +107,19 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
         robust = _robust_weight(loo_residual, variance)
         excess = loo_residual * (1 - robust)[:, None]
 
-    to_points, _ = _kriging(sites, noise, region.points, leave_own_out=False)
-    smooth = climate_terms(region.latitude, region.elevation) @ parameters
-    at_points = smooth + to_points @ (residual - excess)
+    at_points = np.zeros((len(region.area), 12))
+    for heights in region.levels:
+        land = np.column_stack([region.points, heights / 1000])
+        to_land, _ = _kriging(sites, noise, land, leave_own_out=False)
+        smooth = climate_terms(region.latitude, heights) @ parameters
+        at_points += (smooth + to_land @ (residual - excess)) / len(region.levels)
     # Kriging at a station's own place moves the others' prediction this far towards the station.
     baselines = loo_residual - (loo_residual - excess) * (1 - noise / variance)[:, None]
     observed = np.isfinite(normals)
     annual = (baselines * observed).sum(axis=1) / np.maximum(observed.sum(axis=1), 1)
     unseen = np.where(observed.any(axis=0), 0, np.nan)
     at_points += unseen
-    return Climate(region.weight @ at_points, at_points, annual, parameters + unseen)
+    return Climate(region.weight @ at_points, at_points, annual, loo_residual, parameters + unseen)
 
 
 def climate_terms(latitude: Floats, elevation: Floats) -> Floats:
@@ -157,18 +176,21 @@ def _kriging(
     sites: Floats, noise: Floats, targets: Floats, *, leave_own_out: bool
 ) -> tuple[csr_array, Floats]:
     """Simple kriging of the residual from the nearest sites: the weights, and the variance left."""
-    chosen = nearest_sites(sites, targets, NEIGHBOURS + leave_own_out)
+    coordinates = [stretched(x[:, POINT], x[:, HEIGHT], STRETCH) for x in (sites, targets)]
+    chosen = nearest_sites(coordinates[0], coordinates[1], NEIGHBOURS + leave_own_out)
     if leave_own_out:
         chosen[chosen == np.arange(len(sites))[:, None]] = -1
-    sill = RESIDUAL_DEVIATION**2
-    kriging = krige(
-        sites,
-        targets,
-        chosen,
-        lambda a, b: np.exp(-chords_between_km(a, b) / RESIDUAL_RANGE_KM),
-        noise / sill,
-    )
+    sill = RESIDUAL_DEVIATION**2 + LAYERED_DEVIATION**2
+    kriging = krige(sites, targets, chosen, lambda a, b: _covariance(a, b) / sill, noise / sill)
     return kriging.matrix(len(sites)), sill * kriging.variance
+
+
+def _covariance(first: Floats, second: Floats) -> Floats:
+    """Of the residual, between two sets of unit vectors with their heights in km."""
+    km = chords_between_km(first, second)
+    rise = first[..., :, None, HEIGHT] - second[..., None, :, HEIGHT]
+    layered = LAYERED_DEVIATION**2 * rough(km, LAYERED_RANGE_KM) * same_layer(rise)
+    return RESIDUAL_DEVIATION**2 * rough(km, RESIDUAL_RANGE_KM) + layered
 
 
 def _completed(normals: Floats, places: Floats) -> Floats:

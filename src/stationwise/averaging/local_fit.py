@@ -1,7 +1,7 @@
 """The noise, the range and the layered share of the weather, by place and calendar month.
 
 They are fitted to the correlations of pairs of stations in stages, each of which leans on the one
-before: for the whole network and year, for each calendar month, and ever closer to each place.
+before: for the whole network, then for its seasons, and then ever closer to each place.
 """
 
 from dataclasses import dataclass
@@ -16,8 +16,10 @@ from stationwise.model.arrays import Floats, Integers, Mask
 DEFAULTS = np.array([0, 0, logit(0.1)])
 """The parameters before the fit. A layered share of 0.1 is a round figure for a year's mean."""
 LEAST_LAYERED = 0.025
-"""A network that shows less than this has no layering: a trace of it would only add error."""
-NETWORK_DEVIATION = np.array([0.3, 0.1, 3.0])
+"""Less than this counts as no layering: a trace of it would only add error."""
+CLEAR_ERRORS = 3.0
+"""A month's layering is beyond doubt if it is this many times its standard error."""
+NETWORK_DEVIATION = np.array([0.5, 0.15, 3.0])
 """How far a network's three parameters may lie from the defaults."""
 SEASON_DEVIATION = np.array([0.4, 0.08, 0.8])
 """Likewise, how far a calendar month's may lie from the year's."""
@@ -85,41 +87,20 @@ def fit_locally(pairs: Pairs, curve: Correlation, usual_noise: Floats, points: F
 
     `usual_noise` is each station's share of noise before the fit, and `points` its unit vector.
     """
-    anchors, anchor = np.unique(pairs.first, return_inverse=True)
-    apart = chords_between_km(points[anchors], points[anchors])
-    usual = (usual_noise[pairs.first] + usual_noise[pairs.second]) / 2
-    share = np.minimum(PAIRS_PER_STATION / np.bincount(anchor)[anchor], 1)[:, None]
-    evidence = share * pairs.years / (pairs.years + ENOUGH_YEARS) / PAIR_DEVIATION**2
-    by_anchor = csr_array((np.ones(len(anchor)), (anchor, np.arange(len(anchor)))))
+    problem, anchors = _Problem(pairs, curve, usual_noise), points[np.unique(pairs.first)]
+    everywhere, fit = np.ones((1, len(anchors))), np.tile(DEFAULTS, (len(anchors), 12, 1))
+    by_month, errors = problem.solve(fit, fit, NETWORK_DEVIATION, everywhere)
 
-    def refit(prior: Floats, deviation: Floats, season: Floats, window: Floats) -> Floats:
-        """Robust least squares in Fisher's z. `season` pools months, and `window` anchors."""
+    # The year's share is the mean of the months' own, since one season may have all of it.
+    year, layered = by_month.mean(axis=1, keepdims=True), LocalFit(by_month[0]).layered
+    year[..., 2] = logit(layered.mean())
+    if _refuted(layered, errors[0, :, 2] * layered * (1 - layered)):
+        year[..., 2] = by_month[..., 2] = logit(1e-6)
+    fit, _ = problem.solve(by_month, year, SEASON_DEVIATION, everywhere)
 
-        def pooled(terms: Floats) -> Floats:
-            sums = window @ (by_anchor @ terms.reshape(len(anchor), 36))
-            return np.asarray(season @ sums.reshape(-1, 12, 3))
-
-        parameters = prior
-        for _ in range(STEPS):
-            current = parameters[anchor]
-            expected, slopes = _expected(pairs, curve, usual, LocalFit(current))
-            misfit = pairs.fisher_z - expected
-            weighted = slopes * (evidence / (1 + (misfit / (2 * PAIR_DEVIATION)) ** 2))[..., None]
-            target = misfit + np.einsum("pmk,pmk->pm", slopes, current)
-            normal = np.stack([pooled(weighted * slopes[..., [k]]) for k in range(3)], axis=-1)
-            right = pooled(weighted * target[..., None]) + prior / deviation**2
-            best = np.linalg.solve(normal + np.diag(deviation**-2), right[..., None])[..., 0]
-            parameters = parameters + np.clip(best - parameters, -LONGEST_STEP, LONGEST_STEP)
-        return parameters
-
-    season, everywhere = pooled_with_season(np.eye(12)), np.ones((1, len(anchors)))
-    fit = np.tile(DEFAULTS, (len(anchors), 12, 1))
-    fit = refit(fit, NETWORK_DEVIATION, np.ones((12, 12)), everywhere)
-    if LocalFit(fit).layered.max() < LEAST_LAYERED:
-        fit[..., 2] = logit(1e-6)
-    fit = refit(fit, SEASON_DEVIATION, season, everywhere)
+    apart = chords_between_km(anchors, anchors)
     for width, deviation in WINDOWS:
-        fit = refit(fit, deviation, season, np.exp(-0.5 * (apart / width) ** 2))
+        fit, _ = problem.solve(fit, fit, deviation, np.exp(-0.5 * (apart / width) ** 2))
     return LocalFit(fit)
 
 
@@ -129,17 +110,57 @@ def pooled_with_season(by_month: Floats) -> Floats:
     return np.asarray(by_month + 0.5 * beside + 0.1 * by_month.mean(axis=0))
 
 
-def _expected(
-    pairs: Pairs, curve: Correlation, usual_noise: Floats, fit: LocalFit
-) -> tuple[Floats, Floats]:
-    """The model's z of each pair and month, and its three derivatives."""
-    noise, layered = fit.noise_share(usual_noise), fit.layered
-    distance = pairs.distance_km[:, None] / fit.range_factor
-    level, lost = curve(distance), layered * (1 - same_layer(pairs.rise_km))[:, None]
-    expected = (1 - noise) * level * (1 - lost)
-    slopes = [
-        expected * noise,
-        (1 - noise) * (1 - lost) * (curve(1.01 * distance) - level) / 0.01,
-        (1 - noise) * level * lost * (1 - layered),
-    ]
-    return np.arctanh(expected), np.stack(slopes, axis=-1) / (expected**2 - 1)[..., None]
+def _refuted(layered: Floats, error: Floats) -> bool:
+    """Whether the year shows next to no layering, and no month clearly has some."""
+    clear = layered > np.maximum(CLEAR_ERRORS * error, 2 * LEAST_LAYERED)
+    return bool(np.average(layered, weights=error**-2) < LEAST_LAYERED and not clear.any())
+
+
+class _Problem:
+    """Robust least squares in the pairs' Fisher's z."""
+
+    def __init__(self, pairs: Pairs, curve: Correlation, usual_noise: Floats) -> None:
+        self._pairs, self._curve = pairs, curve
+        self._usual_noise = (usual_noise[pairs.first] + usual_noise[pairs.second]) / 2
+        self._anchor = anchor = np.unique(pairs.first, return_inverse=True)[1]
+        self._by_anchor = csr_array((np.ones(len(anchor)), (anchor, np.arange(len(anchor)))))
+        share = np.minimum(PAIRS_PER_STATION / np.bincount(anchor)[anchor], 1)[:, None]
+        self._evidence = share * pairs.years / (pairs.years + ENOUGH_YEARS) / PAIR_DEVIATION**2
+
+    def solve(
+        self, start: Floats, prior: Floats, deviation: Floats, window: Floats
+    ) -> tuple[Floats, Floats]:
+        """The anchors' parameters and their standard errors. `window` pools the anchors' pairs."""
+        season, parameters = pooled_with_season(np.eye(12)), start
+
+        def pooled(terms: Floats) -> Floats:
+            sums = window @ (self._by_anchor @ terms.reshape(len(terms), -1))
+            return np.asarray(season @ sums.reshape(-1, 12, 3))
+
+        for _ in range(STEPS):
+            current = parameters[self._anchor]
+            expected, slopes = self._expected(LocalFit(current))
+            misfit = self._pairs.fisher_z - expected
+            weight = self._evidence / (1 + (misfit / (2 * PAIR_DEVIATION)) ** 2)
+            weighted = slopes * weight[..., None]
+            target = misfit + np.einsum("pmk,pmk->pm", slopes, current)
+            normal = np.stack([pooled(weighted * slopes[..., [k]]) for k in range(3)], axis=-1)
+            inverse = np.linalg.inv(normal + np.diag(deviation**-2))
+            right = pooled(weighted * target[..., None]) + prior / deviation**2
+            step = (inverse @ right[..., None])[..., 0] - parameters
+            parameters = parameters + np.clip(step, -LONGEST_STEP, LONGEST_STEP)
+        return parameters, np.sqrt(np.einsum("amkk->amk", inverse))
+
+    def _expected(self, fit: LocalFit) -> tuple[Floats, Floats]:
+        """The model's z of each pair and month, and its three derivatives."""
+        noise, layered = fit.noise_share(self._usual_noise), fit.layered
+        distance = self._pairs.distance_km[:, None] / fit.range_factor
+        level = self._curve(distance)
+        lost = layered * (1 - same_layer(self._pairs.rise_km))[:, None]
+        expected = (1 - noise) * level * (1 - lost)
+        slopes = [
+            -expected * noise,
+            (1 - noise) * (1 - lost) * (level - self._curve(1.01 * distance)) / 0.01,
+            -(1 - noise) * level * lost * (1 - layered),
+        ]
+        return np.arctanh(expected), np.stack(slopes, axis=-1) / (1 - expected**2)[..., None]

@@ -1,9 +1,9 @@
 """The land that is averaged over, as points that each stand for an area."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,7 @@ from stationwise.geo.geography import (
     TABLE_STEP,
     Cells,
     cell_area_km2,
+    cell_of,
     land_fraction,
     nearest_km,
     terrain_at,
@@ -31,6 +32,8 @@ ENOUGH_CELLS = 1000
 """A region's grid is halved until it has this many cells, or reaches the finest step."""
 ISLET_KM2 = 500.0
 """A user's outline below this size that meets no land is an island that the table lacks."""
+SPOT_HEIGHT_KM = 5.0
+"""The width of the Gaussian within which land lies at about a station's height: a broad valley."""
 GLOBAL_REACH_KM = 2000.0
 """A network spans the globe if half of each hemisphere's land is this close to a station."""
 SURROUNDINGS_KM = (100, 500)
@@ -42,6 +45,8 @@ class Region(Cells):
     """Land, cut along a latitude-longitude grid. Each point is the centroid of one cell's part."""
 
     name: str
+    known_levels: Floats | None = None
+    """`levels`, where they are known better than from the land table."""
 
     def __repr__(self) -> str:
         return f"<Region {self.name}: {self.area_km2:,.0f} km2>"
@@ -57,6 +62,8 @@ class Region(Cells):
 
         They have the mean and the standard deviation of its heights.
         """
+        if self.known_levels is not None:
+            return self.known_levels
         mean, relief = terrain_at(self.latitude, self.longitude, self.step)
         return np.asarray(mean + np.outer([-1, 1], np.minimum(relief, mean)))
 
@@ -79,6 +86,27 @@ class Region(Cells):
         """The chord distance from unit vectors to the region: zero inside, to within a cell."""
         half_diagonal = self.step * KM_PER_DEGREE / np.sqrt(2)
         return np.asarray(np.maximum(nearest_km(points, self.points) - half_diagonal, 0))
+
+    def with_spot_heights(self, points: Floats, heights: Floats) -> Self:
+        """Refine the heights with those known at some unit vectors, in metres or NaN.
+
+        The table's mean is right for a whole cell, but a town in a valley lies far below it. So
+        known heights count in as far as the region covers only a part of the table's cell.
+        """
+        from scipy.spatial import KDTree
+
+        known = np.isfinite(heights)
+        if self.step >= TABLE_STEP or not known.any():
+            return self
+        row, column = cell_of(self.latitude, self.longitude, TABLE_STEP)
+        cell = np.unique([row, column], axis=1, return_inverse=True)[1]
+        land = land_fraction()[row, column] * cell_area_km2(self.latitude, TABLE_STEP)
+        covered = np.bincount(cell, self.area)[cell] / np.maximum(land, 1e-9)
+        distance, nearest = KDTree(points[known]).query(self.points)
+        closeness = np.exp(-0.5 * (EARTH_RADIUS_KM * distance / SPOT_HEIGHT_KM) ** 2)
+        share = np.maximum(1 - covered, 0) * closeness
+        levels = self.levels + share * (heights[known][nearest] - self.levels)
+        return replace(self, known_levels=levels)
 
 
 @cache

@@ -74,6 +74,7 @@ def choose_scope(network: Network, settings: Settings, listed: pd.DataFrame | No
     notes += baseline_notes + faults + caveats.anomalies_as_input(panel, network.element)
     notes += caveats.unknown_stations(listed, known)
     duplicates, cuts = find_duplicates(panel), Timeline(panel).locate(listed)
+    region = region.with_spot_heights(panel.points, panel.stations["elevation"].to_numpy(float))
     panel = at_one_place(panel, duplicates)
     return Scope(network, region, panel, duplicates, cuts, baseline, weights, notes, log)
 
