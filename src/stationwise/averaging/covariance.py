@@ -21,10 +21,10 @@ from stationwise.averaging.correlation import (
 )
 from stationwise.averaging.local_fit import (
     DEFAULTS,
+    SEASON,
     LocalFit,
     Pairs,
     fit_locally,
-    pooled_with_season,
 )
 from stationwise.averaging.panel import Panel
 from stationwise.geo.geography import EARTH_RADIUS_KM, chord_km
@@ -211,7 +211,7 @@ def _standard_changes(panel: Panel) -> tuple[Singles, Singles, Floats, Floats]:
     variance, counts = np.zeros((2, 12, len(panel)))
     for m, (values, present) in enumerate(zip(panel.values, panel.present, strict=True)):
         _standardise(values, present, panel.rows, changes[m], seen[m], variance[m], counts[m])
-    total, weight = pooled_with_season(variance * counts), pooled_with_season(counts)
+    total, weight = SEASON @ (variance * counts), SEASON @ counts
     pooled = np.where(weight > 0, total / np.maximum(weight, 1e-9), DEFAULT_VARIANCE)
     return changes, seen, np.maximum(pooled, LEAST_VARIANCE).T, counts.T
 

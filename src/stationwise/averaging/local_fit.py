@@ -7,6 +7,7 @@ before: for the whole network, then for its seasons, and then ever closer to eac
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import circulant
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
@@ -34,6 +35,8 @@ ENOUGH_YEARS = 20
 """A pair with this many years of a calendar month has half the weight of a long one."""
 STEPS = 3
 """Gauss-Newton steps at each stage. More do not improve the fit."""
+SEASON = circulant([1, 0.5, *[0] * 9, 0.5]) + 0.1 / 12
+"""Pools each calendar month with the two beside it, and slightly with the whole year."""
 LONGEST_STEP = 1.5
 """The model is close to linear in its parameters only this far."""
 
@@ -90,11 +93,13 @@ def fit_locally(pairs: Pairs, curve: Correlation, usual_noise: Floats, points: F
     problem, anchors = _Problem(pairs, curve, usual_noise), points[np.unique(pairs.first)]
     everywhere, fit = np.ones((1, len(anchors))), np.tile(DEFAULTS, (len(anchors), 12, 1))
     by_month, errors = problem.solve(fit, fit, NETWORK_DEVIATION, everywhere)
+    at_once, _ = problem.solve(fit, fit, NETWORK_DEVIATION, everywhere, np.ones((12, 12)))
 
-    # The year's share is the mean of the months' own, since one season may have all of it.
+    # One season may have all the layering, which a robust fit of all months at once overlooks.
     year, layered = by_month.mean(axis=1, keepdims=True), LocalFit(by_month[0]).layered
     year[..., 2] = logit(layered.mean())
-    if _refuted(layered, errors[0, :, 2] * layered * (1 - layered)):
+    clear = (CLEAR_ERRORS * errors[0, :, 2] * (1 - layered) < 1) & (layered > 2 * LEAST_LAYERED)
+    if LocalFit(at_once).layered.max() < LEAST_LAYERED and not clear.any():
         year[..., 2] = by_month[..., 2] = logit(1e-6)
     fit, _ = problem.solve(by_month, year, SEASON_DEVIATION, everywhere)
 
@@ -102,18 +107,6 @@ def fit_locally(pairs: Pairs, curve: Correlation, usual_noise: Floats, points: F
     for width, deviation in WINDOWS:
         fit, _ = problem.solve(fit, fit, deviation, np.exp(-0.5 * (apart / width) ** 2))
     return LocalFit(fit)
-
-
-def pooled_with_season(by_month: Floats) -> Floats:
-    """Add to each calendar month, on the first axis, the two beside it and a little of the year."""
-    beside = np.roll(by_month, 1, 0) + np.roll(by_month, -1, 0)
-    return np.asarray(by_month + 0.5 * beside + 0.1 * by_month.mean(axis=0))
-
-
-def _refuted(layered: Floats, error: Floats) -> bool:
-    """Whether the year shows next to no layering, and no month clearly has some."""
-    clear = layered > np.maximum(CLEAR_ERRORS * error, 2 * LEAST_LAYERED)
-    return bool(np.average(layered, weights=error**-2) < LEAST_LAYERED and not clear.any())
 
 
 class _Problem:
@@ -128,10 +121,18 @@ class _Problem:
         self._evidence = share * pairs.years / (pairs.years + ENOUGH_YEARS) / PAIR_DEVIATION**2
 
     def solve(
-        self, start: Floats, prior: Floats, deviation: Floats, window: Floats
+        self,
+        start: Floats,
+        prior: Floats,
+        deviation: Floats,
+        window: Floats,
+        season: Floats = SEASON,
     ) -> tuple[Floats, Floats]:
-        """The anchors' parameters and their standard errors. `window` pools the anchors' pairs."""
-        season, parameters = pooled_with_season(np.eye(12)), start
+        """The anchors' parameters and their standard errors.
+
+        `window` pools the anchors, and `season` the calendar months.
+        """
+        parameters = start
 
         def pooled(terms: Floats) -> Floats:
             sums = window @ (self._by_anchor @ terms.reshape(len(terms), -1))
