@@ -66,6 +66,7 @@ FORMATS = (
     Format(
         "GSOD", rb"STN---[ ,]+WBAN[ ,]+YEARMODA", isd.read_gsod_fixed, takes=("encoding", "step")
     ),
+    Format("raw ISD", isd.RAW_START.encode(), isd.read_raw, takes=("encoding", "step")),
     Format(_ACCESS_OR_ORDER, rb"STATION  +[A-Z].*\n-{11,} -", ghcn_tables.read_text_order),
     NOAA_STATIONS,
 )

@@ -50,7 +50,7 @@ class Layout:
     days: Mapping[str, str] = field(default_factory=dict)
     """For a column of monthly values, the column that counts the days behind each."""
     source: str = ""
-    """The column that says where each value came from."""
+    """The columns that say where each value came from, between spaces and with {} as in `flag`."""
     title: str = ""
     """A regular expression that the text above the header must hold."""
     prepare: Callable[[Table], Table] = field(default=lambda table: table)
@@ -89,7 +89,7 @@ class Layout:
             measure = replace(measures[held[element]], element=element)
             column = Column.read(table, rows, held[element], element, log)
             column = self._with_rules(column, measure, options, log)
-            yield column.piece(measure, options, log, self._sources(table))
+            yield column.piece(measure, options, log, self._sources(column))
 
     def _present(self, table: Table) -> dict[int, Measure]:
         """What each of the table's known columns holds."""
@@ -129,12 +129,15 @@ class Layout:
             log.kept[PRESUMED_DRY] += dry
         return column
 
-    def _sources(self, table: Table) -> Bytes | None:
-        if not self.source or (at := table.find(self.source)) is None:
-            return None
-        labels, index = table.labels(at)
+    def _sources(self, column: Column) -> Bytes | None:
+        table = column.table
+        found = table.find_all(self.source.replace("{}", names.key(column.name)))
         # A hash gives a source the same code in every file.
-        return np.array([zlib.crc32(label.encode()) % 256 for label in labels], np.uint8)[index]
+        codes = [
+            np.array([zlib.crc32(label.encode()) % 256 for label in labels], np.uint8)[index]
+            for labels, index in map(table.labels, found)
+        ]
+        return np.sum(codes, axis=0, dtype=np.uint8) if codes else None
 
 
 def with_title_facts(table: Table, *patterns: str) -> Table:
