@@ -80,8 +80,7 @@ def realistic_station(seed: int, eras: int | None = None) -> list[Record]:
 
 
 def decoded_names(decoded: DecodedSeries) -> np.ndarray:
-    names = [decoded.protocols[era.protocol].name for era in decoded.eras]
-    return np.repeat(names, [era.stop - era.start for era in decoded.eras])
+    return np.array([protocol.name for protocol in decoded.protocols])[decoded.protocol_at()]
 
 
 @dataclass

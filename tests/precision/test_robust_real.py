@@ -32,7 +32,7 @@ def test_ottawa_went_metric_in_two_steps(sample):
 
 def test_buenos_aires_has_the_history_of_the_paper_s_kenyan_station(sample):
     protocols, starts = eras(sample, "ARM00087576")
-    assert protocols == ["1F", "1C", "0.1C"]
+    assert protocols == ["1C-via-1F", "1C", "0.1C"]
     assert (starts[1][:4], starts[2][:7]) == ("1973", "1982-01")
 
 
@@ -43,11 +43,19 @@ def test_buenos_aires_has_the_history_of_the_paper_s_kenyan_station(sample):
         ("AG000060390", "0.1C"),
         ("AR000875850", "0.1C"),
         ("RSM00030710", "0.1C"),
-        ("UY000086562", "1C"),
     ],
 )
 def test_preferences_and_off_lattice_values_leave_one_era(sample, station, protocol):
     assert eras(sample, station)[0] == [protocol]
+
+
+@pytest.mark.parametrize("element", ["TMAX", "TMIN"])
+def test_a_station_that_drops_its_tenths_from_ten_degrees_has_few_eras(sample, element):
+    assert len(eras(sample, "UY000086562", element)[0]) <= 4
+    values = sample.values.query("station == 'UY000086562' and element == @element")
+    width = values.upper - values.lower
+    assert np.isclose(width[values.archived >= 10], 1).mean() > 0.99
+    assert (width[values.archived.between(1, 9.9)] < 0.21).mean() > 0.99
 
 
 def test_metric_countries_have_no_tenths_of_fahrenheit(sample, real_data):

@@ -45,13 +45,18 @@ TEMPERATURE = Variable(
     {
         COMMON: "0.1C 1F 0.5C 1C",
         OCCASIONAL: "0.1F 2F 1F-trunc",
-        RARE: "0.2C 0.25C 0.5F 0.5F-mean 0.5F-via-0.1C-mean 1F-via-0.1C",
+        RARE: "0.2C 0.25C 0.5F 0.5F-mean 0.5F-via-0.1C-mean 1F-via-0.1C 1C-via-1F",
         EXOTIC: "0.1Re 0.5Re 1Re 1F-chop 0.1C-parity",
     },
 )
 RAIN = Variable(
     "rain",
-    {COMMON: "0.1mm 0.01in", OCCASIONAL: "0.2mm 0.5mm 1mm", RARE: "0.25mm", LAST_RESORT: "0.1in"},
+    {
+        COMMON: "0.1mm 0.01in",
+        OCCASIONAL: "0.2mm 0.5mm 1mm 0.001in",
+        RARE: "0.25mm",
+        LAST_RESORT: "0.1in",
+    },
     bounds=(0, np.inf),
 )
 SNOW = Variable(
@@ -63,13 +68,18 @@ PRESSURE = Variable(
     "pressure",
     {
         COMMON: "0.1hPa 0.01inHg 1hPa 0.1mmHg",
-        OCCASIONAL: "0.5hPa 1mmHg",
+        OCCASIONAL: "0.5hPa 1mmHg 0.001inHg",
         RARE: "0.005inHg 0.02inHg 0.05inHg 0.1inHg 0.5mmHg",
     },
 )
 WIND_SPEED = Variable(
     "wind speed",
-    {COMMON: "0.1m/s 1kt 1m/s 1mph", OCCASIONAL: "1km/h 0.5m/s 0.1kt 0.1mph", RARE: "1kt-via-1mph"},
+    {
+        COMMON: "0.1m/s 1kt 1m/s 1mph",
+        OCCASIONAL: "1km/h 0.5m/s 0.1kt 0.1mph",
+        # The older knot of 6,080 feet fits ISD, which holds 17 kt as 8.8 m/s and not as 8.7.
+        RARE: "1kt-via-1mph 1kt*1.00064",
+    },
     bounds=(0, np.inf),
 )
 WIND_DIRECTION = Variable(

@@ -27,6 +27,8 @@ UNEXPLAINED = "unexplained"
 CERTAIN = 250
 # A correction below this share of the archive's step is the noise of floating point.
 NEGLIGIBLE_SHIFT = 1e-6
+# A protocol with less than this share of a mixed era is no part of the station's practice.
+MINOR_SHARE = 0.1
 PER_VALUE_ARRAYS = ("state", "rival", "confidence")
 
 
@@ -40,14 +42,22 @@ class State(NamedTuple):
 
 
 class Era(NamedTuple):
-    """The values `start:stop`, which follow one protocol."""
+    """The values `start:stop`, which follow one protocol or one mixture of them."""
 
     protocol: int
+    """A position in `DecodedSeries.protocols`; in a mixture, that of the commonest."""
     start: int
     stop: int
     earliest: int
     latest: int
     """The 95% interval of `start`, both ends included."""
+    mixture: tuple[tuple[int, float], ...] = ()
+    """The protocols that interleave, each with its expected share, the commonest first."""
+
+    @property
+    def shares(self) -> dict[int, float]:
+        """The share of each of the era's protocols, whether it has one or several."""
+        return dict(self.mixture) or {self.protocol: 1.0}
 
     @property
     def size(self) -> int:
@@ -73,12 +83,12 @@ class Lookup:
     """A row for each protocol and archived count. Values are in the archive's unit."""
 
     protocol: Bytes
-    """The era's protocol, as a position in `DecodedSeries.protocols`."""
+    """The value's protocol, as a position in `DecodedSeries.protocols`."""
     off_lattice: Mask
     """The protocol cannot give this count, which is left as archived."""
     archived: Floats
     reading: Floats
-    """In the protocol's unit; NaN for an off-lattice value, and where several are possible."""
+    """In the protocol's unit; NaN for an off-lattice value, and where the data allow several."""
     corrected: Floats
     lower: Floats
     upper: Floats
@@ -105,6 +115,8 @@ class DecodedSeries:
     note: str = ""
     """Says so if the series is derived, or too short to tell."""
     selection: Selection | None = None
+    unanchored: tuple[int, ...] = ()
+    """Positions in `protocols` of lattices whose step the data fix, but not their origin."""
 
     @classmethod
     def from_path(
@@ -133,7 +145,11 @@ class DecodedSeries:
         changes = (np.flatnonzero(state[1:] != state[:-1]) + 1).tolist()
         spans = [(0, 0), *(zip(changes, changes, strict=True) if intervals is None else intervals)]
         bounds = zip(pairwise([0, *changes, len(state)]), spans, strict=True)
-        eras = tuple(Era(int(state[a]), a, b, *map(int, span)) for (a, b), span in bounds if b > a)
+        eras = tuple(
+            Era(int(state[a]), a, b, int(first), int(last))
+            for (a, b), (first, last) in bounds
+            if b > a
+        )
         states = tuple(map(State, range(len(protocols))))
         return cls(series, tuple(protocols), states, eras, state, rival, confidence, "", selection)
 
@@ -166,7 +182,9 @@ class DecodedSeries:
             upper = np.where(archived <= most, np.minimum(upper, most), upper)
         protocol = np.arange(len(self._tables), dtype=np.uint8).repeat(len(self._span))
         off_lattice = column("likelihood") == 0
-        return Lookup(protocol, off_lattice, archived, column("reading"), corrected, lower, upper)
+        reading = column("reading")
+        reading.reshape(len(self._tables), -1)[list(self.unanchored)] = np.nan
+        return Lookup(protocol, off_lattice, archived, reading, corrected, lower, upper)
 
     @cached_property
     def _rows_and_tally(self) -> tuple[Int32s, Integers]:
@@ -188,7 +206,7 @@ class DecodedSeries:
 
     @property
     def off_lattice(self) -> Mask:
-        """Marks the values that their era's protocol cannot explain."""
+        """Marks the values that no protocol of their era can explain."""
         return self.lookup.off_lattice.take(self.row)
 
     @property
@@ -215,8 +233,24 @@ class DecodedSeries:
     @property
     def changes(self) -> tuple[Era, ...]:
         """The eras that begin with a new unit or step, and not merely a new rounding rule."""
-        practice = [self.protocols[era.protocol].practice for era in self.eras]
+        practice = [
+            {self.protocols[p].practice for p, share in era.shares.items() if share >= MINOR_SHARE}
+            for era in self.eras
+        ]
         return tuple(era for i, era in enumerate(self.eras) if i and practice[i] != practice[i - 1])
+
+    @property
+    def followed(self) -> list[int]:
+        """The positions in `protocols` of those that the eras follow, in order of appearance."""
+        return list(dict.fromkeys(number for era in self.eras for number in era.shares))
+
+    def name_of(self, era: Era) -> str:
+        """The name of an era's protocol, or of its mixture: `1F & 1C`."""
+        return " & ".join(self.protocols[number].name for number in era.shares)
+
+    def protocol_at(self, where: Selector = slice(None)) -> Bytes:
+        """Each value's own protocol, as a position in `protocols`."""
+        return np.array([state.protocol for state in self.states], np.uint8)[self.state[where]]
 
     def share_read_above(self, threshold: Fraction, *, inclusive: bool) -> Floats:
         """For each row of `lookup`, the share of its possible readings above `threshold`.
@@ -293,7 +327,7 @@ class DecodedSeries:
         archived, cell = grid.values(span.counts), float(grid.step)
         histogram = self.tally.reshape(-1, len(span)).sum(axis=0, dtype=float)
         histogram *= self.variable.informative(archived)
-        coarsest = max(self.protocols[era.protocol].step_in(grid.unit) for era in self.eras) / cell
+        coarsest = max(self.protocols[number].step_in(grid.unit) for number in self.followed) / cell
         # Where nothing was observed, the density goes on falling for ten steps.
         margin = min(round(DIGITS * coarsest), len(span)) if self.variable.unbounded else 0
         places = archived[0] + cell * np.arange(-margin, len(span) + margin)
@@ -308,6 +342,7 @@ class DecodedSeries:
             "eras": self.eras,
             "note": self.note,
             "selection": asdict(self.selection) if self.selection else None,
+            "unanchored": self.unanchored,
         }
 
     @classmethod
@@ -324,16 +359,19 @@ class DecodedSeries:
         states = tuple(
             State(number, digits and tuple(digits)) for number, digits in stored["states"]
         )
-        eras = tuple(Era(*era) for era in stored["eras"])
-        return cls(
-            series, protocols, states, eras, state, rival, confidence, stored["note"], selection
+        listed = (Era(*era) for era in stored["eras"])
+        eras = tuple(
+            era._replace(mixture=tuple(era.shares.items()) if era.mixture else ()) for era in listed
         )
+        # Format 1 has no such entry.
+        rest = stored["note"], selection, tuple(stored.get("unanchored", ()))
+        return cls(series, protocols, states, eras, state, rival, confidence, *rest)
 
     def __len__(self) -> int:
         return len(self.series)
 
     def __repr__(self) -> str:
-        history = ", ".join(self.protocols[era.protocol].name for era in self.eras)
+        history = ", ".join(map(self.name_of, self.eras))
         return f"<DecodedSeries {self.series.station} {self.series.element}: {history}>"
 
 

@@ -32,7 +32,7 @@ def _segment(one: DecodedSeries, era: Era) -> tuple[Any, ...]:
     series, time, protocol = one.series, one.series.time, one.protocols[era.protocol]
     return (
         *(series.station, series.element, time[era.start], time[era.stop - 1]),
-        *(protocol.name, era.size, _soonest(time, era.earliest), time[era.latest]),
+        *(one.name_of(era), era.size, _soonest(time, era.earliest), time[era.latest]),
         *(series.grid.unit.name, protocol.step_in(series.grid.unit), series.level),
     )
 
@@ -68,8 +68,9 @@ def _summary(one: DecodedSeries) -> tuple[Any, ...]:
     by_name: Counter[str] = Counter()
     by_practice: Counter[str] = Counter()
     for era in one.eras:
-        by_name[one.protocols[era.protocol].name] += era.size
-        by_practice[one.protocols[era.protocol].practice] += era.size
+        for number, share in era.shares.items():
+            by_name[one.protocols[number].name] += round(share * era.size)
+            by_practice[one.protocols[number].practice] += round(share * era.size)
     size = len(series) or np.nan
     return (
         *(series.station, series.element, len(series)),

@@ -50,7 +50,7 @@ class Record:
     series: Series
     true: Floats
     protocols: tuple[Protocol, ...]
-    """One for each era."""
+    """One for each era, and then the interleaved ones."""
     era: Integers
     reading: Floats
     """What the observer wrote, in the protocol's unit."""
@@ -107,15 +107,21 @@ def observe(
     element: str = "TMAX",
     start: str = "1950-01-01",
     hourly: bool = False,
+    interleaved: Mapping[str, Mask] | None = None,
 ) -> Record:
     """Archive true values, in the grid's unit, by the protocol of each era.
 
     `eras` holds each era's first position and protocol: `[(0, "1F"), (3650, "0.1C")]`.
-    `preferences` is one for all eras, or one for each.
+    `preferences` is one for all eras, or one for each. `interleaved` marks the values that follow
+    other protocols in place of their era's, without a digit preference.
     """
-    protocols = tuple(Protocol(protocol) for _, protocol in eras)
+    others = interleaved or {}
+    protocols = tuple(map(Protocol, [*(protocol for _, protocol in eras), *others]))
     era = np.searchsorted([first for first, _ in eras], np.arange(len(true)), side="right") - 1
     by_era = preferences if isinstance(preferences, Sequence) else [preferences] * len(eras)
+    by_era = [*by_era, *[None] * len(others)]
+    for number, marked in enumerate(others.values(), len(eras)):
+        era[marked] = number
     counts, reading = np.empty(len(true), np.int32), np.empty(len(true))
     for number, (protocol, preference) in enumerate(zip(protocols, by_era, strict=True)):
         within = era == number

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from stationwise._runtime import kernel, vector_kernel
+from stationwise._runtime import inlined, kernel, vector_kernel
 from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Singles
 
 # Symbol 0 is a step without evidence. A table's row r has the symbol 2r + 2, or 2r + 3 for a value
@@ -19,6 +19,9 @@ NO_EVIDENCE = 0
 STATE_BITS = 8
 STATE_MASK = (1 << STATE_BITS) - 1
 SCORE_PER_NAT = 1 << 20
+# The states beyond a multiple of this get a loop of their own, whose maximum need not wait for that
+# of the vectorised loop. That saves a third of the Viterbi pass.
+VECTOR_STATES = 32
 
 # The hazard is the chance of a change. We assume one change in thirty years, and one in twenty
 # events, where an event is a gap of over twenty days or a change of the source flag.
@@ -91,6 +94,23 @@ def add_source_hazard(source: Bytes, steps: Int32s, hazard: Singles) -> None:
             hazard[steps[i]] = max(hazard[steps[i]], at_switch)
 
 
+@inlined
+def _advance(
+    score: Int32s, since: Int32s, entry: Int32s, scores: Int32s,
+    step: tuple[np.int32, np.uint32, np.int32, np.int32], start: int, stop: int,
+) -> np.int32:  # fmt: skip
+    """Take the states `start:stop` through one step of the Viterbi pass. Gives their best score."""
+    now, symbol, top, cost = step
+    best = np.int32(-(2**30))
+    for k in range(np.uint32(start), np.uint32(stop)):
+        stay, jump = np.int32(score[k] - top), np.int32(entry[k] - cost)
+        # `now` if jump > stay, written without a branch so that the loop vectorises.
+        since[k] = max(since[k], np.int32(now & (np.int32(stay - jump) >> 31)))
+        score[k] = reached = np.int32(max(stay, jump) + scores[symbol, k])
+        best = max(best, reached)
+    return best
+
+
 @kernel
 def viterbi(
     symbols: Int32s, hazard: Singles, scores: Int32s, entry: Int32s, discount: float
@@ -106,19 +126,17 @@ def viterbi(
     best, chance, cost = np.int32(0), np.float32(1), np.int32(0)
     for k in range(len(entry)):
         score[k], since[k] = entry[k], 0
+    in_vectors = len(entry) // VECTOR_STATES * VECTOR_STATES
     for t in range(len(symbols)):
         if hazard[t] != chance:
             chance = hazard[t]
             penalty = max(1.0, -math.log(chance) - discount)
             cost = np.int32(int(penalty * SCORE_PER_NAT) & ~STATE_MASK)
-        top, best = np.int32(best & ~STATE_MASK), np.int32(-(2**30))
-        symbol, now = np.uint32(symbols[t]), np.int32(t)
-        for k in range(len(entry)):
-            stay, jump = np.int32(score[k] - top), np.int32(entry[k] - cost)
-            # `now` if jump > stay, written without a branch so that the loop vectorises.
-            since[k] = max(since[k], np.int32(now & (np.int32(stay - jump) >> 31)))
-            score[k] = reached = np.int32(max(stay, jump) + scores[symbol, k])
-            best = max(best, reached)
+        step = np.int32(t), np.uint32(symbols[t]), np.int32(best & ~STATE_MASK), cost
+        best = max(
+            _advance(score, since, entry, scores, step, 0, in_vectors),
+            _advance(score, since, entry, scores, step, in_vectors, len(entry)),
+        )
         winner[t], began[t] = best & STATE_MASK, since[np.uint8(best)]
     return winner, began
 

@@ -30,6 +30,11 @@ UNEVENNESS_PER_VALUE = 0.005
 USUAL_CHANGES, GREATEST_PENALTY = 10, 25
 
 
+def change_penalty(changes: int) -> int:
+    """What each change costs in a record with so many, in log-likelihood, beyond its hazard."""
+    return min(max(0, changes - USUAL_CHANGES), GREATEST_PENALTY)
+
+
 class Fit:
     """Viterbi training that drops the states which cannot matter.
 
@@ -45,7 +50,7 @@ class Fit:
 
         tally, plausible = self._find_path(tables.scores)
         history = self._history()
-        self.change_penalty = min(max(0, len(history) - 1 - USUAL_CHANGES), GREATEST_PENALTY)
+        self.change_penalty = change_penalty(len(history) - 1)
         self.density = np.ones(tally.shape[1])
         if tables.consecutive:
             self.density = smoothed_density(tally.sum(axis=0, dtype=float), states.coarsest)
@@ -72,9 +77,9 @@ class Fit:
     def emissions(self, chosen: Integers) -> Singles:
         """The likelihood of each symbol (rows) in the `chosen` states (columns)."""
         learned = self.preference[chosen], self.off_lattice_rate[chosen]
-        return _emissions.emit(*self._evidence(chosen), *learned)
+        return _emissions.emit(*self.evidence(chosen), *learned)
 
-    def _evidence(self, chosen: Integers) -> tuple[Floats, Floats, Bytes]:
+    def evidence(self, chosen: Integers) -> tuple[Floats, Floats, Bytes]:
         """The preimages' widths weighed by the density, the density, and the readings' digits."""
         protocols = self.states.protocol[chosen]
         preimages, digits = self.tables.preimages[protocols], self.tables.digits[protocols]
@@ -112,9 +117,9 @@ class Fit:
                 # If the mimic is dropped, its values go back to 0.1F.
                 plausible |= states.mimicked[self.active]
         self.active = active = self.active[plausible]
-        tally, group = np.ascontiguousarray(tally[plausible]), states.group[active]
+        self.tally, group = np.ascontiguousarray(tally[plausible]), states.group[active]
         preference, rates = _emissions.learn(
-            tally, *self._evidence(active), group, states.template[active]
+            self.tally, *self.evidence(active), group, states.template[active]
         )
         learner, member = np.nonzero(group[:, None] == states.group)
         self.preference[member], self.off_lattice_rate[member] = preference[learner], rates[learner]

@@ -11,9 +11,11 @@ import numpy as np
 from stationwise._runtime import kernel
 from stationwise.model.arrays import Floats, Int32s, Integers
 from stationwise.model.grid import Grid
+from stationwise.model.series import Site
 from stationwise.precision.catalogue import PRESSURE, TEMPERATURE, Variable
 from stationwise.precision.preimage import Span
 from stationwise.precision.protocol import Protocol
+from stationwise.precision.rounding import DEFAULT_RULE
 
 # The shortest stretch that is searched, in values: enough for equal values to recur.
 WINDOW = 256
@@ -37,6 +39,15 @@ HOPELESS_MISSES = 0.15
 LEAST_EVIDENCE = 20
 # A simpler lattice is preferred if it misses at most this share of values more than the best.
 TOLERANCE = 0.004
+# A free step and phase can always catch a few more values, so a new lattice must leave under this
+# share of the known lattices' misses.
+NEEDED_MISSES = 1 / 3
+# The numberings of the readings that are tried, in steps from the likeliest. One fits if it misses
+# at most so many values more than the best. Those that fit may span this much of a step.
+NUMBERINGS = np.union1d(np.arange(-3, 4), np.arange(-4, 5) / 8)
+ANCHORING_MISSES, WIDEST_ORIGIN = 2, 0.25
+# A factor is the station's gravity if it is this close, which allows for 300 m of unknown height.
+GRAVITY_ERROR = 1e-4
 # Gravity varies by 0.3% over the Earth, and a constant temperature correction adds as much.
 GREATEST_CORRECTION = 0.006
 # A scanned step this close to a candidate's, relatively, may be that candidate's.
@@ -49,6 +60,9 @@ class Sample(NamedTuple):
 
     counts: Int32s
     share: Floats
+    size: int
+    gravity: float | None
+    """The factor for the station's gravity, if its position is known."""
 
     def misses(self, step: Floats | float, origin: Floats | float) -> Floats:
         """The share of values off each lattice `origin + n * step`, given in counts."""
@@ -56,39 +70,57 @@ class Sample(NamedTuple):
         offset = offset - step * np.floor(offset / step + 0.5)
         return np.asarray(((offset > 0.5 + 1e-9) | (offset <= -0.5 + 1e-9)) @ self.share)
 
-    def misses_of(self, protocol: Protocol, grid: Grid) -> float:
-        """The share of values that `protocol` cannot give."""
-        span = Span.covering(grid, self.counts)
-        likelihood = span.preimages(protocol).likelihood[span.rows(self.counts)]
-        return float((likelihood == 0) @ self.share)
+    def misses_of(self, grid: Grid, *protocols: Protocol) -> float:
+        """The share of values that none of the `protocols` can give."""
+        span, missed = Span.covering(grid, self.counts), np.ones(len(self.counts), bool)
+        for protocol in protocols:
+            missed &= span.preimages(protocol).likelihood[span.rows(self.counts)] == 0
+        return float(missed @ self.share)
+
+
+class Lattice(NamedTuple):
+    """A protocol that was found in the data."""
+
+    protocol: Protocol
+    anchored: bool
+    """Whether the data fix its origin as well as its step, so that readings can be stated."""
 
 
 def find_lattices(
-    counts: Int32s, grid: Grid, variable: Variable, known: Sequence[Protocol]
-) -> list[Protocol]:
+    counts: Int32s, grid: Grid, variable: Variable, known: Sequence[Protocol], gravity: float | None
+) -> list[Lattice]:
     """The lattices, other than the `known`, on which stretches of `counts` lie.
 
     A stretch without one is halved, since homogenisation shifts the phase from time to time.
     """
-    found: list[Protocol] = []
+    found: list[Lattice] = []
+    # A scaled barometer can lie close to the plain lattice, with every reading some steps off.
+    excused = TOLERANCE if variable is PRESSURE else 1 - LEAST_SHARE
     stretches = deque(_gapped_stretches(counts))
     for _ in range(MOST_ATTEMPTS):
         if not stretches or len(found) == MOST_LATTICES:
             break
         stretch = stretches.popleft()
         distinct, number = np.unique(stretch, return_counts=True)
-        sample = Sample(distinct, number / len(stretch))
+        sample = Sample(distinct, number / len(stretch), len(stretch), gravity)
         step = coarsest_peak(sample)
-        near = [p for p in (*known, *found) if step and _mismatch(p, step, grid) < SIMILAR_STEP]
-        if any(sample.misses_of(protocol, grid) <= 1 - LEAST_SHARE for protocol in near):
+        listed = [*known, *(lattice.protocol for lattice in found)]
+        near = [p for p in listed if step and _mismatch(p, step, grid) < SIMILAR_STEP]
+        if any(sample.misses_of(grid, protocol) <= excused for protocol in near):
             continue
-        protocol = _describe(sample, step, grid, variable, near) if step else None
-        protocol = protocol or _with_ties_to_even(sample, grid, near)
-        if protocol:
-            found.append(protocol)
+        lattice = _describe(sample, step, grid, variable, near) if step else None
+        lattice = lattice or _with_ties_to_even(sample, grid, near)
+        if lattice and _is_needed(lattice.protocol, sample, grid, near):
+            found.append(lattice)
         elif len(stretch) >= 2 * WINDOW:
             stretches.extend(np.array_split(stretch, 2))
     return found
+
+
+def _is_needed(protocol: Protocol, sample: Sample, grid: Grid, near: list[Protocol]) -> bool:
+    """Whether a new lattice fits far better than the known ones of its step do between them."""
+    usual = [p for p in near if p.archiving == DEFAULT_RULE and not p.shift and not p.mean]
+    return sample.misses_of(grid, protocol) < NEEDED_MISSES * sample.misses_of(grid, *usual)
 
 
 def drifting_lattice(counts: Int32s, grid: Grid, usual: Sequence[Protocol]) -> Protocol | None:
@@ -171,7 +203,7 @@ def _mismatch(protocol: Protocol, step: float, grid: Grid) -> float:
 
 def _describe(
     sample: Sample, rough_step: float, grid: Grid, variable: Variable, near: list[Protocol]
-) -> Protocol | None:
+) -> Lattice | None:
     """The simplest protocol that fits as well as a free step and phase do."""
     step, anchor = _least_squares(sample, rough_step)
     if sample.misses(step, anchor)[0] > HOPELESS_MISSES:
@@ -181,16 +213,18 @@ def _describe(
     if least > 1 - LEAST_SHARE:
         return None
     options = _descriptions(sample, step, anchor, grid, variable, near)
-    return next((p for p in options if sample.misses_of(p, grid) <= least + TOLERANCE), None)
+    fitting = (x for x in options if sample.misses_of(grid, x.protocol) <= least + TOLERANCE)
+    return next(fitting, None)
 
 
-def _with_ties_to_even(sample: Sample, grid: Grid, near: list[Protocol]) -> Protocol | None:
+def _with_ties_to_even(sample: Sample, grid: Grid, near: list[Protocol]) -> Lattice | None:
     """A candidate with halves rounded to even, as when quarters are printed as tenths.
 
     Its values are rounded up and down in turn, so they fit no single step and phase.
     """
     options = (Protocol(p.step, p.unit, archiving="halfeven") for p in near)
-    return next((p for p in options if sample.misses_of(p, grid) <= 1 - LEAST_SHARE), None)
+    fitting = (p for p in options if sample.misses_of(grid, p) <= 1 - LEAST_SHARE)
+    return next((Lattice(protocol, anchored=True) for protocol in fitting), None)
 
 
 def _least_squares(sample: Sample, step: float) -> tuple[float, float]:
@@ -220,12 +254,19 @@ def _best(misses: Floats) -> Integers:
     return np.flatnonzero(misses <= misses.min() + 1e-12)
 
 
+def _middle(misses: Floats) -> int:
+    """The middle one of the positions with the fewest misses."""
+    best = _best(misses)
+    return int(best[len(best) // 2])
+
+
 def _descriptions(
     sample: Sample, step: float, anchor: float, grid: Grid, variable: Variable, near: list[Protocol]
-) -> Iterator[Protocol]:
+) -> Iterator[Lattice]:
     """Protocols with about this step, the simplest first.
 
     Only pressures are scaled, and amounts are never shifted, since their zero is a reading.
+    A shift is known only up to whole steps, and rounding down looks just like a shift.
     """
     length = step * float(grid.step)
     rounded, *free = (Protocol(f"{length:.{digits}g}", grid.unit) for digits in (2, 4, 6))
@@ -233,19 +274,24 @@ def _descriptions(
     scalable = plain if variable is PRESSURE else []
     corrected = [p for p in scalable if _mismatch(p, step, grid) < GREATEST_CORRECTION]
     for rule in ARCHIVING_RULES:
-        yield from (Protocol(protocol, archiving=rule) for protocol in (*plain, rounded))
+        anchored = rule != "floor" or variable.bounds[0] == 0
+        yield from (Lattice(Protocol(p, archiving=rule), anchored) for p in (*plain, rounded))
     yield from (_rescaled(protocol, sample, step, anchor, grid) for protocol in corrected)
     if variable.bounds[0] == 0:
-        scale = _rescaled(free[-1], sample, step, anchor, grid).scale
-        yield from (Protocol(f"{float(free[-1].step * scale):.{n}g}", grid.unit) for n in (3, 4, 6))
+        scale = _rescaled(free[-1], sample, step, anchor, grid).protocol.scale
+        for digits in (3, 4, 6):
+            protocol = Protocol(f"{float(free[-1].step * scale):.{digits}g}", grid.unit)
+            yield Lattice(protocol, anchored=True)
         return
     scaled = [Protocol(p, scale=f"{length / p.step_in(grid.unit):.7f}") for p in corrected]
     if variable is TEMPERATURE:
-        yield Protocol(f"{length / Protocol('1F').step_in(grid.unit):.3g}", "F")
+        degrees = length / Protocol("1F").step_in(grid.unit)
+        # A step such as 1.01F passes through zero only by chance.
+        yield Lattice(Protocol(f"{degrees:.3g}", "F"), anchored=round(degrees * 100) % 5 == 0)
     for protocol in (*plain, rounded, *scaled):
         yield _shifted(protocol, sample, anchor, grid)
     for protocol in free:
-        yield protocol
+        yield Lattice(protocol, anchored=False)
         yield _shifted(protocol, sample, anchor, grid)
 
 
@@ -256,22 +302,48 @@ def _in_counts(protocol: Protocol, grid: Grid) -> tuple[float, float]:
 
 def _rescaled(
     protocol: Protocol, sample: Sample, step: float, anchor: float, grid: Grid
-) -> Protocol:
-    """`protocol` times the best factor that keeps its zero in place."""
+) -> Lattice:
+    """`protocol` times the best factor that keeps its zero in place.
+
+    Zero lies far from the data, so another factor may fit as well with every reading some steps
+    higher, or with a constant added. The origin is fixed only if the station's gravity gives the
+    factor or, where that is unknown, if the data alone point to zero within a fraction of a step.
+    """
     nominal, zero = _in_counts(protocol, grid)
-    readings = round((anchor - zero) / step) + np.arange(-3, 4)
-    anchors = anchor - zero + np.linspace(-0.3, 0.3, 61)
-    steps = (anchors / np.maximum(readings, 1)[:, None]).ravel()
-    best = _best(sample.misses(steps, zero))
-    scale = np.clip(steps[best[len(best) // 2]] / nominal, 0.5, 2)
-    return Protocol(protocol, scale=f"{scale:.8f}")
+    readings = np.maximum(round((anchor - zero) / step) + NUMBERINGS, 1)
+    # Hundreds of distinct values pin the lattice to a few thousandths of a count.
+    anchors = anchor + np.linspace(-0.2, 0.2, 401)
+    steps = (anchors - zero) / readings[:, None]
+    misses = np.array([sample.misses(row, anchors) for row in steps])
+    bar = misses.min() + ANCHORING_MISSES / sample.size
+    fits, whole = misses.min(axis=1) <= bar, readings % 1 == 0
+    scales = np.array([row[_middle(own)] for row, own in zip(steps, misses, strict=True)]) / nominal
+    chosen = np.flatnonzero(whole)[_middle(misses[whole].min(axis=1))]
+    if sample.gravity is None:
+        unscaled = sample.misses(nominal, anchors).min() <= bar
+        anchored = fits[chosen] and np.ptp(readings[fits]) <= WIDEST_ORIGIN and not unscaled
+    else:
+        close = misses.min(axis=1) <= misses.min() + TOLERANCE
+        (agreeing,) = np.nonzero(whole & close & (abs(scales - sample.gravity) < GRAVITY_ERROR))
+        anchored = len(agreeing) == 1
+        chosen = agreeing[0] if anchored else chosen
+    return Lattice(Protocol(protocol, scale=f"{scales[chosen].clip(0.5, 2):.8f}"), bool(anchored))
 
 
-def _shifted(protocol: Protocol, sample: Sample, anchor: float, grid: Grid) -> Protocol:
+def gravity_at(site: Site) -> float | None:
+    """Local over standard gravity, which is the factor that corrects a mercury barometer."""
+    if site.latitude is None:
+        return None
+    at_sea_level = 9.8062 * (1 - 0.0026442 * math.cos(math.radians(2 * site.latitude)))
+    return (at_sea_level - 3.086e-6 * (site.elevation or 0)) / 9.80665
+
+
+def _shifted(protocol: Protocol, sample: Sample, anchor: float, grid: Grid) -> Lattice:
     """`protocol` moved by the best number of thousandths of its step."""
     step, zero = _in_counts(protocol, grid)
     shifts = np.rint((anchor - zero + np.linspace(-0.3, 0.3, 61)) / step * 1000)
     best = _best(sample.misses(step, zero + shifts / 1000 * step))
     middle = int(shifts[best[len(best) // 2]])
     share = Fraction(round(middle, -1) if round(middle, -1) in shifts[best] else middle, 1000) % 1
-    return Protocol(protocol, shift=f"{float(share * protocol.step * protocol.scale):.4g}")
+    shift = f"{float(share * protocol.step * protocol.scale):.4g}"
+    return Lattice(Protocol(protocol, shift=shift), anchored=False)

@@ -20,7 +20,9 @@ def note_on(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> str:
     if not decoded.variable.unbounded:
         confidence = confidence[decoded.variable.informative(decoded.series.values)]
     size = len(confidence)
-    if size < FEWEST_VALUES or confidence.sum(dtype=np.uint64) < DECISIVE * CERTAIN * size:
+    doubtful = confidence.sum(dtype=np.uint64) < DECISIVE * CERTAIN * size
+    # In a mixture the doubt about single values remains, however long the series is.
+    if size < FEWEST_VALUES or (doubtful and not any(era.mixture for era in decoded.eras)):
         return "too short to tell"
     return "; ".join(dict.fromkeys(_remarks(decoded, found)))
 
@@ -28,7 +30,12 @@ def note_on(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> str:
 def _remarks(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> Iterator[str]:
     series = decoded.series
     weights = catalogue(decoded.variable, series.grid)
-    followed = list(dict.fromkeys(decoded.protocols[era.protocol] for era in decoded.eras))
+    followed = [decoded.protocols[number] for number in decoded.followed]
+    mixed = [era for era in decoded.eras if era.mixture]
+    if mixed:
+        largest = max(mixed, key=lambda era: era.size)
+        shares = (f"{share:.0%} {decoded.protocols[number]}" for number, share in largest.mixture)
+        yield f"protocols interleave: {', '.join(shares)}"
     for protocol in followed:
         if protocol.mean or series.element == "TAVG":
             double = Protocol(2 * protocol.step, protocol.unit)
@@ -42,7 +49,7 @@ def _remarks(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> Iterator[st
             yield f"the lattice {protocol} was found in the data"
     longest = max(decoded.eras, key=lambda era: era.stop - era.start)
     fallback = can_give_anything(decoded.protocols[longest.protocol], series.grid)
-    if fallback and decoded.variable is TEMPERATURE:
+    if fallback and not longest.mixture and decoded.variable is TEMPERATURE:
         usual = [protocol for protocol, weight in weights.items() if weight == COMMON]
         drifting = drifting_lattice(series.counts[longest.start : longest.stop], series.grid, usual)
         if drifting:

@@ -15,6 +15,7 @@ from stationwise.precision.result import CERTAIN, DecodedSeries, Era, State
 from stationwise.precision.robust import _chain
 from stationwise.precision.robust.eras import label_eras
 from stationwise.precision.robust.fit import Fit
+from stationwise.precision.robust.interleaving import decode_interleaved
 from stationwise.precision.robust.preference import reported_preference
 from stationwise.precision.robust.states import states_for, tables_for
 
@@ -30,24 +31,28 @@ def decode_together(series: Sequence[Series], extra: tuple[Protocol, ...]) -> li
         return [DecodedSeries.from_path(series[0], states.protocols[:1])]
     span = Span.covering(grid, *(one.counts for one in series))
     tables = tables_for(states, span)
-    steps, symbols, hazard = _timeline(series, span, tables.informative)
+    rows = [span.rows(one.counts) for one in series]
+    steps, symbols, hazard = _timeline(series, rows, tables.informative)
     fits = [Fit(states, tables, own_symbols, hazard) for own_symbols in symbols]
     members = list(zip(series, fits, steps, strict=True))
-    # A series with many changes is decoded alone, or its partner would be given the same changes.
-    alone = any(fit.change_penalty for fit in fits)
-    pools = [[member] for member in members] if alone else [members]
-    decoded = []
-    for pool in pools:
-        pooled = [fit for _, fit, _ in pool]
-        joint = _joint_states(pooled)
-        in_doubt = len(set(states.protocol[joint].ravel().tolist())) > 1
-        posterior = _posterior(pooled, joint) if in_doubt else None
-        decoded += [_read_off(*member, joint[i], posterior) for i, member in enumerate(pool)]
-    return decoded
+    mixed = [decode_interleaved(*member, own) for member, own in zip(members, rows, strict=True)]
+    # A series with a mixture or many changes is decoded alone, or its partner would be misled.
+    if any(mixed) or any(fit.change_penalty for fit in fits):
+        return [one or _pooled([member])[0] for one, member in zip(mixed, members, strict=True)]
+    return _pooled(members)
+
+
+def _pooled(members: list[tuple[Series, Fit, Int32s]]) -> list[DecodedSeries]:
+    """Decode series, each with its fit and its steps, in one forward-backward pass."""
+    fits = [fit for _, fit, _ in members]
+    joint = _joint_states(fits)
+    in_doubt = len(set(fits[0].states.protocol[joint].ravel().tolist())) > 1
+    posterior = _posterior(fits, joint) if in_doubt else None
+    return [_read_off(*member, joint[i], posterior) for i, member in enumerate(members)]
 
 
 def _timeline(
-    series: Sequence[Series], span: Span, informative: Mask
+    series: Sequence[Series], rows: list[Int32s], informative: Mask
 ) -> tuple[list[Int32s], Int32s, Singles]:
     """Put one or two series on common steps, which are the times at which either has a value.
 
@@ -57,8 +62,8 @@ def _timeline(
     time, *steps = _chain.interleave(times[0], times[1] if times[1:] else times[0][:0])
     symbols = np.full((len(series), len(time)), _chain.NO_EVIDENCE, np.int32)
     hazard = _chain.gap_hazard(time)
-    for one, own_steps, own_symbols in zip(series, steps, symbols, strict=False):
-        _chain.write_symbols(span.rows(one.counts), own_steps, informative, own_symbols)
+    for one, own_rows, own_steps, own_symbols in zip(series, rows, steps, symbols, strict=False):
+        _chain.write_symbols(own_rows, own_steps, informative, own_symbols)
         if one.source is not None:
             _chain.add_source_hazard(one.source, own_steps, hazard)
     return steps[: len(series)], symbols, hazard
@@ -95,7 +100,10 @@ def _read_off(
     chosen = sorted(set(columns.tolist()))
     followed = sorted(set(fit.states.protocol[chosen].tolist()))
     states = tuple(
-        State(followed.index(fit.states.protocol[state]), reported_preference(fit, state))
+        State(
+            followed.index(fit.states.protocol[state]),
+            reported_preference(fit, state, fit.preference[state]),
+        )
         for state in chosen
     )
     labels = np.zeros((3, len(series)), np.uint8)

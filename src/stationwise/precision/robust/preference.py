@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stationwise.model.arrays import Floats
 from stationwise.precision.posterior import DIGITS, share_moved
 from stationwise.precision.robust._emissions import RAREST_DIGIT
 from stationwise.precision.robust.fit import Fit
@@ -19,9 +20,9 @@ _HARMONICS = np.exp(2j * np.pi * np.outer([1, 2, 3, 4], range(DIGITS)) / DIGITS)
 Weights = list[float]
 
 
-def reported_preference(fit: Fit, state: int) -> tuple[float, ...] | None:
+def reported_preference(fit: Fit, state: int, learned: Floats) -> tuple[float, ...] | None:
     """A state's digit preference, or None. Draws are moved by it, so a false one does harm."""
-    weights: Weights = fit.preference[state].tolist()
+    weights: Weights = learned.tolist()
     if not _is_faint(weights) and weights != fit.states.template[state].tolist():
         span = _span_of_digits(fit, state)
         if span > WAVY_SPAN:

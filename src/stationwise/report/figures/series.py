@@ -74,7 +74,9 @@ def series_plate(one: DecodedSeries, name: str) -> Plate:
     if truncated := _truncated(one):
         caption += f" Below zero, {words.listed(truncated)} archives a reading one step too high."
     if one.lookup.off_lattice[levels.row].any():
-        caption += " Crosses are values that their era's protocol cannot give."
+        caption += " Crosses are values that no protocol of their era can give."
+    if any(era.mixture for era in one.eras):
+        caption += " Where protocols interleave, each value has the colour of its likeliest."
     if len(one.eras) > 1:
         caption += " The black bar under each change of era is its 95% interval."
     panels = [Panel(title, partial(draw_levels, one, levels), 3.3, 0.85)]
@@ -102,7 +104,7 @@ def draw_levels(one: DecodedSeries, levels: Levels, axes: Axes) -> None:
     width = np.clip(min(1.25 * across / (len(edges) - 1), 1.2 * up * closest), *_DOT_WIDTHS)
     area = width**2 * levels.count / np.quantile(np.append(levels.count, 1), 0.98)
     handles = {}
-    for number in dict.fromkeys(era.protocol for era in one.eras):
+    for number in one.followed:
         name, own = (
             one.protocols[number].name,
             (lookup.protocol[levels.row] == number) & ~off_lattice,
@@ -183,7 +185,7 @@ def _informative(one: DecodedSeries) -> Mask:
 
 def _truncated(one: DecodedSeries) -> list[str]:
     """The eras' protocols that differ from correct rounding only below zero."""
-    protocols = (one.protocols[era.protocol] for era in one.eras)
+    protocols = (one.protocols[number] for number in one.followed)
     return list(dict.fromkeys(each.name for each in protocols if each.archiving == "trunc"))
 
 

@@ -1,0 +1,263 @@
+"""Fit a mixture of protocols to values: which protocols, in what shares, and told apart by what."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from stationwise._runtime import kernel
+from stationwise.model.arrays import Floats, Int32s, Integers, Mask
+from stationwise.precision.catalogue import EXOTIC, can_give_anything, catalogue
+from stationwise.precision.density import smoothed_density
+from stationwise.precision.preimage import PAGE, paged_preimages
+from stationwise.precision.robust import _emissions
+from stationwise.precision.robust.cues import Cue
+from stationwise.precision.robust.fit import Fit
+from stationwise.precision.robust.states import States
+
+# The archive's own step is in every mixture, where it also stands for the off-lattice values.
+OWN_STEP = 0
+MOST_COMPONENTS = 5
+# A protocol must add this much log-likelihood, besides its prior and the cost of its shares.
+COMPONENT_COST = 5.0
+# A protocol rules a class of at least so many values if it has this share of them.
+FEWEST_RULED, RULING_SHARE = 10, 0.9
+# Values that no other protocol gives are no strays if they have this share of a class.
+GATHERED_SHARE = 0.25
+# The histogram itself may fit better than a mixture by this log-likelihood for each value. Beyond
+# that, the values lie on a lattice that is not in the catalogue.
+GREATEST_MISFIT = 0.15
+# Each class starts from this many values in the shares of the whole, so that no share is zero.
+PRIOR_VALUES = 1.0
+# Expectation maximisation stops when a round adds less log-likelihood than this.
+MOST_ROUNDS, SETTLED = 100, 0.1
+# The shares at which a newcomer is tried.
+TRIAL_SHARES = (0.02, 0.2, 0.7)
+
+
+class Candidates(NamedTuple):
+    """What the protocols of a catalogue can be to each other in a mixture."""
+
+    state: Integers
+    """Each protocol's state without digit preference."""
+    step: Floats
+    cost: Floats
+    """In log-likelihood; infinite for those that are never mixed."""
+    kin: Mask
+    """Pairs whose mixture looks like a digit preference of the finer one."""
+    foreign: Mask
+    """For each protocol (rows), the others that may be mixed with it and are not its kin."""
+
+
+@lru_cache(maxsize=256)
+def candidates_for(states: States) -> Candidates:
+    """Means and exotic protocols are left out, since they would fit stray values by chance."""
+    grid, protocols = states.grid, states.protocols
+    state = states.protocol.searchsorted(range(len(protocols)))
+    weight = states.prior[state] / states.prior[OWN_STEP]
+    usual = catalogue(states.variable, grid)
+    mixable = [not p.mean and usual.get(p, 1) > EXOTIC for p in protocols]
+    step = np.array([p.step_in(grid.unit) for p in protocols])
+    fine = np.array([can_give_anything(p, grid) for p in protocols])
+    unit = np.array([p.unit.name for p in protocols])
+    gives = np.array([paged_preimages(p, grid, -PAGE, PAGE).likelihood > 0 for p in protocols])
+    within = ~(gives[:, None] & ~gives).any(axis=2) & ~fine
+    kin = ((unit[:, None] == unit) & (step[:, None] != step)) | (fine[:, None] & fine)
+    cost = np.where(mixable, COMPONENT_COST - np.log(weight), np.inf)
+    kin |= within | within.T
+    return Candidates(state, step, cost, kin, ~kin & mixable)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Protocols that interleave. The archive's own step comes first, even if only for strays."""
+
+    protocols: Integers
+    """Positions in the catalogue."""
+    cue: Cue
+    shares: Floats
+    """Classes by protocols."""
+    sizes: Floats
+    """How many values each class had."""
+    emission: Floats
+    """Protocols by rows of the span."""
+    preference: Floats
+    likelihood: float
+    score: float
+    """The log-likelihood, less the cost of the protocols and their shares."""
+
+    @property
+    def overall(self) -> Floats:
+        """Each protocol's share of all the values."""
+        return self.sizes @ self.shares / float(self.sizes.sum())
+
+    @property
+    def ruling(self) -> Mask:
+        """Marks the protocols that have a class to themselves."""
+        ruled = (self.shares >= RULING_SHARE) & (self.sizes[:, None] >= FEWEST_RULED)
+        return np.asarray(ruled.any(axis=0) & bool(self.cue.name))
+
+    @property
+    def followed(self) -> Mask:
+        """Marks the protocols, but not the archive's step where it stands only for strays."""
+        own = self.shares[:, OWN_STEP]
+        gathered = (own >= GATHERED_SHARE) & (own * self.sizes >= FEWEST_RULED)
+        needed = self.overall[OWN_STEP] > _emissions.GREATEST_RATE or gathered.any()
+        return np.asarray((self.protocols != OWN_STEP) | needed)
+
+    def terms(self, rows: Int32s, where: Integers) -> Floats:
+        """The mixture equation of docs/decoding.md: π(class) e(v), for values by protocols."""
+        return np.asarray(self.shares[self.cue.classes[where]] * self.emission.T[rows[where]])
+
+
+class Tally(NamedTuple):
+    """How many values each pair of a class and a row has."""
+
+    cue: Cue
+    classes: Integers
+    rows: Integers
+    number: Floats
+    sizes: Floats
+    """How many values each class has."""
+
+
+class Mixer:
+    """Fits mixtures to chosen values of one series."""
+
+    def __init__(self, fit: Fit, rows: Int32s, cues: list[Cue]) -> None:
+        self.rows, self.cues, self.candidates = rows, cues, candidates_for(fit.states)
+        self.widths, self.density, self.digits = fit.evidence(self.candidates.state)
+        self.coarsest = fit.states.coarsest
+        self.plain = fit.states.template[self.candidates.state]
+
+    def best(self, where: Integers) -> Mixture | None:
+        """The best mixture for the values at `where`, unless one protocol does as well."""
+        tally = self._tally(self.cues[0], where)
+        mixture = self._grown(tally)
+        if len(mixture.protocols) == 1:
+            return None
+        tallies = [tally, *(self._tally(cue, where) for cue in self.cues[1:])]
+        fitted = [(self._fit(mixture.protocols, tally), tally) for tally in tallies]
+        mixture, tally = max(fitted, key=lambda pair: pair[0].score)
+        if self._is_preference(mixture):
+            return None
+        while mixture.followed.sum() > 1 and (idle := self._idle(mixture, tally)) is not None:
+            mixture = self._fit(np.delete(mixture.protocols, idle), tally)
+        if mixture.followed.sum() < 2:
+            return None
+        mixture = self._with_preference(mixture, tally)
+        misfit = self._ceiling(where) - mixture.likelihood
+        return mixture if misfit <= GREATEST_MISFIT * len(where) else None
+
+    def _is_preference(self, mixture: Mixture) -> bool:
+        """Whether all the protocols are kin, and no cue sets any apart."""
+        followed = mixture.protocols[mixture.followed]
+        foreign = np.triu(~self.candidates.kin[np.ix_(followed, followed)], 1)
+        return not (foreign.any() or mixture.ruling.any())
+
+    def _ceiling(self, where: Integers) -> float:
+        """The log-likelihood of the values under their own histogram, less what chance adds."""
+        histogram = np.bincount(self.rows[where], minlength=len(self.density)).astype(float)
+        smooth, seen = smoothed_density(histogram, self.coarsest), histogram > 0
+        return float(histogram[seen] @ np.log(histogram[seen] / smooth[seen]) - seen.sum())
+
+    def _tally(self, cue: Cue, where: Integers) -> Tally:
+        size = len(self.density)
+        number = np.bincount(cue.classes[where].astype(np.int64) * size + self.rows[where])
+        cells = np.flatnonzero(number)
+        classes, rows = np.divmod(cells, size)
+        sizes = np.bincount(classes, number[cells], int(cue.classes.max()) + 1).astype(float)
+        return Tally(cue, classes, rows, number[cells].astype(float), sizes)
+
+    def _grown(self, tally: Tally) -> Mixture:
+        """Add the most promising protocol for as long as that pays."""
+        mixture, offered = self._fit(np.array([OWN_STEP]), tally), self.widths[:, tally.rows]
+        while len(mixture.protocols) < MOST_COMPONENTS:
+            excess = offered / (mixture.shares[0] @ mixture.emission[:, tally.rows]) - 1
+            gains = [np.log1p(share * excess) @ tally.number for share in TRIAL_SHARES]
+            promise = np.max(gains, axis=0) - self.candidates.cost
+            promise[mixture.protocols] = -np.inf
+            larger = self._fit(np.append(mixture.protocols, promise.argmax()), tally)
+            if larger.score <= mixture.score:
+                break
+            mixture = larger
+        return mixture
+
+    def _idle(self, mixture: Mixture, tally: Tally) -> int | None:
+        """A protocol that does not pay, or that a digit preference of another can stand for."""
+        protocols, followed, share = mixture.protocols, mixture.followed, mixture.overall
+        for place in range(len(protocols) - 1, 0, -1):
+            if self._fit(np.delete(protocols, place), tally).score >= mixture.score:
+                return place
+        kin = self.candidates.kin[np.ix_(protocols, protocols)] & followed
+        np.fill_diagonal(kin, False)
+        step = self.candidates.step[protocols]
+        for place in np.argsort(-step).tolist():
+            finer = kin[place] & (step <= step[place])
+            # Where units are mixed anyway, so heavy a preference is a protocol of its own.
+            foreign = followed.sum() > kin[place].sum() + 1 and share[place] > share[finer].sum()
+            if followed[place] and finer.any() and not (mixture.ruling[place] or foreign):
+                return int(place if place != OWN_STEP else finer.argmax())
+        return None
+
+    def _with_preference(self, mixture: Mixture, tally: Tally) -> Mixture:
+        """Learn each protocol's digit preference from its share of the values."""
+        chosen = mixture.protocols
+        for _ in range(2):
+            terms = mixture.shares[tally.classes] * mixture.emission.T[tally.rows]
+            split = terms.T * tally.number / terms.sum(axis=1)
+            own = np.array([np.bincount(tally.rows, part, len(self.density)) for part in split])
+            evidence = self.widths[chosen], self.density, self.digits[chosen]
+            own = np.rint(own * mixture.followed[:, None]).astype(np.int32)
+            preference, _ = _emissions.learn(own, *evidence, chosen, self.plain[chosen])
+            mixture = self._fit(chosen, tally, preference)
+        return mixture
+
+    def _fit(self, protocols: Integers, tally: Tally, preference: Floats | None = None) -> Mixture:
+        emission = self.widths[protocols]
+        if preference is None:
+            preference = self.plain[protocols]
+        else:
+            evidence = emission, self.density, self.digits[protocols]
+            emitted = _emissions.emit(*evidence, preference, np.zeros(len(protocols)))
+            emission = np.ascontiguousarray(emitted[2::2].T, dtype=float)
+        sizes = tally.sizes
+        shares = np.full((len(sizes), len(protocols)), 1 / len(protocols))
+        likelihood = _fit_shares(emission, tally.classes, tally.rows, tally.number, shares)
+        # Each share costs half the logarithm of its class's size, as in the BIC.
+        cost = (len(protocols) - 1) * np.log1p(sizes).sum() / 2
+        score = float(likelihood - cost - self.candidates.cost[protocols[1:]].sum())
+        return Mixture(protocols, tally.cue, shares, sizes, emission, preference, likelihood, score)
+
+
+@kernel
+def _fit_shares(
+    emission: Floats, classes: Integers, rows: Integers, number: Floats, shares: Floats
+) -> float:
+    """Fit `shares` (classes by protocols) by expectation maximisation. Gives the log-likelihood."""
+    size, protocols = shares.shape
+    before = likelihood = -np.inf
+    for _ in range(MOST_ROUNDS):
+        held, whole = np.zeros((size, protocols)), np.zeros(protocols)
+        before, likelihood, values = likelihood, 0.0, 0.0
+        for cell in range(len(rows)):
+            own, row, total = classes[cell], rows[cell], 1e-300
+            for k in range(protocols):
+                total += shares[own, k] * emission[k, row]
+            for k in range(protocols):
+                part = number[cell] * shares[own, k] * emission[k, row] / total
+                held[own, k] += part
+                whole[k] += part
+            likelihood += number[cell] * np.log(total)
+            values += number[cell]
+        if likelihood - before < SETTLED:
+            break
+        for own in range(size):
+            total = 0.0
+            for k in range(protocols):
+                held[own, k] += PRIOR_VALUES * (whole[k] + 1) / values
+                total += held[own, k]
+            for k in range(protocols):
+                shares[own, k] = held[own, k] / total
+    return likelihood
