@@ -7,6 +7,7 @@ import pytest
 import stationwise as sw
 from benchmarks import accuracy_indices as simulated
 from stationwise.analysis.indices.definitions import INDICES
+from stationwise.analysis.indices.summary import network_series, yearly_sums
 from stationwise.analysis.persistence import linear_trend
 from stationwise.simulate.ghcn import dly_text
 from stationwise.simulate.records import daily_temperatures, red_noise
@@ -174,9 +175,59 @@ def test_the_command_takes_a_decoded_folder(cli, records, tmp_path):
 
 
 def test_a_base_period_without_data_is_named(tmp_path):
-    result = sw.indices(write_stations(tmp_path / "daily", 1), index=["TX90p", "WSDI", "SU"])
+    daily = write_stations(tmp_path / "daily", 1)
+    result = sw.indices(daily, index=["TX90p", "WSDI", "SU"])
     assert result.indices.dropna()["index"].unique().tolist() == ["SU"]
-    assert result.log.left_out["indices that need more data in the base period 1961-1990"] == 2
+    reason = "indices that need more data in the base period 1961-1990, which `--baseline` sets"
+    assert result.log.left_out[reason] == 2
+    years = result.indices["year"]
+    followed = sw.indices(daily, index="TX90p", baseline=(years.min(), years.max()))
+    assert followed.indices["expected"].notna().any()
+
+
+def test_monthly_values_are_said_to_give_no_index():
+    means = pd.Series(np.arange(48) % 12 + 0.1, DAYS[DAYS.day == 1], name="tmax")
+    log = sw.indices(means, unit="C", index="TXx").log
+    assert any("no complete year of daily values" in reason for reason in log.left_out)
+
+
+@pytest.mark.parametrize("doubled", [20, 400])
+@pytest.mark.parametrize(("element", "milder"), [("tmax", -3), ("tmin", 3)])
+def test_a_day_that_was_read_twice_keeps_its_extreme(element, milder, doubled):
+    rng = np.random.default_rng(0)
+    once = pd.Series(daily_temperatures(len(DAYS), rng).round(1), DAYS, name=element)
+    again = (once.sample(doubled, random_state=0) + milder).round(1).shift(freq="9h")
+    twice = pd.concat([once, again]).sort_index()
+    clean, found = (sw.indices(x, unit="C", baseline="2001-2004").indices for x in (once, twice))
+    pd.testing.assert_frame_equal(found, clean)
+
+
+def test_a_day_with_two_amounts_of_rain_is_missing():
+    rain = pd.Series(np.arange(len(DAYS)) % 7 + 1.1, DAYS, name="prcp")
+    parts = pd.concat([rain, rain[:1].shift(freq="12h")]).sort_index()
+    total = sw.indices(parts, unit="mm", index="PRCPTOT").indices["naive"][0]
+    assert total == pytest.approx(rain["2001-01-02":"2001-12-31"].sum())
+
+
+def test_hourly_values_are_refused():
+    hours = pd.date_range("2001-01-01", periods=2000, freq="h")
+    with pytest.raises(sw.StationwiseError, match="not daily"):
+        sw.indices(pd.Series(np.arange(2000) % 24 + 0.1, hours, name="tmax"), unit="C")
+
+
+def test_a_networks_series_leaves_out_years_with_few_stations():
+    rows = [(f"S{n}", year, 10.0 * n) for n in range(20) for year in (2001, 2002)]
+    table = pd.DataFrame([("S0", 2000, 0.0), *rows[:-1]], columns=["station", "year", "naive"])
+    series = network_series(yearly_sums(table.assign(index="FD", expected=table["naive"])))
+    assert series["year"].tolist() == [2001, 2002]
+    assert series["expected"][0] == pytest.approx(series["expected"][1])
+
+
+def test_a_constant_count_is_drawn_flat_and_an_unknown_station_is_named():
+    result = sw.indices(pd.Series(20.1, DAYS, name="tmin"), unit="C", index="FD")
+    assert result.plot().axes[0].get_ylim() == (-0.25, 4.75)
+    with pytest.raises(sw.StationwiseError, match="no station 'Oslo'"):
+        result.plot("Oslo")
 
 
 @pytest.mark.parametrize(

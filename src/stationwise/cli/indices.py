@@ -39,12 +39,16 @@ def indices(
     naive is the index of the archived values, and expected is free of rounding bias.
     """
     from stationwise.api.indices import indices
+    from stationwise.report.words import counted
 
     with showing_progress() as options["progress"]:
         result = indices(inputs, out=out, monthly=monthly, report=report, keep=0, **options)
     if len(result.stations) == 1 and len(result.trends):
         shown = result.trends.drop(columns=["station", "years"])
         typer.echo("Trends per decade:\n" + shown.round(2).to_string(index=False))
-    stations = f"{len(result.stations):,} station{'s' * (len(result.stations) > 1)}"
-    typer.echo(f"Wrote the indices of {stations}, with {len(result.trends):,} trends, to {out}")
+    stations, trends = (
+        counted(len(result.stations), "station"),
+        counted(len(result.trends), "trend"),
+    )
+    typer.echo(f"Wrote the indices of {stations}, with {trends}, to {out}")
     finish(result.log)

@@ -59,6 +59,9 @@ class Indices:
         stations = (
             self.stations if station is None else self.stations[self.stations["station"] == station]
         )
+        if stations.empty:
+            known = self.stations["station"].iloc[0]
+            raise StationwiseError(f"There is no station {station!r}. Use one such as {known!r}.")
         rows, trends = (
             table[
                 table["index"].isin(index_names(index)) & table["station"].isin(stations["station"])

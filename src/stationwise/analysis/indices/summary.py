@@ -5,6 +5,9 @@ import pandas as pd
 
 from stationwise.analysis.indices.definitions import INDICES
 
+LEAST_SHARE_OF_STATIONS = 0.1
+"""A year with a smaller share of the best year's stations says little about the network."""
+
 
 def yearly_sums(indices: pd.DataFrame) -> pd.DataFrame:
     """By index and year: sums over the stations whose year is complete."""
@@ -22,6 +25,8 @@ def network_series(sums: pd.DataFrame) -> pd.DataFrame:
     no step. A single station's series is its own.
     """
     totals = sums.groupby(["index", "year"]).sum()
+    most = totals.groupby("index")["stations"].transform("max")
+    totals = totals[totals["stations"] >= LEAST_SHARE_OF_STATIONS * most]
     overall = totals.groupby("index").transform("sum")
     shift = overall["level"] / overall["stations"] - totals["level"] / totals["stations"]
     means = {name: totals[name] / totals["stations"] + shift for name in ("naive", "expected")}

@@ -1,6 +1,7 @@
 """The indices of some stations as rows, and their trends."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from stationwise.analysis.trends import YEARS_PER_DECADE
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.log import ReadLog
 from stationwise.model.months import year_and_month
-from stationwise.precision.result import DecodedSeries
+from stationwise.precision.result import PER_VALUE_ARRAYS, DecodedSeries
 
 INDEX_COLUMNS = pa.schema(
     {"station": pa.string(), "index": pa.string(), "year": pa.int64(), "month": pa.int64()}
@@ -35,6 +36,8 @@ FEWEST_YEARS = 5
 """A trend needs so many complete years. Fewer say next to nothing about their own scatter."""
 # Far finer than any instrument, and short enough to keep a CSV file readable.
 _DECIMALS = 9
+_NO_BASE = "indices that need more data in the base period {}-{}, which `--baseline` sets"
+_NO_YEAR = "annual indices of stations that have no complete year of daily values"
 
 
 class _Values(NamedTuple):
@@ -58,26 +61,31 @@ def index_tables(
     labels, found, trends = [], [], []
     for name, station in _stations(decoded, choices, log):
         periods = _Periods(station)
-        wanting_base = []
+        wanting_base, wanting_year = [], []
         for index in (INDICES[one] for one in names):
             if not set(index.elements) <= station.records.keys():
                 continue
-            for by_month in (False, True) if monthly and index.monthly else (False,):
+            annual = periods.values(index, by_month=False)
+            months = [periods.values(index, by_month=True)] if monthly and index.monthly else []
+            for values in (annual, *months):
                 labels.append((name, index.name, index.unit))
-                found.append(periods.values(index, by_month))
-            annual = found[-2 if monthly and index.monthly else -1]
-            known = annual.complete & ~np.isnan(annual.naive + annual.expected)
-            if annual.complete.any() and not known.any():
+                found.append(values)
+            known = ~np.isnan(annual.naive + annual.expected)
+            if not annual.complete.any():
+                wanting_year.append(index.name)
+            elif not known.any():
                 wanting_base.append(index.name)
             if known.sum() >= FEWEST_YEARS:
                 trends.append((name, index.name, *_trend(annual, known), index.unit, known.sum()))
-        reason = "indices that need more data in the base period {}-{}".format(*choices.baseline)
-        log.leave_out(reason, len(wanting_base), f"{name}: {', '.join(wanting_base)}")
+        for reason, wanting in (
+            (_NO_BASE.format(*choices.baseline), wanting_base),
+            (_NO_YEAR, wanting_year),
+        ):
+            log.leave_out(reason, len(wanting), f"{name}: {', '.join(wanting)}")
     rows = _index_table(labels, found)
     by_column = list(zip(*trends, strict=True)) or [[]] * len(TREND_COLUMNS)
-    return rows if monthly else rows.drop_columns("month"), pa.table(
-        by_column, schema=TREND_COLUMNS
-    )
+    slopes = pa.table(by_column, schema=TREND_COLUMNS)
+    return rows if monthly else rows.drop_columns("month"), slopes
 
 
 def _stations(
@@ -87,11 +95,38 @@ def _stations(
     for one in filter(len, decoded):
         series = one.series
         require_dates(series, "Indices")
-        if series.level is None and not calendar.is_subdaily(calendar.day_of(series.time)):
-            records.setdefault(series.station, {})[series.element] = one
+        days = calendar.day_of(series.time)
+        readings = np.diff(calendar.run_starts(days), append=len(days))
+        if series.level is None and np.median(readings) == 1:
+            records.setdefault(series.station, {})[series.element] = _one_a_day(one, readings, log)
         else:
             log.leave_out("series that are not daily", 1, f"{series.station} {series.element}")
     return ((name, Station(its, choices)) for name, its in records.items())
+
+
+def _one_a_day(one: DecodedSeries, readings: Integers, log: ReadLog) -> DecodedSeries:
+    """Keep each day's highest TMAX or lowest TMIN, given how many `readings` each day has.
+
+    Several amounts of rain may be parts of the day's total or repeat it, so that day is missing.
+    """
+    series = one.series
+    if len(readings) == len(series):
+        return one
+    firsts = readings.cumsum() - readings
+    if series.element in ("TMAX", "TMIN"):
+        mildness = series.values if series.element == "TMIN" else -series.values
+        kept = np.lexsort((mildness, calendar.day_of(series.time)))[firsts]
+        reason = "further readings of a day, beside its highest TMAX or lowest TMIN"
+    else:
+        kept, reason = firsts[readings == 1], "amounts on days that have several"
+    log.leave_out(reason, len(series) - len(kept), f"{series.station} {series.element}")
+    arrays = {name: getattr(one, name)[kept] for name in PER_VALUE_ARRAYS}
+    eras = []
+    for era in one.eras:
+        places = kept.searchsorted([era.start, era.stop, era.earliest, era.latest])
+        start, stop, earliest, latest = places.tolist()
+        eras.append(era._replace(start=start, stop=stop, earliest=earliest, latest=latest))
+    return replace(one, series=series.select(kept), eras=tuple(eras), **arrays)
 
 
 class _Periods:
@@ -101,7 +136,7 @@ class _Periods:
         self.station = station
         self._months: dict[tuple[str, ...], calendar.Months] = {}
 
-    def values(self, index: Index, by_month: bool) -> _Values:
+    def values(self, index: Index, *, by_month: bool) -> _Values:
         """An index in the periods that have data. It is NaN in those that are incomplete."""
         station, on = self.station, self.station.calendar
         if index.elements not in self._months:
@@ -119,9 +154,8 @@ class _Periods:
             year, complete = year[year >= on.first], complete[year >= on.first]
             places, month = year - on.first, np.zeros_like(year)
         rows = index.compute(station, on.month_edges if by_month else on.year_edges)[:, places]
-        naive, expected = np.where(complete, [rows[0], _mean_of_draws(rows[1:])], np.nan).round(
-            _DECIMALS
-        )
+        both = np.where(complete, [rows[0], _mean_of_draws(rows[1:])], np.nan)
+        naive, expected = both.round(_DECIMALS)
         return _Values(year, month, naive, expected, complete)
 
 

@@ -10,10 +10,11 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.ticker import MaxNLocator
 
 from stationwise.analysis.indices.definitions import INDICES
+from stationwise.analysis.indices.summary import LEAST_SHARE_OF_STATIONS
 from stationwise.report import words
 from stationwise.report.canvas import Panel, Plate
 from stationwise.report.colours import BLUE, DIVERGING, INK, ORANGE
-from stationwise.report.figures.axis import on_calendar, year_axis
+from stationwise.report.figures.axis import ROUND_STEPS, on_calendar, year_axis
 from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
 
 # Related indices stand side by side.
@@ -33,6 +34,12 @@ _GROUPS = {
 _MAPPED, _MOST_MAPS = ("TX90p", "TN10p", "FD", "TXx", "Rx1day", "CDD"), 6
 _WARMTH_FALLS = ("TX10p", "TN10p", "CSDI", "FD", "ID", "CDD")
 """The colours of these are reversed, so that red is always warmer, and brown drier."""
+_OF_A_NETWORK = (
+    " Each is the network's mean, plus the stations' mean departure from their own."
+    f" Years with under {LEAST_SHARE_OF_STATIONS:.0%} of the best year's stations are not drawn."
+)
+# On a shorter axis, leap days would look like a signal in a growing season that never ends.
+_SHORTEST_AXIS_IN_DAYS = 5
 
 
 def series_plates(series: pd.DataFrame, *, several: bool) -> Iterator[Plate]:
@@ -42,7 +49,7 @@ def series_plates(series: pd.DataFrame, *, several: bool) -> Iterator[Plate]:
         if shown := [name for name in names if name in by_index]:
             caption = " ".join(f"{name}: {_meaning(name)}." for name in shown)
             caption += " Blue is free of rounding bias, and orange is as archived."
-            caption += " Each is the mean over the stations with a complete year." * several
+            caption += _OF_A_NETWORK * several
             panels = [Panel(name, partial(_draw_series, name, by_index[name])) for name in shown]
             yield Plate(heading, caption, panels, 1.5)
 
@@ -71,7 +78,11 @@ def _draw_series(name: str, rows: pd.DataFrame, axes: Axes) -> None:
     axes.plot(years.index, years["naive"], ".-", c=ORANGE, ms=2.5, lw=1.1)
     axes.plot(years.index, years["expected"], ".-", c=BLUE, ms=2, lw=0.9)
     year_axis(axes, years.index[0] - 1, years.index[-1] + 1)
-    axes.yaxis.set_major_locator(MaxNLocator(4))
+    low, high = axes.get_ylim()
+    if INDICES[name].unit == "days" and high - low < _SHORTEST_AXIS_IN_DAYS:
+        low = max((low + high - _SHORTEST_AXIS_IN_DAYS) / 2, min(low, -0.25))
+        axes.set_ylim(low, low + _SHORTEST_AXIS_IN_DAYS)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=ROUND_STEPS))
     axes.set_ylabel(words.symbol(INDICES[name].unit))
 
 

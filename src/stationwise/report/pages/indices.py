@@ -21,8 +21,8 @@ def write_indices_page(
     series, effects = network_series(sums), rounding_effects(sums, trends)
     several = len(stations) > 1
     facts = {"Stations": f"{len(stations):,}", "Indices": f"{len(effects)}"}
-    if len(series):
-        facts["Years"] = words.span(series["year"].min(), series["year"].max())
+    if len(years := sums.index.get_level_values("year")):
+        facts["Years"] = words.span(years.min(), years.max())
     write_page(
         folder,
         run,
