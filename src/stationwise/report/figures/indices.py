@@ -96,5 +96,5 @@ def _draw_map(name: str, rows: pd.DataFrame, axes: Axes) -> None:
         rows["latitude"], rows["longitude"], len(rows), c=rows["trend"], cmap=colours, norm=norm
     )
     clear = (rows["lower"] > 0) | (rows["upper"] < 0)
-    dots.set(edgecolor=INK, linewidth=np.where(clear, 0.7, 0.12))
+    dots.set(edgecolor=INK, linewidth=np.where(clear, 0.9, 0.25))
     chart.key(dots, f"{words.symbol(index.unit)} per decade", extend="both")
