@@ -3,7 +3,7 @@
 import numpy as np
 
 from stationwise.homogenising.daily.anomalies import Anomalies
-from stationwise.homogenising.daily.moments import shapes
+from stationwise.homogenising.daily.moments import LONGEST_MONTH, shapes
 from stationwise.homogenising.daily.steps import Steps
 from stationwise.model.arrays import Floats, Integers, Singles
 
@@ -18,6 +18,8 @@ def adjustment(
 
     `first_days` are those after each break. A day without a value counts as an ordinary one.
     """
+    from scipy.ndimage import uniform_filter1d
+
     shift, variance = np.zeros((2, len(anomalies.timeline)), np.float32)
     if not len(first_days):
         return shift, variance
@@ -31,11 +33,14 @@ def adjustment(
     def by_day(table: Floats) -> Singles:
         return np.asarray(np.hstack(list(table), dtype=np.float32).take(cell, axis=1))
 
+    def shapes_at(degrees: Singles) -> Singles:
+        return shapes(degrees / spread, uniform_filter1d(degrees / spread, LONGEST_MONTH))
+
     # The shapes are functions of the anomaly that the neighbours would have had.
     own, common = by_day(cycles), anomaly
     for _ in range(_INVERSION_ROUNDS):
-        common = anomaly - np.einsum("sd,sd->d", own, shapes(common / spread))
-    shape = shapes(common / spread)
+        common = anomaly - np.einsum("sd,sd->d", own, shapes_at(common))
+    shape = shapes_at(common)
     shift[earlier] = np.einsum("sd,sd->d", by_day(cycles[-1] - cycles), shape)
     variance[earlier] = np.einsum("sd,sd->d", by_day(steps.variances()), shape**2)
     return shift, variance

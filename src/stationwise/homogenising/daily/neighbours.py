@@ -11,7 +11,7 @@ NEAREST = 16
 """Enough that a dense network has some of them in every month."""
 FEWEST_MONTHS = 12
 """Two records with less in common say nothing of how they differ."""
-SHARPNESS = 2
+SHARPNESS = 3
 """Weights fall with this power of the variance, as the worse neighbours share their errors."""
 MISSING_DAY = 0.15
 """Each missing day adds about this share to the variance of a month's difference."""

@@ -21,6 +21,8 @@ STEP_DEVIATIONS = np.array(
         [0.70, 0.30, 0.30, 0.12, 0.12, 0.06, 0.06],
         [0.30, 0.15, 0.15, 0.08, 0.08, 0, 0],
         [0.20, 0.10, 0.10, 0, 0, 0, 0],
+        [0.20, 0, 0, 0, 0, 0, 0],
+        [0.30, 0, 0, 0, 0, 0, 0],
     ]
 )
 """(shapes, harmonics): the prior standard deviation of a break's coefficients, in degrees."""
