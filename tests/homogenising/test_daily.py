@@ -118,7 +118,9 @@ def test_a_change_of_precision_dates_its_break_and_leaves_counts_unbiased():
     assert result.breaks[["year", "month", "cause"]].to_numpy().tolist() == [[2009, 5, "precision"]]
     assert np.sum((result.decoded[0].series.shift != 0) != early) <= 2
     years = sw.count_days(sw.Decoding(result.decoded[:1]), at_least="30C", jobs=1)
-    assert years.expected.sum() == pytest.approx(np.sum(TRUE >= 30), rel=0.02)
+    unrounded = np.sum(TRUE + 0.7 * early + result.decoded[0].series.shift >= 30)
+    assert years.expected.sum() == pytest.approx(unrounded, rel=0.02)
+    assert years.naive.sum() != pytest.approx(unrounded, rel=0.02)
 
 
 def test_the_user_has_the_last_word_on_a_date():
@@ -155,3 +157,8 @@ def test_a_network_too_short_to_search_comes_back_with_a_note():
     assert result.breaks.empty
     assert result.values.homogenised.equals(result.values.observed)
     assert "No breaks are sought in TMAX" in result.notes[0]
+
+
+def test_a_plain_shift_is_undone_by_a_plain_shift():
+    result = homogenise(archive(1.2 * EARLY))
+    assert np.std((own(result) - own(result, "observed"))[TIME < "2009"]) < 0.05

@@ -52,8 +52,11 @@ def _spread_out(one: DecodedSeries, timeline: Timeline, values: Floats) -> Float
     return on_timeline
 
 
-def uncross(maximum: Days, minimum: Days) -> None:
-    """Part the two wherever the maximum is the lower. The less certain one yields the more."""
+def uncross(maximum: Days, minimum: Days) -> int:
+    """Part the two wherever the maximum is the lower, and count those days.
+
+    The less certain of the two yields the more.
+    """
     excess = minimum.homogenised - maximum.homogenised
     crossed = np.flatnonzero(excess > 0)
     high, low = (days.uncertainty[crossed] ** 2 for days in (maximum, minimum))
@@ -61,6 +64,7 @@ def uncross(maximum: Days, minimum: Days) -> None:
     parting = excess[crossed] + LEAST_RANGE
     maximum.homogenised[crossed] += share * parting
     minimum.homogenised[crossed] -= (1 - share) * parting
+    return len(crossed)
 
 
 def values_table(series: Sequence[Days]) -> pd.DataFrame:

@@ -16,6 +16,8 @@ from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
 from stationwise.precision.result import DecodedSeries
 
+PARTED = "days on which TMAX and TMIN were moved apart, as they would have crossed"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HomogenisedDays:
@@ -71,9 +73,10 @@ def homogenise_days(
         pairs = zip(anomalies, moments, strict=True)
         results = thread_map(lambda pair: homogenised(*pair), pairs, jobs)
     days = {_key(one.decoded): one for its, _ in results for one in its}
-    for station in placed:
-        if (station, "TMAX") in days and (station, "TMIN") in days:
-            uncross(days[station, "TMAX"], days[station, "TMIN"])
+    paired = [name for name, element in days if element == "TMAX" and (name, "TMIN") in days]
+    parted = sum(uncross(days[name, "TMAX"], days[name, "TMIN"]) for name in paired)
+    if log and parted:
+        log.kept[PARTED] += parted
     ordered = [days[key] for key in sorted(days)]
     breaks = pd.concat(its for _, its in results)[BREAK_COLUMNS]
     return HomogenisedDays(

@@ -7,7 +7,7 @@ moments under a normal prior, which shrinks each coefficient to what the data su
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -26,6 +26,8 @@ STEP_DEVIATIONS = np.array(
     ]
 )
 """(shapes, harmonics): the prior standard deviation of a break's coefficients, in degrees."""
+SIMPLER = (0.1, 0.4, 1.0)
+"""The shares of those deviations that a break's seasonal terms, and its shapes, may be held to."""
 STATION_SCALE = 5.0
 """A station's lasting difference from its neighbours may be this many times a break's."""
 PERSISTENCE = 2.0
@@ -41,6 +43,12 @@ _LEAST_NOISE = 1e-6
 _SHAPE, _HARMONIC = np.nonzero(STEP_DEVIATIONS)
 _VARIANCE = STEP_DEVIATIONS[_SHAPE, _HARMONIC] ** 2
 _TERMS = len(_VARIANCE)
+_PRIORS = np.array(
+    [
+        _VARIANCE * np.select([_SHAPE > 0, _HARMONIC > 0], shares, 1) ** 2
+        for shares in product(SIMPLER, repeat=2)
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +99,18 @@ class Steps:
         at, breaks = _SHAPE.searchsorted(shape), np.arange(len(self.proposed))
         return -self.terms[:-1, at], self.covariance[breaks, at, breaks, at]
 
-    def evidence(self) -> Floats:
-        """For each break, the log Bayes factor against no step there (Savage-Dickey)."""
+    def evidence(self, priors: Floats) -> Floats:
+        """(priors, breaks): the log Bayes factor of each break against no step there.
+
+        The fit must have been made with the widest prior, whose part is taken out again.
+        """
         breaks = np.arange(len(self.proposed))
-        blocks, terms = self.covariance[breaks, :, breaks], self.terms[:-1]
-        distance = np.sum(terms * np.linalg.solve(blocks, terms[..., None])[..., 0], axis=1)
-        return np.asarray((distance + np.linalg.slogdet(blocks)[1] - np.log(_VARIANCE).sum()) / 2)
+        precision = np.linalg.inv(self.covariance[breaks, :, breaks])
+        score = (precision @ self.terms[:-1, :, None])[None]
+        precision = precision + np.eye(_TERMS) * (1 / priors - 1 / _VARIANCE)[:, None, None]
+        distance = np.sum(score * np.linalg.solve(precision, score), axis=(2, 3))
+        volume = np.linalg.slogdet(precision)[1] + np.log(priors).sum(axis=1, keepdims=True)
+        return np.asarray((distance - volume) / 2)
 
 
 def fit_steps(
@@ -122,6 +136,8 @@ def fit_steps(
             fit = sums.solve(fit.proposed)
             if round_ >= ROUNDS - 1:
                 fit = _pruned(fit, sums, proposals[row].certain)
+            if round_ == 2 * ROUNDS - 1:
+                fit = _simplified(fit, sums)
             fits[row], cleared[row] = fit, moments.values[row] - _effect(fit, response, season)
     return fits
 
@@ -200,13 +216,13 @@ class _Sums:
         parts = (columns[a:b].reshape(-1, _TERMS + 1) for a, b in pairwise([0, *fit.ends]))
         self._sums, self._fit = np.cumsum([part.T @ part for part in parts], axis=0), fit
 
-    def solve(self, proposed: Integers) -> Steps:
-        """The posterior, with only these of the breaks."""
+    def solve(self, proposed: Integers, variances: Floats = _VARIANCE) -> Steps:
+        """The posterior, with only these of the breaks and with their prior `variances`."""
         kept = np.append(self._fit.proposed.searchsorted(proposed), len(self._sums) - 1)
         shape = len(kept), _TERMS
         gram = self._sums[np.minimum.outer(kept, kept), :-1, :-1].transpose(0, 2, 1, 3)
-        prior = np.tile(_VARIANCE, (len(kept), 1))
-        prior[-1] *= STATION_SCALE**2
+        prior = np.empty(shape)
+        prior[:-1], prior[-1] = variances, _VARIANCE * STATION_SCALE**2
         covariance = np.linalg.inv(gram.reshape(prior.size, -1) + np.diag(1 / prior.ravel()))
         terms = (covariance @ self._sums[kept, -1, :-1].ravel()).reshape(shape)
         ends, ranges = self._fit.ends[kept], self._fit.ranges[kept[:-1]]
@@ -216,8 +232,15 @@ class _Sums:
 def _pruned(fit: Steps, sums: _Sums, certain: Mask) -> Steps:
     """Drop the weakest step and refit, until all have evidence enough."""
     while len(fit.proposed):
-        evidence = np.where(certain[fit.proposed], np.inf, fit.evidence())
+        evidence = np.where(certain[fit.proposed], np.inf, fit.evidence(_VARIANCE[None])[0])
         if evidence.min() >= LEAST_EVIDENCE:
             break
         fit = sums.solve(np.delete(fit.proposed, evidence.argmin()))
     return fit
+
+
+def _simplified(fit: Steps, sums: _Sums) -> Steps:
+    """Refit with each break's priors weighed by their evidence, so a plain shift stays plain."""
+    evidence = fit.evidence(_PRIORS).T
+    odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+    return sums.solve(fit.proposed, odds @ _PRIORS / odds.sum(axis=1, keepdims=True))
