@@ -1,5 +1,6 @@
 from .api.analyses import count_days, quantile_trend, records, restore
 from .api.average import average
+from .api.check import check
 from .api.decode import decode, decode_archive
 from .api.demo import demo
 from .api.fetch import fetch_daily, fetch_monthly, fetch_stations
@@ -13,6 +14,7 @@ from .model.errors import InputError, StationwiseError
 from .model.series import Series
 from .precision.protocol import Protocol
 from .results.average import Average
+from .results.checked import Checked
 from .results.decoding import DecodedArchive, Decoding
 from .results.indices import Indices
 from .results.network import Network
@@ -20,6 +22,7 @@ from .results.series import SeriesList
 
 __all__ = [
     "Average",
+    "Checked",
     "DecodedArchive",
     "Decoding",
     "Indices",
@@ -30,6 +33,7 @@ __all__ = [
     "SeriesList",
     "StationwiseError",
     "average",
+    "check",
     "count_days",
     "decode",
     "decode_archive",

@@ -91,8 +91,8 @@ def test_each_station_is_ranked_with_its_reason(known):
         replace(known(WHOLE_F[:2000], "1F", station="observer"), states=preference),
     )["review"]
     assert review[["rank", "station", "reason", "affected"]].to_numpy().tolist() == [
-        [1, "observer", "digit preference", 800],
-        [2, "airport", "airport fault", np.sum(airport[1000:] != WHOLE_F[:1000])],
-        [3, "mixed", "strays", 20],
+        [1, "mixed", "strays", 20],
+        [2, "observer", "digit preference", 800],
+        [3, "airport", "airport fault", np.sum(airport[1000:] != WHOLE_F[:1000])],
     ]
-    assert review.detail[0] == "40% of 1F readings drawn to 0, 5"
+    assert review.detail[1] == "40% of 1F readings drawn to 0, 5"

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
+from stationwise.analysis.review import Finding, review_table
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Site
@@ -170,7 +171,7 @@ def test_thirty_thousand_stations_stay_a_small_page(archive, page, tmp_path):
         "stations": spread(archive.stations).assign(
             latitude=rng.uniform(-60, 80, len(names)), longitude=rng.uniform(-180, 180, len(names))
         ),
-        "review": spread(archive.summaries["review"]),
+        "review": spread(review_table([Finding("A", "TMAX", "strays", 20, "2.0% of values")])),
     }
     write_decode_page(replace(archive, finished_tables=tables), tmp_path, [], {})
     report = page(tmp_path)

@@ -10,14 +10,20 @@ import pandas as pd
 
 from stationwise.precision.posterior import share_moved
 from stationwise.precision.result import DecodedSeries, Era
+from stationwise.quality.summary import shortlist
 
-# Just under the 6.6% of readings that the paper's heavily biased observers move (section 3).
+# Just under the 6.6% of readings that the paper's heavily biased observers move (section 3). It
+# must hold of the whole series, since most long ones have had such an observer for some years.
 STRONG_PREFERENCE = 0.05
+# These put a station ahead of those whose values are only coarse or biased, in this order.
+_GRAVE = ("wrong values", "strays")
 # A few typing errors are normal; a value in a hundred suggests a second source.
 MANY_OFF_LATTICE, FEWEST_OFF_LATTICE = 0.01, 10
 # Where one source fills another's gaps the flag changes often, so the commonest flag among this
 # many values is compared on either side of a change.
 FLAGS_COMPARED = 30
+# Half a degree C and a whole degree F are one step for this purpose.
+_COARSER = 1.2
 # More would not fit on a line of the report.
 _CHANGES_SPELT_OUT = 3
 
@@ -36,6 +42,7 @@ class Finding(NamedTuple):
 def findings(one: DecodedSeries) -> list[Finding]:
     """Every reason to look at a series."""
     checks = {
+        "wrong values": _wrong_values,
         "unexplained change": _unexplained_changes,
         "airport fault": _airport_fault,
         "digit preference": _digit_preference,
@@ -50,25 +57,39 @@ def findings(one: DecodedSeries) -> list[Finding]:
 
 
 def review_table(found: Sequence[Finding]) -> pd.DataFrame:
-    """The findings, with the stations ranked by how many values theirs concern."""
+    """The findings at a shortlist of stations: the gravest first, and then by values concerned."""
     table = pd.DataFrame(found, columns=Finding._fields).astype({"affected": np.int64})
-    table["total"] = table.groupby("station")["affected"].transform("sum")
-    table = table.sort_values(
-        ["total", "station", "affected", "element"], ascending=[False, True, False, True]
-    )
-    table.insert(0, "rank", pd.factorize(table["station"])[0] + 1)
-    return table.drop(columns="total").reset_index(drop=True)
+    gravity = {reason: table["affected"] * (table["reason"] == reason) for reason in _GRAVE}
+    weights = pd.DataFrame(gravity | {"all": table["affected"]})
+    totals = weights.groupby(table["station"]).sum()
+    ranked = totals.sort_values(list(totals), ascending=False, kind="stable").index
+    table.insert(0, "rank", ranked.get_indexer(table["station"]) + 1)
+    order = np.lexsort((table["element"], *(-weights.to_numpy().T[::-1]), table["rank"]))
+    table = table.iloc[order]
+    return table[table["rank"] <= shortlist(len(ranked))].reset_index(drop=True)
+
+
+def _wrong_values(one: DecodedSeries) -> Iterator[tuple[int, str]]:
+    if wrong := one.series.rejected:
+        first = f"{wrong.values[0]:g} {wrong.grid.unit} on {wrong.time[0].astype('datetime64[D]')}"
+        yield len(wrong), f"left out, such as {first}; `stationwise check` says why"
 
 
 def _unexplained_changes(one: DecodedSeries) -> Iterator[tuple[int, str]]:
-    changes = set(one.changes)
+    """Changes to a coarser step. One to a finer step, or to the archive's own, is progress."""
+    changes, grid = set(one.changes), one.series.grid
+
+    def step(era: Era) -> float:
+        return max(one.protocols[era.protocol].step_in(grid.unit), float(grid.step))
+
     silent = [
         (before, after)
         for before, after in pairwise(one.eras)
-        if after in changes and not _source_changes(one, before, after)
+        if after in changes
+        and step(after) > _COARSER * step(before)
+        and not _source_changes(one, before, after)
     ]
     if silent:
-        shorter = {min(pair, key=lambda era: era.size) for pair in silent}
         told = [
             f"{one.protocols[before.protocol]} to {one.protocols[after.protocol]} "
             f"at {_when(one, after)}"
@@ -76,7 +97,7 @@ def _unexplained_changes(one: DecodedSeries) -> Iterator[tuple[int, str]]:
         ]
         if len(silent) > len(told):
             told.append(f"{len(silent) - len(told)} more")
-        yield sum(era.size for era in shorter), "; ".join(told)
+        yield sum(after.size for _, after in silent), "; ".join(told)
 
 
 def _source_changes(one: DecodedSeries, before: Era, after: Era) -> bool:
@@ -110,7 +131,7 @@ def _digit_preference(one: DecodedSeries) -> Iterator[tuple[int, str]]:
             digits = ", ".join(map(str, favourites))
             detail = f"{moved:.0%} of {one.protocols[protocol]} readings drawn to {digits}"
             found.append((round(moved * size), detail))
-    if found:
+    if sum(affected for affected, _ in found) >= max(STRONG_PREFERENCE * len(one), 1):
         others = f", the largest of {len(found)} digit preferences" if len(found) > 1 else ""
         yield sum(affected for affected, _ in found), max(found)[1] + others
 

@@ -18,11 +18,33 @@ class Method(StrEnum):
     paper = "paper"
 
 
-class PipelineOptions(TableOptions, total=False):
-    """How to read and decode, and where the work runs."""
+class RunOptions(TableOptions, total=False):
+    """How to read, and where the work runs."""
 
     step: Annotated[float | str | None, Help("The archive's step, if the values do not show it.")]
     station: Annotated[str | None, Help("A name for data in memory that have none.")]
+    jobs: Annotated[
+        int | None, Help("Threads to use, by default all. No result depends on it.", "N", int)
+    ]
+    scheduler: Annotated[
+        str | None, Help("The address of a Dask scheduler, whose workers do the work.", "ADDRESS")
+    ]
+    progress: Annotated[
+        Progress | None, Help("Called with a stage's name, the amount done and the total.")
+    ]
+
+
+class PipelineOptions(RunOptions, total=False):
+    """The same, and how to decode."""
+
+    check: Annotated[
+        bool | None,
+        Help(
+            "Whether to leave out the values that are wrong by the quality checks, as by default.",
+            "FLAG",
+            bool | None,
+        ),
+    ]
     method: Annotated[
         str | None,
         Help("The decoder: robust, which is the default, or paper.", "NAME", Method),
@@ -35,15 +57,6 @@ class PipelineOptions(TableOptions, total=False):
         bool | None, Help("The paper's method: no direct move between 0.1F and Celsius.")
     ]
     thinning: Annotated[int | None, Help("The paper's method: use only every so many values.")]
-    jobs: Annotated[
-        int | None, Help("Threads to use, by default all. No result depends on it.", "N", int)
-    ]
-    scheduler: Annotated[
-        str | None, Help("The address of a Dask scheduler, whose workers do the work.", "ADDRESS")
-    ]
-    progress: Annotated[
-        Progress | None, Help("Called with a stage's name, the amount done and the total.")
-    ]
 
 
 class DecodeOptions(PipelineOptions, total=False):

@@ -20,10 +20,14 @@ from stationwise.model.errors import StationwiseError
 from stationwise.model.series import Series, SeriesList
 from stationwise.pipeline.run import Pipeline
 from stationwise.precision.settings import Settings
-from stationwise.store.decoding import SavedDecoding, StoredSeries, is_decoding
+from stationwise.results.checked import Checked
+from stationwise.store.checked import SavedCheck
+from stationwise.store.decoding import SavedDecoding, StoredSeries, decoding_in, is_decoding
+from stationwise.store.record import written_by
 
 Data: TypeAlias = (
     Inputs
+    | Checked
     | Decoding
     | Series
     | Sequence[Series]
@@ -38,37 +42,63 @@ Out: TypeAlias = str | PathLike[str]
 StationList: TypeAlias = str | PathLike[str] | pd.DataFrame | None
 
 _OF_THE_PAPER = ("forbid_transitions", "thinning", "seed")
+_OF_RUNNING = ("check", "jobs", "scheduler", "progress")
 _OF_STATION_LISTS = ("separator", "encoding")
 
 
 def pipeline_for(
-    data: Data, element: Elements, options: Mapping[str, Any], stations: StationList = None
+    data: Data,
+    element: Elements,
+    options: Mapping[str, Any],
+    stations: StationList = None,
+    *,
+    checking: bool = False,
 ) -> Pipeline:
-    """Sort the options by what they are for, and refuse those that cannot apply to `data`."""
+    """Sort the options by what they are for, and refuse those that cannot apply to `data`.
+
+    For `checking`, every element is read by default.
+    """
     given = {name: value for name, value in options.items() if value is not None}
-    running = {name: given.pop(name) for name in ("jobs", "scheduler", "progress") if name in given}
+    running = {name: given.pop(name) for name in _OF_RUNNING if name in given}
     asked = {one.name: given.pop(one.name) for one in fields(Settings) if one.name in given}
     if "jobs" in running:
         whole_number("--jobs", running["jobs"], 1)
     data = _with_folders(data)
-    paths = paths_in(data)
+    if isinstance(data, Checked):
+        data = _as_read(data, element, checking)
+    paths = list(map(decoding_in, paths_in(data)))
+    if len(paths) > 1 and paths != paths_in(data):
+        raise StationwiseError(
+            "A result of homogenise cannot be joined with other input, which would lose its "
+            "adjustments. Give it alone."
+        )
     saved = [SavedDecoding.open(path) for path in paths if is_decoding(path)]
     earlier = data if isinstance(data, Decoding) else saved[0] if saved else None
     # These also say how to read the file of `--stations`.
     of_data = given.keys() - (_OF_STATION_LISTS if paths_in(stations) else ())
 
-    held: SeriesList | Decoding | SavedDecoding | list[Path] = paths
+    held: SeriesList | Decoding | SavedDecoding | SavedCheck | list[Path] = paths
     if earlier is not None and len(paths) == len(saved):
         _refuse(of_data, "cannot apply to a result that is already decoded")
         held = earlier if len(saved) <= 1 else paths
     elif paths:
+        if len(paths) > 1 and "check" in map(written_by, paths):
+            raise StationwiseError(
+                "A result of check cannot be joined with other input. Give it alone."
+            )
+        if all(written_by(path) in ("check", "decode") for path in paths):
+            _refuse(of_data, "cannot apply to a result that is already checked")
+            held = SavedCheck.open(paths[0]) if len(paths) == 1 else paths
         _refuse(of_data & {"station"}, "names data in memory, and chooses no station in files")
     else:
         if isinstance(data, Series) or _all_are(data, Series):
             _refuse(of_data, "cannot apply to series that are already read")
-        held = series_from(data, element=element, **{name: given[name] for name in of_data})
+        of_memory: dict[str, Any] = {name: given[name] for name in of_data} | {
+            "everything": checking and not element
+        }
+        held = series_from(data, element=element, **of_memory)
     table_options = {name: value for name, value in given.items() if name != "station"}
-    reading = ReadOptions.of(element=element, **table_options)
+    reading = ReadOptions.of(element=element, everything=checking and not element, **table_options)
     settings = _settings(earlier.settings if earlier is not None else Settings(), asked)
     return Pipeline(held, reading, settings, paths, given, **running)
 
@@ -90,9 +120,20 @@ def _with_folders(data: Any) -> Any:
         data = list(data)
     if isinstance(data, Decoding) and isinstance(data.decoded, StoredSeries):
         return data.decoded.saved.folder
-    if isinstance(data, list | tuple) and any(isinstance(one, Decoding) for one in data):
+    if isinstance(data, Checked) and data.folder:
+        return data.folder
+    if isinstance(data, list | tuple) and any(isinstance(one, Decoding | Checked) for one in data):
         return list(map(_with_folders, data))
     return data
+
+
+def _as_read(checked: Checked, element: Elements, checking: bool) -> SeriesList:
+    """The series of a result of `check` that would have been read from its files."""
+    series = checked.series_of()
+    usual = ReadOptions.of(element=element, everything=checking and not element).choose(
+        {x.element for x in series}
+    )
+    return SeriesList(tuple(x for x in series if element or x.element in usual), log=checked.log)
 
 
 def _all_are(data: object, kind: Any) -> bool:

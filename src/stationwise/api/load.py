@@ -15,8 +15,8 @@ from stationwise.store.record import read_record, verify
 @public
 def load(
     folder: str | PathLike[str], *, element: str | None = None
-) -> "sw.Decoding | sw.Average | sw.Network | sw.Indices":
-    """Give back, whole, what `decode`, `average`, `monthly` or `indices` saved in a folder.
+) -> "sw.Checked | sw.Decoding | sw.Average | sw.Network | sw.Indices":
+    """Give back what `check`, `decode`, `average`, `monthly` or `indices` saved in a folder.
 
     Parameters
     ----------
@@ -28,7 +28,7 @@ def load(
 
     Returns
     -------
-    Decoding, Average, Network or Indices
+    Checked, Decoding, Average, Network or Indices
         The result, in memory. A file that is missing or damaged raises an `InputError`.
 
     Examples
@@ -45,7 +45,17 @@ def load(
         case "decode":
             from stationwise.api.decode import decode
 
-            return replace(decode(folder, element=element), folder=folder)
+            checked = bool(record["settings"].get("check"))
+            return replace(decode(folder, element=element, check=checked), folder=folder)
+        case "check":
+            from stationwise.results.checked import Checked
+            from stationwise.store.checked import REVIEW, SERIES, STATIONS, SavedCheck
+
+            if element is not None:
+                raise StationwiseError("`--element` cannot apply to flags. Leave it out.")
+            saved = SavedCheck(folder, record)
+            series, stations, review = map(saved.table, (SERIES, STATIONS, REVIEW))
+            return Checked(series, stations, review, saved.log, saved)
         case "average":
             from stationwise.results.average import Average
             from stationwise.store.average import load_average

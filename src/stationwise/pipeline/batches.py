@@ -1,8 +1,8 @@
 """A batch: a few whole stations, which one thread or one worker of a cluster takes on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import groupby, pairwise
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from stationwise.model.series import Series, SeriesList
 from stationwise.precision.decoder import decode_station
 from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
+from stationwise.quality.verdicts import by_station, count_wrong, with_wrong, without_wrong
 
 BATCH_VALUES = (250_000, 1_000_000)
 """Large enough to hide the cost of making tables, and small enough for every thread to hold one."""
@@ -39,27 +40,47 @@ class Batch:
         series = SeriesList(tuple(one.series for one in chosen), others)
         return cls(series, Decoding(chosen, settings=earlier.settings))
 
-    def decoded(self, settings: Settings, log: ReadLog) -> Decoding:
-        """Decode each station, unless that was done with the same settings.
+    def decoded(self, settings: Settings, check: bool, log: ReadLog) -> Decoding:
+        """Decode each station, without its wrong values if `check`, unless that was done before.
 
         A station that cannot be decoded is skipped, and named in the log.
         """
+        earlier: dict[Series, DecodedSeries] = {}
         if self.earlier is not None and self.earlier.settings == settings:
-            return Decoding(self.earlier.decoded, log, settings)
-        # A protocol that is no candidate would otherwise pass for a rejected one.
+            earlier = {one.series: one for one in self.earlier}
+        else:
+            self._tell_untried(settings, log)
+        results: dict[Series, DecodedSeries] = {}
+        for station, given in by_station([*self.series, *self.series.partners]).items():
+            used = without_wrong(given) if check else list(map(with_wrong, given))
+            if earlier and all(map(_same_values, given, used)):
+                pairs = (pair for pair in zip(given, used, strict=True) if pair[0] in earlier)
+                results |= {old: _for_series(earlier[old], new) for old, new in pairs}
+                continue
+            try:
+                results |= zip(given, decode_station(used, settings), strict=True)
+            except StationwiseError as error:
+                log.skip(InputError(error.message, station))
+        decoded = tuple(results[one] for one in self.series if one in results)
+        for one in decoded:
+            count_wrong(one.series, log)
+        return Decoding(decoded, log, settings)
+
+    def _tell_untried(self, settings: Settings, log: ReadLog) -> None:
+        """A protocol that is no candidate would otherwise pass for a rejected one."""
         for element, grid in dict.fromkeys((one.element, one.grid) for one in self.series):
             for protocol in settings.untried(element, grid):
                 log.assume(
                     f"{protocol} is not tried for {element}, since steps of {grid} cannot show it"
                 )
-        results: dict[Series, DecodedSeries] = {}
-        everything = sorted([*self.series, *self.series.partners], key=lambda one: one.station)
-        for station, together in groupby(everything, lambda one: one.station):
-            try:
-                results |= {one.series: one for one in decode_station(list(together), settings)}
-            except StationwiseError as error:
-                log.skip(InputError(error.message, station))
-        return Decoding(tuple(results[one] for one in self.series if one in results), log, settings)
+
+
+def _same_values(first: Series, second: Series) -> bool:
+    return first is second or np.array_equal(first.time, second.time)
+
+
+def _for_series(decoded: DecodedSeries, series: Series) -> DecodedSeries:
+    return decoded if decoded.series is series else replace(decoded, series=series)
 
 
 Loader = Callable[[], Batch]

@@ -23,6 +23,7 @@ from stationwise.pipeline import sources
 from stationwise.pipeline.batches import Batch, Loader
 from stationwise.pipeline.cluster import map_on
 from stationwise.precision.settings import Settings
+from stationwise.store.checked import SavedCheck
 from stationwise.store.decoding import SavedDecoding
 from stationwise.store.output import Output, reporting_write_errors
 from stationwise.store.parts import Checkpoints, Part
@@ -31,21 +32,28 @@ Step = Callable[[Decoding, Part], None]
 """Fills a part with what it makes of one batch. It must be picklable, to run on a cluster."""
 RawStep = Callable[[SeriesList, Part], None]
 """The same for a batch that is not decoded."""
+Given = Callable[[str], object]
 _Work = Callable[[Batch, Part], None]
 _Task = tuple[Part, Loader]
+
+
+def _nothing(_part: str) -> None:
+    return None
 
 
 @dataclass
 class Pipeline:
     """What a run reads and how it decodes, and the account that it keeps on the way."""
 
-    data: SeriesList | Decoding | SavedDecoding | list[Path]
+    data: SeriesList | Decoding | SavedDecoding | SavedCheck | list[Path]
     reading: ReadOptions
     settings: Settings
     inputs: Sequence[Path] = ()
     """The files and folders that the data come from."""
     given: Mapping[str, Any] = field(default_factory=dict)
     """The options of reading, as the user gave them."""
+    check: bool = True
+    """Whether wrong values are left out before decoding."""
     jobs: int | None = None
     scheduler: str | None = None
     progress: Progress = no_progress
@@ -58,11 +66,12 @@ class Pipeline:
     @property
     def recorded(self) -> dict[str, Any]:
         """The settings as they stand in a run's record."""
-        return {"element": self.reading.elements, **self.given, **self.settings.to_json()}
+        reading = {"element": self.reading.elements, **self.given}
+        return reading | {"check": bool(self.check), **self.settings.to_json()}
 
     def fingerprint(self, *choices: object) -> str | None:
         """Tells this run from any whose parts could differ. Data in memory have none."""
-        if not isinstance(self.data, SavedDecoding | list):
+        if not isinstance(self.data, SavedDecoding | SavedCheck | list):
             return None
         # The change time moves even when a tool restores the modification time.
         files = [
@@ -82,15 +91,26 @@ class Pipeline:
         taken up. A step that makes much of each value asks for batches `finer` times smaller. One
         whose parts cost more to store than to make does without `checkpoints`.
         """
-        work = partial(_on_decoded, step, self.settings)
+        work = partial(_on_decoded, step, self.settings, self.check)
         return self._pass(work, "Decoding", output, finer, checkpoints)
 
-    def raw_parts(self, step: RawStep, stage: str, output: Output | None = None) -> Iterator[Part]:
-        """Like `parts`, but nothing is decoded. `stage` names the work in the progress bar."""
-        return self._pass(partial(_on_raw, step), stage, output, finer=1, checkpoints=True)
+    def raw_parts(
+        self, step: RawStep, stage: str, output: Output | None = None, *, given: Given = _nothing
+    ) -> Iterator[Part]:
+        """Like `parts`, but nothing is checked or decoded. `stage` names the work in progress.
+
+        Each part travels with what is `given` for its name, which is the same in every pass.
+        """
+        return self._pass(partial(_on_raw, step), stage, output, 1, True, given)
 
     def _pass(
-        self, work: _Work, stage: str, output: Output | None, finer: int, checkpoints: bool
+        self,
+        work: _Work,
+        stage: str,
+        output: Output | None,
+        finer: int,
+        checkpoints: bool,
+        given: Given = _nothing,
     ) -> Iterator[Part]:
         self.passes += 1
         first = self.passes == 1
@@ -103,7 +123,7 @@ class Pipeline:
             # Every pass reads the same, which is told once.
             if first:
                 self.log.merge(source.log)
-            for part in self._in_order(source, partial(_run, work, first), stage, saved):
+            for part in self._in_order(source, partial(_run, work, first), stage, saved, given):
                 self.log.merge(part.log)
                 self.sites |= part.sites
                 found |= dict.fromkeys(part.elements)
@@ -116,6 +136,8 @@ class Pipeline:
     def _source(self, work: Path, finer: int) -> sources.Source:
         if isinstance(self.data, SavedDecoding):
             return sources.from_saved(self.data, self.reading.elements, finer)
+        if isinstance(self.data, SavedCheck):
+            return sources.from_checked(self.data, self.reading, finer)
         if not isinstance(self.data, list):
             return sources.from_memory(self.data, self.reading.elements, finer)
         with reporting_write_errors(work):
@@ -134,11 +156,12 @@ class Pipeline:
         run: Callable[[_Task], Part],
         stage: str,
         saved: Checkpoints | None,
+        given: Given,
     ) -> Iterator[Part]:
         shares = {f"part-{number:06d}": share for number, share in enumerate(source.shares)}
         finished = {name for name in shares if saved and saved.has(name)}
         tasks = (
-            (Part(name, source.has_levels), share.fetch())
+            (Part(name, source.has_levels, given(name)), share.fetch())
             for name, share in shares.items()
             if name not in finished
         )
@@ -179,6 +202,7 @@ def _run(work: _Work, log_reading: bool, task: _Task) -> Part:
     part.elements = list(dict.fromkeys(one.element for one in batch.series))
     part.other_elements = list(dict.fromkeys(one.element for one in batch.series.partners))
     work(batch, part)
+    part.given = None
     return part
 
 
@@ -188,8 +212,8 @@ def _on_raw(step: RawStep, batch: Batch, part: Part) -> None:
         step(batch.series, part)
 
 
-def _on_decoded(step: Step, settings: Settings, batch: Batch, part: Part) -> None:
-    decoding = batch.decoded(settings, part.log)
+def _on_decoded(step: Step, settings: Settings, check: bool, batch: Batch, part: Part) -> None:
+    decoding = batch.decoded(settings, check, part.log)
     part.sites = sites_of(one.series for one in decoding)
     if decoding:
         step(decoding, part)

@@ -15,14 +15,21 @@ from stationwise.io.joining import as_piece
 from stationwise.io.options import UNWANTED, ReadOptions
 from stationwise.io.sources import Source as File
 from stationwise.io.sources import map_sources
+from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress
 from stationwise.model.series import SeriesList
 from stationwise.pipeline.batches import Batch, Loader, Share, divide
 from stationwise.pipeline.spool import Parsed, fill_spool, pieces_in
-from stationwise.store.decoded import StoredPart
-from stationwise.store.decoding import SavedDecoding
+from stationwise.quality.verdicts import first_reading
+from stationwise.store.checked import SavedCheck
+from stationwise.store.decoding import SavedDecoding, SavedPart
 from stationwise.store.record import written_by
+
+_SAVED: dict[str | None, type[SavedDecoding | SavedCheck]] = {
+    "decode": SavedDecoding,
+    "check": SavedCheck,
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ def from_memory(data: SeriesList | Decoding, elements: Sequence[str], finer: int
         Share(cost, partial(fetch, slice(ends[span.start], ends[span.stop])))
         for span, cost in divide(sizes, finer)
     ]
-    return Source(shares, data.log, any(one.level is not None for one in series))
+    return Source(shares, first_reading(data.log), any(one.level is not None for one in series))
 
 
 def _station_ends(stations: Sequence[str]) -> list[int]:
@@ -70,14 +77,37 @@ def from_saved(saved: SavedDecoding, elements: Sequence[str], finer: int) -> Sou
         return partial(_load_saved, saved.read(part), elements, number, finer)
 
     shares = [Share(1, partial(fetch, part, n)) for part in saved.parts for n in range(finer)]
-    return Source(shares, saved.log, saved.has_levels)
+    return Source(shares, first_reading(saved.log), saved.has_levels)
 
 
-def _load_saved(part: StoredPart, elements: Sequence[str], number: int, of: int) -> Batch:
+def _load_saved(part: SavedPart, elements: Sequence[str], number: int, of: int) -> Batch:
     decoded = part.decoded()
     ends = _station_ends([one.series.station for one in decoded])
     start, stop = (ends[(len(ends) - 1) * n // of] for n in (number, number + 1))
     return Batch.of_decoded(Decoding(decoded[start:stop], settings=part.settings), elements)
+
+
+def from_checked(saved: SavedCheck, options: ReadOptions, finer: int) -> Source:
+    """The output folder of `check`, whose series are chosen from as its files would be."""
+    wanted = set(options.elements or options.choose(saved.elements))
+    if not wanted.intersection(saved.elements):
+        held, asked = ", ".join(saved.elements), " or ".join(options.elements)
+        raise StationwiseError(
+            f"{saved.folder} holds {held}, but no {asked}. Give the original files."
+        )
+
+    def fetch(part: str, number: int) -> Loader:
+        series = saved.series(part)
+        ends = _station_ends([one.station for one in series])
+        start, stop = (ends[(len(ends) - 1) * n // finer] for n in (number, number + 1))
+        chosen = tuple(one for one in series[start:stop] if one.element in wanted)
+        evidence = tuple(
+            one for one in series[start:stop] if one.element in options.wanted - wanted
+        )
+        return partial(Batch, SeriesList(chosen, evidence))
+
+    shares = [Share(1, partial(fetch, part, n)) for part in saved.parts for n in range(finer)]
+    return Source(shares, saved.log, saved.record["levels"])
 
 
 def from_files(
@@ -112,8 +142,8 @@ def _parse_from(
     paths: Sequence[Path], options: ReadOptions, jobs: int | None, progress: Progress, start: int
 ) -> Iterator[Parsed]:
     """What each file holds, after the first `start` files."""
-    results = [SavedDecoding.open(path) for path in paths if written_by(path) == "decode"]
-    plain = [path for path in paths if written_by(path) != "decode"]
+    results = [_SAVED[kind].open(path) for path in paths if (kind := written_by(path)) in _SAVED]
+    plain = [path for path in paths if written_by(path) not in _SAVED]
     log = ReadLog()
 
     def files() -> Iterator[File]:
@@ -126,13 +156,17 @@ def _parse_from(
     unread = islice(files(), max(start - len(parts), 0), None)
     yield from map_sources(partial(reading.read_source, options=options), unread, jobs)
     for result in results:
-        log.merge(result.log)
+        log.merge(first_reading(result.log))
     yield [], log
 
 
-def _parse_saved(saved: SavedDecoding, part: str, options: ReadOptions) -> Parsed:
-    series = [one.series for one in saved.read(part).decoded()]
+def _parse_saved(saved: SavedDecoding | SavedCheck, part: str, options: ReadOptions) -> Parsed:
+    series = saved.series(part)
     log, held = ReadLog(), dict.fromkeys(one.element for one in series)
-    pieces = [as_piece(one) for one in series if one.element in (options.wanted or held)]
+    # What was decoded has been chosen already. What was checked is chosen from as its files are.
+    chosen = (
+        options.choose(saved.elements) if isinstance(saved, SavedCheck) else options.wanted or held
+    )
+    pieces = [as_piece(one.whole()) for one in series if one.element in chosen]
     log.leave_out(UNWANTED, not pieces, f"{saved.folder} holds {', '.join(held)}")
     return pieces, log

@@ -1,7 +1,7 @@
 """The output folder of `decode`, written and read part by part, so that memory is no limit."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -12,23 +12,28 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from stationwise.analysis.decoding import Decoding
+from stationwise.analysis.values import all_values
 from stationwise.model.log import ReadLog
-from stationwise.model.series import Site
+from stationwise.model.series import Series, Site
 from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
-from stationwise.precision.tables import values_table
 from stationwise.store.decoded import StoredPart, encode_decoded
 from stationwise.store.record import RECORD_NAME, Record, checksum, read_record, verify, written_by
+from stationwise.store.series import decode_series, encode_series
 from stationwise.store.tables import STATION_COLUMNS, read_csv, with_levels, write_csv
 
+HOMOGENISED_DAYS = "days"
+"""The saved decoding within an output folder of `homogenise`."""
 MAIN_TABLES = ("segments.csv", "series.csv", "stations.csv")
 
 
 def part_files(decoding: Decoding, part: str, *, values: bool, levels: bool) -> dict[str, bytes]:
     """One batch's files. `levels` asks for a `level` column, which is in every part or in none."""
     files = {_decoded_file(part): encode_decoded(decoding.decoded)}
+    if wrong := [one.series.rejected for one in decoding if one.series.rejected]:
+        files[_wrong_file(part)] = encode_series(wrong)
     if values:
-        table, sink = values_table(decoding.decoded), BytesIO()
+        table, sink = all_values(decoding.decoded), BytesIO()
         table = with_levels(table) if levels else table
         pq.write_table(
             table,
@@ -55,11 +60,38 @@ def is_decoding(path: Path) -> bool:
     return command == "decode" or (not command and any(path.glob(_decoded_file("part-*"))))
 
 
+def decoding_in(path: Path) -> Path:
+    """The saved decoding within a result of `homogenise`, or else `path` itself."""
+    days = path / HOMOGENISED_DAYS
+    return days if written_by(path) == "homogenise" and days.is_dir() else path
+
+
 def sites_in(stations: pd.DataFrame) -> dict[str, Site]:
     """The rows of a table of stations, by station."""
     table = stations.set_index("station")
     rows = table.astype(object).where(table.notna(), None).to_dict("index")
     return {station: Site(**row) for station, row in rows.items()}
+
+
+@dataclass(frozen=True)
+class SavedPart(StoredPart):
+    """One part's bytes, with those of the values that were left out of it as wrong."""
+
+    checked: bool
+    wrong: bytes | None
+
+    def decoded(self) -> tuple[DecodedSeries, ...]:
+        """The part's series, each with its wrong values beside it."""
+        if not self.checked:
+            return super().decoded()
+        stored = decode_series(self.wrong) if self.wrong else ()
+        wrong = {(one.station, one.element, one.level): one for one in stored}
+
+        def with_rejected(series: Series) -> Series:
+            rejected = wrong.get((series.station, series.element, series.level))
+            return replace(series, rejected=rejected or series.select(slice(0)))
+
+        return tuple(replace(one, series=with_rejected(one.series)) for one in super().decoded())
 
 
 @dataclass(frozen=True)
@@ -113,11 +145,22 @@ class SavedDecoding:
         stations = read_csv(path, STATION_COLUMNS, "decode")
         return sites_in(stations.drop_duplicates("station"))
 
-    def read(self, part: str) -> StoredPart:
+    @property
+    def checked(self) -> bool:
+        """Whether wrong values were left out. Format 1 knew no checks."""
+        return bool(self.record["settings"].get("check"))
+
+    def read(self, part: str) -> SavedPart:
         """One part, still compressed."""
-        verify(self.folder, self.record, [_decoded_file(part)])
-        path = self.folder / _decoded_file(part)
-        return StoredPart(path, path.read_bytes(), self.settings, self._sites)
+        path, beside = self.folder / _decoded_file(part), self.folder / _wrong_file(part)
+        has_wrong = _wrong_file(part) in self.record["files"] or beside.is_file()
+        verify(self.folder, self.record, [_decoded_file(part), *[_wrong_file(part)] * has_wrong])
+        wrong = beside.read_bytes() if has_wrong else None
+        return SavedPart(path, path.read_bytes(), self.settings, self._sites, self.checked, wrong)
+
+    def series(self, part: str) -> list[Series]:
+        """One part's series, without their decoding."""
+        return [one.series for one in self.read(part).decoded()]
 
 
 @dataclass(eq=False)
@@ -151,3 +194,7 @@ class StoredSeries(Sequence[DecodedSeries]):
 
 def _decoded_file(part: str) -> str:
     return f"decoded/{part}.arrows"
+
+
+def _wrong_file(part: str) -> str:
+    return f"decoded/wrong-{part}.arrows"

@@ -22,6 +22,8 @@ class Part:
     """Sorts in the order of the parts."""
     has_levels: bool = False
     """Whether any batch of the run holds soundings."""
+    given: Any = None
+    """What the step needs to know of other batches."""
     tables: dict[str, pa.Table] = field(default_factory=dict)
     """Rows that the sink joins to those of the other parts."""
     files: dict[str, bytes] = field(default_factory=dict)

@@ -1,0 +1,80 @@
+"""Errors that show as patterns which weather does not make: stuck and repeated values."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from stationwise.model.arrays import Integers
+from stationwise.quality import _kernels
+from stationwise.quality.record import Check, Daily, Record
+from stationwise.quality.slips import is_zero
+
+# The odds against a run of equal values, as logarithms, and the fewest days for each verdict.
+_SUSPECT_ODDS, _WRONG_ODDS = 9, 18
+_SUSPECT_RUN, _WRONG_RUN = 5, 7
+_SHORTEST_COPY = 14
+_DRIZZLE = 1.0
+
+Misfit = Callable[[Integers], float]
+"""How badly the values of some days suit them, as a negative log-likelihood."""
+
+
+def check_stuck(record: Record) -> None:
+    """Flag runs of one value that are too long for how often this station repeats a value."""
+    values = record.values
+    if record.is_rain:
+        values = np.where(values == 0, -np.arange(len(values), dtype=np.float32), values)
+    for start, stop, size in _kernels.streaks(values, _SUSPECT_RUN).tolist():
+        value = values[start]
+        # Calm weather lasts, so each further repeat is likelier than the first, and most of
+        # all where values are coarse beside the weather.
+        chance = _chance_of_repeat(values, start, stop)
+        odds = -(0.8 - 0.6 * chance) * (size - 1) * np.log(chance)
+        if odds < _SUSPECT_ODDS or (record.is_rain and value < _DRIZZLE and size < 2 * _WRONG_RUN):
+            continue
+        days, zero = np.arange(start, stop), not record.is_rain and is_zero(value)
+        # Melting snow can hold the air at freezing. Rain may be a true total, spread evenly.
+        long = size >= _WRONG_RUN * (2 if zero else 1) and not record.is_rain
+        # The first value of the run was probably read.
+        wrong = (odds >= _WRONG_ODDS and long) & ((days > start) | zero)
+        check = Check.zero if zero else Check.stuck
+        record.flag(days, check, "The same value stands on {} days in a row.", size, wrong=wrong)
+
+
+def _chance_of_repeat(values: Daily, start: int, stop: int) -> float:
+    """The share of days that equal the day before, in the months or the year around a run."""
+    shares = []
+    for reach in (45, 365):
+        sides = values[max(start - reach, 0) : start], values[stop : stop + reach]
+        steps = np.concatenate([side[1:] - side[:-1] for side in sides])
+        shares.append((np.count_nonzero(steps == 0) + 1) / (np.count_nonzero(steps == steps) + 1))
+    return float(max(shares))
+
+
+def find_copies(record: Record) -> list[tuple[Integers, Integers]]:
+    """Pairs of stretches with the same values, and too much variety for that to be chance."""
+    pairs = []
+    for first, second, length in _kernels.copies(record.values, _SHORTEST_COPY).tolist():
+        days = np.arange(length)
+        shared = record.values[first + days]
+        shared = shared[shared == record.values[second + days]]
+        distinct, changes = len(np.unique(shared)), int(np.count_nonzero(np.diff(shared)))
+        if record.is_rain:
+            varied = (distinct >= 5 and len(shared) >= 25) or distinct >= 8
+        else:
+            varied = changes >= 12 and distinct >= (4 if len(shared) >= 28 else 9)
+        if varied:
+            pairs.append((first + days, second + days))
+    return pairs
+
+
+def flag_copies(
+    record: Record, pairs: list[tuple[Integers, Integers]], misfit: Misfit, decisive: float
+) -> None:
+    """Both copies are suspect. One is wrong if it suits its days worse by a `decisive` margin."""
+    evidence = "These {} days have the same values as those from {:d}."
+    for first, second in pairs:
+        worse = misfit(second) - misfit(first)
+        for days, other, margin in ((first, second, -worse), (second, first, worse)):
+            wrong = margin >= decisive
+            record.flag(days, Check.repeated, evidence, len(days), other[0], wrong=wrong)

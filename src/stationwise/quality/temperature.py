@@ -1,0 +1,195 @@
+"""The checks of temperature that need nothing but the station's own climate."""
+
+import math
+
+import numpy as np
+
+from stationwise.model.arrays import Integers, Mask
+from stationwise.quality import _kernels
+from stationwise.quality._kernels import share_on
+from stationwise.quality.climate import Climate, Expectation
+from stationwise.quality.lattice import plain_lattice
+from stationwise.quality.record import Check, Daily, Record
+from stationwise.quality.slips import UNIT_SLIPS, Slip, best_slips, is_zero
+
+WORLD_RECORDS = (-89.2, 56.7)
+PERSISTENCE = 0.7
+"""The usual correlation of an anomaly with that of the day before."""
+# An outlier is wrong if it is so many standard deviations from the normal, and so many degrees
+# beyond every usual value of the season. Ten degrees is the gap of Durre et al. (2010).
+_OUTLIER, _GAP = 6.0, 10.0
+_EXPLAINED_OUTLIER, _EXPLAINED_GAP = 5.0, 5.0
+_SHARED_GAP = 15.0
+_SUSPECT_OUTLIER, _SUSPECT_GAP = 4.0, 2.0
+# The log-likelihood that a change of unit must gain, and the fewest days that make a spell.
+_SUSPECT_GAIN, _WRONG_GAIN, _CERTAIN_GAIN, _SHORTEST_SPELL = 12.0, 20.0, 45.0, 3
+# In C. Extremes that are read at different hours can cross by a little.
+_CLEAR_CROSSING = 2.0
+
+
+def check_swaps(high: Record, low: Record, of_high: Expectation, of_low: Expectation) -> None:
+    """Flag days whose maximum is below their minimum, if both fit the other's place."""
+    crossing = low.values - high.values
+    days = np.flatnonzero(crossing > 0)
+    if not len(days):
+        return
+    explained = np.logical_or(*(one.flagged(Check.repeated, Check.stuck) for one in (high, low)))
+    days = days[~explained[days]]
+    as_high, as_low = high.values[days], low.values[days]
+
+    def square(values: Daily, expected: Expectation) -> Daily:
+        return ((values - expected.mean[days]) / expected.scale[days]) ** 2
+
+    kept = square(as_high, of_high), square(as_low, of_low)
+    swapped = square(as_low, of_high) + square(as_high, of_low)
+    # Otherwise one of the two is right, and the other is an outlier.
+    fits = (swapped < np.add(*kept)) & (swapped < np.minimum(*kept) + 12)
+    clear = crossing[days] >= _CLEAR_CROSSING
+    # Where the two often cross by a little, they belong to different hours, and may cross by more.
+    seldom = np.count_nonzero(~clear) <= max(0.002 * len(high.series), 0.2 * len(days))
+    wrong, evidence = (clear & seldom)[fits], "TMAX is below TMIN, and each fits the other's place."
+    high.flag(days[fits], Check.swapped, evidence, wrong=wrong, likely=as_low[fits])
+    low.flag(days[fits], Check.swapped, evidence, wrong=wrong, likely=as_high[fits])
+
+
+def check_equal_extremes(high: Record, low: Record, of_high: Climate, of_low: Climate) -> None:
+    """Flag days with a zero for both extremes, and spells in which one was keyed for the other."""
+    equal = high.values == low.values
+    if not equal.any():
+        return
+    both = (high, of_high), (low, of_low)
+    days = np.flatnonzero(equal)
+    days = days[is_zero(high.values[days])]
+    wrong = np.maximum(*(climate.rarity(one.values[days], days)[0] for one, climate in both)) >= 3
+    for record in (high, low):
+        record.flag(days, Check.zero, "TMAX and TMIN are both zero.", wrong=wrong)
+    for start, stop in _kernels.spells(np.where(equal, np.float32(1), np.float32(-1)), 6):
+        days = start + np.flatnonzero(equal[start:stop])
+        misfits = [abs(np.mean(one.archived[days] - climate.normal[days])) for one, climate in both]
+        evidence = "TMAX equals TMIN on {} days of this spell."
+        for (record, _), own, other in zip(both, misfits, misfits[::-1], strict=True):
+            record.flag(days, Check.repeated, evidence, len(days), wrong=own > 2 * other + 2)
+
+
+def check_crossings(high: Record, low: Record) -> None:
+    """Flag the days whose maximum is still below their minimum, though neither is to blame."""
+    days = np.flatnonzero(high.values < low.values)
+    evidence = "TMAX is {:v}, and TMIN {:v}."
+    for record in (high, low):
+        record.flag(days, Check.inconsistent, evidence, high.values[days], low.values[days])
+
+
+def check_unit_spells(
+    record: Record, expected: Expectation, persistence: float, climate: Climate | None
+) -> None:
+    """Flag spells that fit what is expected only in the other unit.
+
+    Against the `climate` alone, a cold wave can look like a conversion made twice. A spell is
+    then wrong only if much of it lies beyond all usual values, or the lattice bears that out.
+    """
+    values = record.archived
+    scores = expected.scores(values)
+    squares = np.minimum(scores * scores, 36)
+    for slip in UNIT_SLIPS:
+        undone = slip.undo(values)
+        mended = expected.scores(undone)
+        # A slip that crowds values together makes each of them likelier.
+        crowding = math.log(slip.factor)
+        bounds = _kernels.spells((squares - mended * mended) / 2 + crowding - 0.5, _SUSPECT_GAIN)
+        gains = _kernels.gain(scores, mended, bounds, persistence, crowding)
+        likelier = (gains >= _SUSPECT_GAIN / 2) & (bounds[:, 1] - bounds[:, 0] >= _SHORTEST_SPELL)
+        for (start, stop), gain in zip(bounds[likelier].tolist(), gains[likelier], strict=True):
+            days = start + np.flatnonzero(~np.isnan(values[start:stop]))
+            borne_out = _lattice_bears_out(record, days, slip)
+            if len(days) < _SHORTEST_SPELL or not (borne_out or gain >= _SUSPECT_GAIN):
+                continue
+            if np.median(abs(mended[days])) > 2:
+                continue
+            if climate is None:
+                unheard_of = np.median(abs(scores[days])) >= _OUTLIER
+            else:
+                rarity, beyond = climate.rarity(values[days], days)
+                unheard_of = np.mean((beyond >= _EXPLAINED_GAP) | (rarity >= _OUTLIER)) >= 1 / 3
+            if borne_out is False and not unheard_of:
+                continue
+            wrong = (gain >= _WRONG_GAIN and unheard_of) or gain >= _CERTAIN_GAIN
+            if wrong := wrong or bool(borne_out and len(days) > _SHORTEST_SPELL):
+                days = _with_ends(record, days, mended) if borne_out else days
+            if wrong or gain >= _SUSPECT_GAIN:
+                evidence = f"This spell of {{}} days fits {slip.told}."
+                record.flag(days, slip.check, evidence, len(days), wrong=wrong, likely=undone[days])
+
+
+def _lattice_around(record: Record, days: Integers) -> float | None:
+    before, after = record.values[: days[0]][-60:], record.values[days[-1] + 1 :][:60]
+    return plain_lattice(np.concatenate([before, after]), record.step)
+
+
+def _lattice_bears_out(record: Record, days: Integers, slip: Slip) -> bool | None:
+    """Whether a spell lies on the lattice around it only once mended. None if nothing tells."""
+    values, spacing = record.archived[days], _lattice_around(record, days)
+    if spacing is None:
+        return None
+    if (own := share_on(values, spacing, record.step)) >= 0.9:
+        return False
+    mended = share_on(slip.undo(values), spacing, record.step * (1 + slip.factor))
+    return True if own <= 0.6 and mended >= 0.85 else None
+
+
+def _with_ends(record: Record, days: Integers, mended: Daily) -> Integers:
+    """Lengthen a spell by the days at its ends that are off the lattice, and fit once mended."""
+    spacing, ends = _lattice_around(record, days), [days[0], days[-1]]
+    assert spacing is not None
+    for side, direction in enumerate((-1, 1)):
+        day = ends[side] + direction
+        while 0 <= day < len(mended) and abs(day - ends[side]) <= 2 and abs(mended[day]) <= 4:
+            if not share_on(record.archived[[day]], spacing, record.step):
+                ends[side] = day
+            day += direction
+    return np.arange(ends[0], ends[1] + 1)
+
+
+def check_climate(record: Record, climate: Climate, partner: Daily | None) -> None:
+    """Flag values far beyond all others of their season.
+
+    `partner` holds the standard scores of the day's other extreme.
+    """
+    days = np.flatnonzero(abs(climate.expectation.scores(record.values)) >= _SUSPECT_OUTLIER - 1)
+    rarity, beyond = climate.rarity(record.values[days], days)
+    rare = (rarity >= _SUSPECT_OUTLIER) & (beyond >= _SUSPECT_GAP)
+    if not rare.any():
+        return
+    days, rarity, beyond = days[rare], rarity[rare], beyond[rare]
+    wrong = (rarity >= _OUTLIER) & (beyond >= _GAP)
+    wrong |= (
+        (rarity >= _EXPLAINED_OUTLIER)
+        & (beyond >= _EXPLAINED_GAP)
+        & _slipped(record, climate, days)
+    )
+    shared = shared_by(partner, days, record.values[days] - climate.normal[days])
+    wrong &= ~shared | (beyond >= _SHARED_GAP)
+    evidence = "It is {} standard deviations from the normal of {:v}."
+    record.flag(days, Check.climate, evidence, rarity, climate.normal[days], wrong=wrong)
+
+
+def shared_by(partner: Daily | None, days: Integers, departures: Daily) -> Mask:
+    """Marks the departures that the other extreme's standard scores share, within a day.
+
+    Foehn, or a pool of cold air, can lie over one station, but it moves both of its extremes.
+    """
+    if partner is None:
+        return np.zeros(len(days), np.bool_)
+    lags = np.arange(-1, 2)[:, None]
+    scores = partner[np.clip(days + lags, 0, len(partner) - 1)] * np.sign(departures)
+    return np.asarray((scores >= 2.5 + abs(lags)).any(axis=0))
+
+
+def _slipped(record: Record, climate: Climate, days: Integers) -> Mask:
+    """Marks the values that jump from the days on both sides, and that a slip would explain."""
+    values, normal, scale = record.values, climate.normal, climate.expectation.scale[days]
+    sides = np.clip([days - 1, days + 1], 0, len(values) - 1)
+    around = np.nan_to_num(values[sides] - normal[sides])
+    jump = abs(values[days] - normal[days] - around).min(axis=0)
+    mean = normal[days] + PERSISTENCE * around.mean(axis=0)
+    explained = (best_slips(values[days], days, mean, scale / 1.5)[0] >= 0) | is_zero(values[days])
+    return np.asarray(explained & (jump >= np.maximum(4 * scale, _GAP)))

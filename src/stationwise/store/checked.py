@@ -1,0 +1,124 @@
+"""The output folder of `check`, written and read part by part."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from stationwise.model.errors import InputError
+from stationwise.model.log import ReadLog
+from stationwise.model.series import DOUBTED, PASSED, REJECTED, Series, Site
+from stationwise.store.decoding import sites_in
+from stationwise.store.record import Record, checksum, read_record, verify
+from stationwise.store.series import decode_series
+from stationwise.store.tables import STATION_COLUMNS, read_csv
+
+FLAGS, SERIES, STATIONS, REVIEW = FILES = ("flags.csv", "series.csv", "stations.csv", "review.csv")
+_COUNTS = dict.fromkeys(("n", "wrong", "suspect"), "int64")
+_NAMES = {"station": "str", "element": "str"}
+_COLUMNS = {
+    FLAGS: _NAMES
+    | {"time": "str", "value": "float64", "check": "str", "verdict": "str", "likely": "float64"}
+    | {"evidence": "str", "unit": "str"},
+    SERIES: _NAMES | _COUNTS | {"neighbours": "int64"},
+    STATIONS: STATION_COLUMNS,
+    REVIEW: {"rank": "int64", "station": "str", **_COUNTS, "detail": "str"},
+}
+_VERDICTS = {"wrong": REJECTED, "suspect": DOUBTED, "right": PASSED}
+
+
+def part_file(part: str) -> str:
+    """Where a part's series lie in the folder."""
+    return f"checked/{part}.arrows"
+
+
+@dataclass(frozen=True)
+class SavedCheck:
+    """An output folder of `check`. What the user has changed in its tables holds."""
+
+    folder: Path
+    record: Record
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Read the folder's record."""
+        return cls(folder, read_record(folder))
+
+    @property
+    def parts(self) -> list[str]:
+        """Their names, in order."""
+        return list(self.record["parts"])
+
+    @property
+    def elements(self) -> list[str]:
+        """Those that it holds."""
+        return list(self.record["elements"])
+
+    @property
+    def log(self) -> ReadLog:
+        """How its data were first read."""
+        log = ReadLog.from_json(self.record)
+        if self._edited is not None:
+            log.assume(f"the verdicts are those of {self.folder / FLAGS}, which has been edited")
+        return log
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of `FILES`."""
+        table = read_csv(self.folder / name, _COLUMNS[name], "check")
+        if name == FLAGS:
+            time = pd.to_datetime(table["time"], format="ISO8601", errors="coerce")
+            self._refuse(table["time"], time.isna(), "is no date such as 1936-07-14")
+            table["time"] = time.astype("datetime64[s]")
+        return table
+
+    def series(self, part: str) -> list[Series]:
+        """One part's series, with their verdicts and sites."""
+        verify(self.folder, self.record, [part_file(part)])
+        stored = decode_series((self.folder / part_file(part)).read_bytes())
+        return [
+            replace(self._as_edited(one), site=self._sites.get(one.station, one.site))
+            for one in stored
+        ]
+
+    def of_stations(self, stations: Collection[str]) -> Iterator[Series]:
+        """The series of some stations. Only the parts that hold them are read."""
+        for part, (first, last) in self.record["parts"].items():
+            if any(first <= station <= last for station in stations):
+                yield from (one for one in self.series(part) if one.station in stations)
+
+    @cached_property
+    def _sites(self) -> dict[str, Site]:
+        return sites_in(self.table(STATIONS).drop_duplicates("station"))
+
+    @cached_property
+    def _edited(self) -> dict[tuple[str, str], pd.DataFrame] | None:
+        """Each series' rows of `flags.csv`, if that is no longer as it was written."""
+        path, stated = self.folder / FLAGS, self.record["files"].get(FLAGS)
+        if not stated or (path.is_file() and checksum(path) == stated):
+            return None
+        flags = self.table(FLAGS)
+        codes = flags["verdict"].str.strip().str.lower().map(_VERDICTS)
+        self._refuse(flags["verdict"], codes.isna(), "is not wrong, suspect or right")
+        known = pd.MultiIndex.from_frame(self.table(SERIES)[list(_NAMES)])
+        labels = pd.MultiIndex.from_frame(flags[list(_NAMES)])
+        both = flags["station"] + " " + flags["element"]
+        self._refuse(both, ~labels.isin(known), "is no station and element of this result")
+        return dict(iter(flags.assign(verdict=codes).groupby(list(_NAMES))))
+
+    def _as_edited(self, series: Series) -> Series:
+        if self._edited is None:
+            return series
+        verdict = np.full(len(series), PASSED, np.uint8)
+        if (rows := self._edited.get((series.station, series.element))) is not None:
+            places = pd.Index(series.time).get_indexer(rows["time"])
+            self._refuse(rows["time"].astype("str"), places < 0, "is the time of no value")
+            verdict[places] = rows["verdict"]
+        return replace(series, verdict=verdict)
+
+    def _refuse(self, cells: pd.Series, faulty: pd.Series | np.ndarray, problem: str) -> None:
+        for row, cell in cells[faulty].head(1).items():
+            raise InputError(f"{cell!r} {problem}.", str(self.folder / FLAGS), row + 2)
