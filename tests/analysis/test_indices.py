@@ -262,3 +262,16 @@ def test_a_season_of_counts_stays_whole_across_new_year():
         [2004, 31, False, 0],
     ]
     assert sw.count_days(frost[:20], unit="C", below="0C", months=7).empty
+
+
+def test_maxima_are_never_taken_for_the_minima_that_an_index_needs():
+    with pytest.raises(sw.StationwiseError, match="TMIN"):
+        sw.indices(pd.Series(1.5, DAYS, name="tmax"), index="FD", unit="C")
+
+
+def test_the_advice_for_a_second_unit_works():
+    table = pd.DataFrame({"tmax": 70 + DAYS.day, "prcp": DAYS.day / 100}, DAYS)
+    with pytest.raises(sw.StationwiseError, match=r'as in "prcp \(mm\)"'):
+        sw.indices(table, unit="F")
+    result = sw.indices(table.rename(columns={"prcp": "prcp (in)"}), unit="F")
+    assert result.indices.query("index == 'Rx1day'")["naive"].max() == pytest.approx(7.874)

@@ -1,13 +1,14 @@
 import errno
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.store.output import output_file, output_folder
 from stationwise.store.record import FORMAT_VERSION, read_record, write_record, write_whole
-from stationwise.store.tables import read_csv, write_csv
+from stationwise.store.tables import read_csv, write_csv, write_csv_tables
 from tests.daily_files import contents
 
 
@@ -163,3 +164,9 @@ def test_the_way_to_a_new_folder_may_be_indirect(tmp_path, out):
     for text in ("old", "new"):
         write_run(tmp_path / out, {"a.csv": text})
         assert (tmp_path / "real" / "a.csv").read_text() == text
+
+
+def test_empty_tables_add_nothing_to_a_csv_file(tmp_path):
+    rows = pa.table({"station": ["A"], "value": [1.5]})
+    write_csv_tables([rows[:0], rows, rows[:0], rows], tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_bytes() == b"station,value\nA,1.5\nA,1.5\n"

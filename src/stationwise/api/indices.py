@@ -29,6 +29,7 @@ from stationwise.io.locations import locate
 from stationwise.model.checks import span_of_years, whole_number
 from stationwise.model.errors import StationwiseError
 from stationwise.model.public import public
+from stationwise.model.series import PARTNERS
 from stationwise.pipeline import steps
 from stationwise.results.indices import Indices
 from stationwise.store import indices as store
@@ -108,7 +109,9 @@ def indices(
     """
     names = index_names(index)
     needed = sorted({one for name in names for one in INDICES[name].elements})
-    pipeline = pipeline_for(data, element or needed, options, stations)
+    # A lone element would be taken for what an only column holds, whatever that column's name.
+    read = {*needed, *filter(None, map(PARTNERS.get, needed))}
+    pipeline = pipeline_for(data, element or sorted(read), options, stations)
     lists = station_lists(stations, pipeline)
     choices = Choices(
         span_of_years("--baseline", baseline),

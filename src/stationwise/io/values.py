@@ -91,7 +91,7 @@ def build_piece(
     present = ~missing(numbers, measure.element, measure.scale, measure.missing, log)[order]
     taken, offsets = order[present], np.append(0, np.cumsum(present))[offsets]
     time, written = rows.time[taken], numbers[taken]
-    scale = measure.scale or _assumed_scale(rows, measure.element, written, time, log)
+    scale = measure.scale or _assumed_scale(rows, measure.element, written, time, options, log)
     quantity = quantity_of(measure.element)
     if quantity and quantity.unit.dimension != scale.unit.dimension:
         raise rows.source.error(wrong_unit(measure.element, scale.unit))
@@ -128,7 +128,9 @@ def given_scale(options: ReadOptions, element: str) -> Grid | None:
     return scale if quantity is None or quantity.unit.dimension == scale.unit.dimension else None
 
 
-def _assumed_scale(rows: Rows, element: str, numbers: Floats, time: Times, log: ReadLog) -> Grid:
+def _assumed_scale(
+    rows: Rows, element: str, numbers: Floats, time: Times, options: ReadOptions, log: ReadLog
+) -> Grid:
     """Celsius, where decimals rule out tenths and the summers rule out Fahrenheit."""
     quantity = quantity_of(element)
     if not len(numbers) or (quantity and quantity.unit.name in ("deg", "%")):
@@ -147,9 +149,13 @@ def _assumed_scale(rows: Rows, element: str, numbers: Floats, time: Times, log: 
             return parse_scale("C")
     usual = (quantity or AIR_TEMPERATURE).unit
     others = " or `--unit F`" if usual.name == "C" else ""
+    advice = f"Add `--unit {usual}`{others}, for example, or `--unit 0.1{usual}` for tenths."
+    if options.unit is not None:
+        # The one option already serves another column.
+        advice = f'State it in the column\'s name, as in "{element.lower()} ({usual})".'
     raise rows.source.error(
         f"Nothing tells the unit of {element}, whose values run from {lowest:g} to {highest:g}. "
-        f"Add `--unit {usual}`{others}, for example, or `--unit 0.1{usual}` for tenths."
+        + advice
     )
 
 

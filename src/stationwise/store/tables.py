@@ -39,7 +39,10 @@ def write_csv_tables(tables: Iterable[pa.Table], path: Path) -> None:
                 file.write(",".join(chunk.column_names).encode() + b"\n")
             quoting = "needed" if any(map(_needs_quotes, chunk.columns)) else "none"
             options = csv.WriteOptions(include_header=False, quoting_style=quoting)
-            csv.write_csv(chunk, file, options)
+            # For an empty batch, Arrow would write whatever its buffer holds.
+            batches = [batch for batch in chunk.to_batches() if len(batch)]
+            if batches:
+                csv.write_csv(pa.Table.from_batches(batches), file, options)
 
 
 def write_parquet_tables(tables: Iterable[pa.Table], path: Path) -> None:
