@@ -25,6 +25,9 @@ FEWEST_VALUES, PROMISING = 60, 6.0
 FEWEST_STRAYS, MANY_STRAYS = 10, 0.005
 # Or if a digit has this weight: the first where there are several sources or values a day.
 HEAVY_DIGIT, RULING_DIGIT = 1.5, 4.0
+# A digit with this weight takes three readings in four. So odd an observer is no simpler than a
+# mixture, which then need only fit better.
+SOLE_DIGIT = 7.5
 # The prior weight of a mixture that was found, against the archive's own step.
 MIXTURE_WEIGHT = 0.1
 # With a cue, a mixture fits a single protocol as well as that protocol does. This cost for each
@@ -204,13 +207,18 @@ class _Search:
         for part in parts:
             where = np.flatnonzero(part & self.counted)
             mixture = self.mixer.best(where) if len(where) >= FEWEST_VALUES else None
-            saved = self.cost @ (part[self.changes] & part[self.changes - 1])
-            prior = self.fit.states.prior
-            saved += np.log(prior[0] / prior[np.unique(self.path[where])]).sum()
-            to_beat = self.to_beat[where].sum(dtype=float) - saved
-            if mixture and mixture.score > to_beat + LEAST_GAIN + GAIN_PER_VALUE * len(where):
+            if mixture and self._convinces(mixture, part, where):
                 found.append(mixture)
         return sorted(found, key=lambda mixture: -mixture.sizes.sum())[:MOST_MIXTURES]
+
+    def _convinces(self, mixture: Mixture, part: Mask, where: Integers) -> bool:
+        """Whether the mixture beats the path, which pays for its changes and its states."""
+        taken, prior = np.unique(self.path[where]), self.fit.states.prior
+        to_beat = self.to_beat[where].sum(dtype=float) + np.log(prior[taken] / prior[0]).sum()
+        to_beat -= self.cost @ (part[self.changes] & part[self.changes - 1])
+        if (self.fit.preference[taken].max(axis=1) > SOLE_DIGIT).all():
+            return bool(mixture.likelihood > to_beat)
+        return bool(mixture.score > to_beat + LEAST_GAIN + GAIN_PER_VALUE * len(where))
 
     def chain(self, mixtures: list[Mixture]) -> _Chain:
         """The chain in which the `mixtures` compete with the single protocols."""

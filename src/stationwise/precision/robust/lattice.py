@@ -323,8 +323,7 @@ def _rescaled(
         unscaled = sample.misses(nominal, anchors).min() <= bar
         anchored = fits[chosen] and np.ptp(readings[fits]) <= WIDEST_ORIGIN and not unscaled
     else:
-        close = misses.min(axis=1) <= misses.min() + TOLERANCE
-        (agreeing,) = np.nonzero(whole & close & (abs(scales - sample.gravity) < GRAVITY_ERROR))
+        (agreeing,) = np.nonzero(whole & fits & (abs(scales - sample.gravity) < GRAVITY_ERROR))
         anchored = len(agreeing) == 1
         chosen = agreeing[0] if anchored else chosen
     return Lattice(Protocol(protocol, scale=f"{scales[chosen].clip(0.5, 2):.8f}"), bool(anchored))
