@@ -1,6 +1,6 @@
 """The robust method where protocols interleave, and the readings that the lattice search states.
 
-    python -m benchmarks.accuracy_interleaved [--records 20] [--unmixed 300] [--first-seed 1000000]
+    python -m benchmarks.accuracy_interleaved [--records 20] [--unmixed 300] [--first-seed 3000000]
 
 The truth for Chicago comes from each report's own text, and that for Atlanta from its minute.
 """
@@ -182,7 +182,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=20)
     parser.add_argument("--unmixed", type=int, default=300)
-    parser.add_argument("--first-seed", type=int, default=1_000_000)
+    parser.add_argument("--first-seed", type=int, default=3_000_000)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.records)
     header = ["Record", "Values", "Right width", "Mean probability", "Right, or in doubt"]

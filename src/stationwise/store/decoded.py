@@ -86,7 +86,7 @@ def _describe(one: DecodedSeries) -> dict[str, Any]:
 
 
 def _rebuild(stored: dict[str, Any], part: Ragged, span: slice) -> DecodedSeries:
-    columns = {name: column[span] for name, column in part.columns.items()}
+    columns: dict[str, Any] = {name: column[span] for name, column in part.columns.items()}
     series = Series(
         stored["station"],
         stored["element"],
