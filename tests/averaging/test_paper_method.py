@@ -149,4 +149,5 @@ def test_stations_far_outside_the_region_keep_sound_baselines():
     np.testing.assert_allclose(
         paper_result.stations["baseline"], robust.stations["baseline"], atol=0.3
     )
-    assert (paper_result.monthly["temperature"] - robust.monthly["temperature"]).abs().mean() < 0.3
+    normals = [r.monthly["temperature"] - r.monthly["anomaly"] for r in (paper_result, robust)]
+    np.testing.assert_allclose(*normals, atol=0.3)

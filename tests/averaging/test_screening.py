@@ -7,7 +7,15 @@ import pytest
 import stationwise as sw
 from stationwise.geo.region import box
 from stationwise.simulate.worlds import invented_layout
-from tests.averaging.small_networks import FIRST_YEAR, LAST_YEAR, PLAIN, Records, run, world
+from tests.averaging.small_networks import (
+    FIRST_YEAR,
+    LAST_YEAR,
+    PLAIN,
+    Records,
+    run,
+    simulated,
+    world,
+)
 
 GREAT_PLAINS = [(39.5, -98.9, 520), (41, -96, 350), (37, -100, 720), (43, -99, 600), (36, -97, 290)]
 POLAND = [(52.2, 21, 100), (50.1, 19.9, 240), (53.1, 18, 70), (51.2, 22.6, 200), (51.1, 17, 120)]
@@ -169,3 +177,11 @@ def test_reversed_seasons_that_no_lost_sign_explains_are_pointed_out():
     result = averaged(records)
     assert len(result.stations) == 5
     assert any("warmest in their winter" in note for note in result.notes)
+
+
+def test_a_daily_range_is_not_taken_for_a_temperature():
+    records = simulated(10, complete=True)
+    records.values = np.random.default_rng(0).normal(8, 1, records.values.shape)
+    records.values[3] += 5 * np.cos(np.arange(480) * np.pi / 6)
+    assert len(run(records, breaks=False).stations) == 9
+    assert len(run(records.network(element="DTR"), breaks=False).stations) == 10
