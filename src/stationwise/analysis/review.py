@@ -91,8 +91,7 @@ def _unexplained_changes(one: DecodedSeries) -> Iterator[tuple[int, str]]:
     ]
     if silent:
         told = [
-            f"{one.protocols[before.protocol]} to {one.protocols[after.protocol]} "
-            f"at {_when(one, after)}"
+            f"{one.name_of(before)} to {one.name_of(after)} at {_when(one, after)}"
             for before, after in silent[:_CHANGES_SPELT_OUT]
         ]
         if len(silent) > len(told):
@@ -111,10 +110,11 @@ def _source_changes(one: DecodedSeries, before: Era, after: Era) -> bool:
 
 
 def _airport_fault(one: DecodedSeries) -> Iterator[tuple[int, str]]:
-    eras = [era for era in one.eras if one.protocols[era.protocol].name == "1F-trunc"]
+    truncated = [number for number in one.followed if one.protocols[number].name == "1F-trunc"]
+    eras = [era for era in one.eras if truncated and truncated[0] in era.shares]
     if eras:
         lookup = one.lookup
-        faulty = (lookup.protocol == eras[0].protocol) & ~lookup.off_lattice & (lookup.reading < 32)
+        faulty = (lookup.protocol == truncated[0]) & ~lookup.off_lattice & (lookup.reading < 32)
         since = _when(one, eras[0])
         yield int(one.tally @ faulty), f"0.1 C too warm below freezing from {since}"
 

@@ -151,12 +151,16 @@ def _count_protocols(one: DecodedSeries, counts: Counter[tuple[str, str, int | N
     starts = np.searchsorted(time, np.arange(first, last + 2).astype(time.dtype))
     first_year = int(first.astype(int)) + 1970
     for era in one.eras:
-        name = one.protocols[era.protocol].name
         within = np.minimum(np.maximum(starts, era.start), era.stop)
-        sizes = within[1:] - within[:-1]
-        years = sizes.nonzero()[0]
-        for year, size in zip((years + first_year).tolist(), sizes[years].tolist(), strict=True):
-            counts[element, name, year if one.series.dated else None] += size
+        for number in era.shares:
+            name, before = one.protocols[number].name, within
+            if era.mixture:
+                own = np.flatnonzero(one.protocol_at(slice(era.start, era.stop)) == number)
+                before = own.searchsorted(within - era.start)
+            sizes = before[1:] - before[:-1]
+            for year in sizes.nonzero()[0].tolist():
+                key = element, name, first_year + year if one.series.dated else None
+                counts[key] += int(sizes[year])
 
 
 def _shares(counts: pd.DataFrame, within: list[str]) -> pd.DataFrame:
