@@ -41,8 +41,10 @@ def test_a_clean_network_has_nothing_wrong_and_little_suspect(tables, neighbours
 @pytest.mark.parametrize(
     ("slip", "days", "check"),
     [
+        (lambda x: x * 1.8 + 32, JULY, "wrong unit"),
         (lambda x: x * 1.8 + 32, slice("1995-01-01", "1995-02-15"), "wrong unit"),
         (lambda x: (x - 32) / 1.8, JULY, "wrong unit"),
+        (lambda x: x * 10, slice("1995-07-10", "1995-07-10"), "decimal slip"),
         (lambda x: x / 10, slice("1995-07-10", "1995-07-10"), "decimal slip"),
         (lambda x: -x, slice("1995-07-10", "1995-07-10"), "wrong sign"),
     ],
@@ -54,7 +56,9 @@ def test_a_slip_is_wrong_and_its_true_value_is_named(tables, slip, days, check, 
     found = rows(flags, "TMAX", days)
     assert set(found["check"]) == {check}
     assert set(found["verdict"]) == {"wrong"}
-    np.testing.assert_allclose(found["likely"], true, atol=0.51)
+    np.testing.assert_allclose(
+        found["likely"], true, atol=0.51 if check == "decimal slip" else 0.11
+    )
     assert len(wrong(flags)) == len(true)
 
 

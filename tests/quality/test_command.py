@@ -174,3 +174,27 @@ def test_other_series_pass_through_untouched():
         assert sw.decode(data, **options).series["n"].item() == 600
         with pytest.raises(sw.StationwiseError, match="nothing to check"):
             sw.check(data, **options)
+
+
+def test_an_unchecked_series_does_not_keep_its_impossible_values(table):
+    hours = pd.date_range("2001-01-01", periods=100, freq="h")
+    hourly = pd.DataFrame({"station": "H", "date": hours, "tmax (C)": [10.5] * 99 + [250.0]})
+    checked = sw.check(pd.concat([table.query("station == 'B'"), hourly]))
+    assert checked.log.left_out["impossible values"] == 1
+    assert sw.decode(checked).values["archived"].max() < 65
+
+
+def test_a_folder_keeps_its_verdicts_among_other_input(table, folder, tmp_path):
+    table.query("station == 'B'").assign(station="G").to_csv(tmp_path / "more.csv", index=False)
+    assert sw.decode([folder, tmp_path / "more.csv"]).log.left_out[LEFT_OUT] == WITH_NEIGHBOURS
+
+
+def test_impossible_values_in_files_are_explained_and_never_kept(table, tmp_path):
+    slipped = table.query("station == 'B'").set_index("date")
+    true = slipped.loc["1994-06-01":"1994-09-30", "tmax (C)"].copy()
+    slipped.loc[true.index, "tmax (C)"] = (true * 1.8 + 32).round()
+    slipped.to_csv(tmp_path / "slipped.csv")
+    checked = sw.check(tmp_path / "slipped.csv")
+    wrong = checked.flags.query("verdict == 'wrong'")
+    assert wrong["likely"].tolist() == true.tolist()
+    assert sw.decode(checked, check=False).values["archived"].max() <= 65

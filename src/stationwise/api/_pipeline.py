@@ -56,7 +56,7 @@ def pipeline_for(
 ) -> Pipeline:
     """Sort the options by what they are for, and refuse those that cannot apply to `data`.
 
-    For `checking`, every element is read by default.
+    For `checking`, rain is read by default too, and impossible values are kept to be explained.
     """
     given = {name: value for name, value in options.items() if value is not None}
     running = {name: given.pop(name) for name in _OF_RUNNING if name in given}
@@ -82,10 +82,6 @@ def pipeline_for(
         _refuse(of_data, "cannot apply to a result that is already decoded")
         held = earlier if len(saved) <= 1 else paths
     elif paths:
-        if len(paths) > 1 and "check" in map(written_by, paths):
-            raise StationwiseError(
-                "A result of check cannot be joined with other input. Give it alone."
-            )
         if all(written_by(path) in ("check", "decode") for path in paths):
             _refuse(of_data, "cannot apply to a result that is already checked")
             held = SavedCheck.open(paths[0]) if len(paths) == 1 else paths
@@ -93,12 +89,10 @@ def pipeline_for(
     else:
         if isinstance(data, Series) or _all_are(data, Series):
             _refuse(of_data, "cannot apply to series that are already read")
-        of_memory: dict[str, Any] = {name: given[name] for name in of_data} | {
-            "everything": checking and not element
-        }
+        of_memory: dict[str, Any] = {name: given[name] for name in of_data} | {"checking": checking}
         held = series_from(data, element=element, **of_memory)
     table_options = {name: value for name, value in given.items() if name != "station"}
-    reading = ReadOptions.of(element=element, everything=checking and not element, **table_options)
+    reading = ReadOptions.of(element=element, checking=checking, **table_options)
     settings = _settings(earlier.settings if earlier is not None else Settings(), asked)
     return Pipeline(held, reading, settings, paths, given, **running)
 
@@ -130,9 +124,7 @@ def _with_folders(data: Any) -> Any:
 def _as_read(checked: Checked, element: Elements, checking: bool) -> SeriesList:
     """The series of a result of `check` that would have been read from its files."""
     series = checked.series_of()
-    usual = ReadOptions.of(element=element, everything=checking and not element).choose(
-        {x.element for x in series}
-    )
+    usual = ReadOptions.of(element=element, checking=checking).choose({x.element for x in series})
     return SeriesList(tuple(x for x in series if element or x.element in usual), log=checked.log)
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from stationwise.io.lattice import converted
-from stationwise.io.piece import PER_VALUE, SECONDS, Origin, Piece
+from stationwise.io.piece import SECONDS, Origin, Piece
 from stationwise.model.arrays import Mask
 from stationwise.model.errors import InputError
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
-from stationwise.model.series import Series
+from stationwise.model.series import PER_VALUE, Series
 
 REPEATED = "repeats of a value on the same date"
 DISAGREEING = "values on duplicate dates that disagree"
@@ -152,7 +152,8 @@ def _on_one_grid(parts: list[tuple[Series, tuple[Origin, ...]]], log: ReadLog) -
 
 
 def as_piece(series: Series) -> Piece:
-    """A Series as a piece of one run."""
+    """A Series as a piece of one run, with any values that it has set aside."""
+    series = series.whole()
     columns = {name: getattr(series, name) for name in PER_VALUE}
     piece = Piece(
         series.element, series.grid, [series.station], np.array([0, len(series)]), **columns

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, Self
 
 from stationwise.io.elements import INSTRUMENT_TEMPERATURES
-from stationwise.io.piece import ESTIMATED, FIRST_YEAR, LAST_YEAR
+from stationwise.io.piece import ESTIMATED, FIRST_YEAR, IMPOSSIBLE_VALUES, LAST_YEAR
 from stationwise.io.sources import Source
 from stationwise.model.arrays import Mask
 from stationwise.model.checks import whole_number
@@ -42,6 +42,8 @@ class ReadOptions:
     """Keep estimated values, and do not look for the archive's step, as only decoding must."""
     everything: bool = False
     """Read every element that has a known unit."""
+    checking: bool = False
+    """Read rain by default too, and keep impossible values for the checks to explain."""
 
     @classmethod
     def of(cls, *, element: str | Sequence[str] | None = None, **options: Any) -> Self:
@@ -88,7 +90,8 @@ class ReadOptions:
 
     def counted(self, faults: Mapping[str, Mask]) -> dict[str, Mask]:
         """The faults that count: an estimate misleads decoding, but serves an average."""
-        return {why: rows for why, rows in faults.items() if why != ESTIMATED or not self.averaging}
+        excused = {ESTIMATED: self.averaging, IMPOSSIBLE_VALUES: self.checking}
+        return {why: rows for why, rows in faults.items() if not excused.get(why)}
 
     def pick(
         self,
@@ -107,7 +110,14 @@ class ReadOptions:
 
     def choose(self, available: Collection[str]) -> list[str]:
         """Which of a file's elements to read: by default its best temperatures, or else all."""
-        return list(available) if self.everything else self.usual(available)
+        usual = self.usual(available)
+        more = available if self.everything else ["PRCP"] * self.reads_more
+        return [element for element in available if element in usual or element in more]
+
+    @property
+    def reads_more(self) -> bool:
+        """Whether elements beyond the `usual` ones are read, where they need no options."""
+        return self.everything or (self.checking and not self.elements)
 
     def usual(self, available: Collection[str]) -> list[str]:
         """The elements that are read unless `everything` is."""

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stationwise.io.elements import UPPER_AIR_TEMPERATURE, quantity_of
-from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Times
+from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Singles, Times
 from stationwise.model.grid import Grid
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
-from stationwise.model.series import Series, Site
+from stationwise.model.series import PER_VALUE, Series, Site
 
 FAILED_CONTROL = "values that failed the source's quality control"
 ESTIMATED = "values that the source estimated or filled in"
@@ -27,7 +27,6 @@ FIRST_YEAR, LAST_YEAR = 1600, 2500
 """Before the thermometer and beyond climate projections: such a year is a typing error."""
 MONTHS = np.dtype("datetime64[M]")
 SECONDS = np.dtype("datetime64[s]")
-PER_VALUE = ("time", "counts", "source", "trace")
 _NO_SITE = Site()
 
 
@@ -63,6 +62,8 @@ class Piece:
     level: float | None = None
     sites: Mapping[str, Site] = field(default_factory=dict)
     origins: tuple[Origin, ...] = ()
+    verdict: Bytes | None = None
+    shift: Singles | None = None
 
     def __len__(self) -> int:
         return len(self.counts)

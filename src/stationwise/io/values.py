@@ -29,6 +29,8 @@ from stationwise.model.series import Site
 
 TOLERATED_SHARE = 0.02
 """Faults in more of a column than this mean a wrong reading of it, not typing errors."""
+_SHARE_FOR_CHECKS = 1 / 3
+"""So much may be a spell in another unit, which `check` can explain."""
 ELEMENT_OF_DIMENSION = {
     "temperature": "TOBS",
     "length": "PRCP",
@@ -101,7 +103,9 @@ def build_piece(
     sound = ~np.logical_or.reduce(list(marks.values()))
     if quantity:
         marks[IMPOSSIBLE_VALUES] = impossible = quantity.excludes(written, scale)
-        _refuse_many(rows, measure.element, scale, numbers, taken[impossible & sound], len(taken))
+        faulty = taken[impossible & sound]
+        if not options.checking or len(faulty) > _SHARE_FOR_CHECKS * len(taken):
+            _refuse_many(rows, measure.element, scale, numbers, faulty, len(taken))
         sound &= ~impossible
     if scale.unit.dimension == "length":
         coded = _coded_traces(values, sound, scale)
@@ -117,7 +121,7 @@ def build_piece(
     counts = np.rint(steps.clip(-_LARGEST_COUNT, _LARGEST_COUNT)).astype(np.int32)
     source = None if source is None else source[taken]
     piece = Piece(measure.element, grid, rows.stations, offsets, time, counts, source, trace)
-    return replace(piece, sites=rows.sites).without(log, marks)
+    return replace(piece, sites=rows.sites).without(log, options.counted(marks))
 
 
 def given_scale(options: ReadOptions, element: str) -> Grid | None:

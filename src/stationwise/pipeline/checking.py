@@ -17,7 +17,7 @@ from stationwise.quality.record import Record
 from stationwise.quality.station import Station
 from stationwise.quality.summary import flag_counts
 from stationwise.quality.tables import flags_table
-from stationwise.quality.verdicts import by_station, with_verdicts
+from stationwise.quality.verdicts import by_station, with_verdicts, without_impossible
 from stationwise.store.checked import part_file
 from stationwise.store.parts import Part
 from stationwise.store.series import encode_series
@@ -53,7 +53,10 @@ def check_batch(series: SeriesList, part: Part) -> None:
     for one in whole:
         if one not in records:
             part.log.kept["values that are not daily temperature or rain, unchecked"] += len(one)
-    checked = [with_verdicts(records[one]) if one in records else one for one in whole]
+    checked = [
+        with_verdicts(records[one]) if one in records else without_impossible(one, part.log)
+        for one in whole
+    ]
     flags = flags_table(records[one] for one in whole if one in records)
     part.files = {part_file(part.name): encode_series(checked)}
     part.tables = {"flags": flags, "counts": flag_counts(flags)}

@@ -167,6 +167,6 @@ def _parse_saved(saved: SavedDecoding | SavedCheck, part: str, options: ReadOpti
     chosen = (
         options.choose(saved.elements) if isinstance(saved, SavedCheck) else options.wanted or held
     )
-    pieces = [as_piece(one.whole()) for one in series if one.element in chosen]
+    pieces = [as_piece(one) for one in series if one.element in chosen]
     log.leave_out(UNWANTED, not pieces, f"{saved.folder} holds {', '.join(held)}")
     return pieces, log

@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stationwise.io.joining import alike, gathered
-from stationwise.io.piece import PER_VALUE, Origin, Piece
+from stationwise.io.piece import Origin, Piece
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
-from stationwise.model.series import Site
+from stationwise.model.series import PER_VALUE, Site
 from stationwise.store.ragged import Ragged, grid_from_json, grid_to_json
 from stationwise.store.record import write_whole
 

@@ -163,7 +163,7 @@ class Station:
 
 def _out_of_bounds(record: Record) -> np.ndarray:
     least, most = rain.WORLD_RECORDS if record.is_rain else temperature.WORLD_RECORDS
-    return np.asarray((record.archived < least - 0.5) | (record.archived > most + 0.5))
+    return np.asarray((record.archived < least) | (record.archived > most))
 
 
 def _check_bounds(record: Record) -> None:

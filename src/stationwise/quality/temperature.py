@@ -12,7 +12,8 @@ from stationwise.quality.lattice import plain_lattice
 from stationwise.quality.record import Check, Daily, Record
 from stationwise.quality.slips import UNIT_SLIPS, Slip, best_slips, is_zero
 
-WORLD_RECORDS = (-89.2, 56.7)
+WORLD_RECORDS = (-89.7, 57.2)
+"""Half a degree beyond -89.2 and 56.7 C, for rounding."""
 PERSISTENCE = 0.7
 """The usual correlation of an anomaly with that of the day before."""
 # An outlier is wrong if it is so many standard deviations from the normal, and so many degrees

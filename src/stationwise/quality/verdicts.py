@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stationwise.io.elements import quantity_of
+from stationwise.io.joining import as_piece
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 from stationwise.model.series import DOUBTED, PASSED, REJECTED, UNCHECKED, Series
 from stationwise.quality.record import Record
@@ -54,10 +54,14 @@ def with_wrong(series: Series) -> Series:
     """A series with all its values but the impossible ones, which only `check` reads at all."""
     if series.verdict is None and series.rejected is None:
         return series
-    whole, quantity = replace(series.whole(), verdict=None), quantity_of(series.element)
-    if quantity is None or series.level is not None:
-        return whole
-    return whole.select(~quantity.excludes(whole.counts, whole.grid))
+    return without_impossible(replace(series.whole(), verdict=None), ReadLog())
+
+
+def without_impossible(series: Series, log: ReadLog) -> Series:
+    """A series as every command but `check` reads it."""
+    piece = as_piece(series)
+    (possible,) = piece.without(log, piece.impossible()).series()
+    return replace(possible, dated=series.dated)
 
 
 def first_reading(log: ReadLog) -> ReadLog:

@@ -37,7 +37,7 @@ def choose_daily(
     only when a single file is read.
     """
     measured = [element for element in held if quantity_of(element)]  # No weather types or times.
-    extremes = [element for element in measured if element in _EXTREMES]
+    extremes = [x for x in measured if x in _EXTREMES or (options.checking and x == "PRCP")]
     as_usual = options.elements or options.everything or (source.alone and not extremes)
     return options.pick(measured, source, log, None if as_usual else extremes)
 
@@ -57,7 +57,8 @@ def daily_marks(element: str, flags: Bytes, log: ReadLog) -> tuple[dict[str, Mas
     return faults, measurement == ord("T")
 
 
-def apply_daily_flags(piece: Piece, flags: Bytes, log: ReadLog) -> Piece:
+def apply_daily_flags(piece: Piece, flags: Bytes, options: ReadOptions, log: ReadLog) -> Piece:
     """Keep the source flags and the traces, and leave out what cannot be used."""
     faults, trace = daily_marks(piece.element, flags, log)
-    return replace(piece, source=flags[2], trace=trace).without(log, faults | piece.impossible())
+    faults |= options.counted(piece.impossible())
+    return replace(piece, source=flags[2], trace=trace).without(log, faults)

@@ -57,7 +57,7 @@ def read_dly(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pie
     lines = _DLY.lines(source)
     for element in ghcn.choose_daily(lines.elements, source, options, log):
         piece, flags = lines.slots(_DLY, element, ghcn.daily_grid(element), lines.of(element))
-        yield ghcn.apply_daily_flags(piece, flags, log)
+        yield ghcn.apply_daily_flags(piece, flags, options, log)
 
 
 def read_rows(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
@@ -66,7 +66,7 @@ def read_rows(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
         source = replace(source, content=b"\n" + source.content[header.end() :])
     lines = _Lines(source, 0, _SHORTEST_ROW, _ROW_ELEMENT)
     for element in ghcn.choose_daily(lines.elements, source, options, log):
-        yield ghcn.apply_daily_flags(*lines.rows(element), log)
+        yield ghcn.apply_daily_flags(*lines.rows(element), options, log)
 
 
 def read_monthly(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:

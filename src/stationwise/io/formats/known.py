@@ -81,7 +81,7 @@ _TAKES = {
 }
 _FIXED_UNITS = {name for name in _TAKES if "unit" not in _TAKES[name]}
 _FIXED_UNITS.update(layout.name for layout in LAYOUTS)
-_FOR_ALL_FORMATS = ("elements", "averaging", "everything")
+_FOR_ALL_FORMATS = ("elements", "averaging", "everything", "checking")
 
 
 def given_options(options: ReadOptions) -> list[str]:

@@ -68,7 +68,7 @@ def read_any_table(
         try:
             yield _piece(part, rows_of(part), at, element, options, log)
         except InputError as error:
-            if element in usual or not options.everything:
+            if element in usual or not options.reads_more:
                 problem = f"{error.problem} Also, {unread}." if unread else error.problem
                 raise InputError(problem, error.file, error.line) from None
             log.leave_out(NEED_OPTIONS, 1, str(error))

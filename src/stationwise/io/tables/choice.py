@@ -90,7 +90,7 @@ def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str
     if options.elements == ("TAVG",) and "TAVG" not in held and names.ANY_TEMPERATURE in held:
         held["TAVG"] = held.pop(names.ANY_TEMPERATURE)
     chosen = options.choose(held)
-    if options.everything:
+    if options.reads_more:
         usual = options.usual(held)
         chosen = [element for element in chosen if element in usual or len(held[element]) == 1]
     if set(chosen).intersection(options.elements or chosen):
