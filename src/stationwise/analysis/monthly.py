@@ -80,7 +80,7 @@ class Means:
                 position = int(np.searchsorted(self.month, month[0]))
                 if 0 < position < len(self.month):
                     before = one.eras[one.eras.index(era) - 1]
-                    names = one.protocols[before.protocol].name, one.protocols[era.protocol].name
+                    names = one.name_of(before), one.name_of(era)
                     found.setdefault(int(self.month[position]), names)
         return dict(sorted(found.items()))
 

@@ -33,7 +33,7 @@ def finding(decoding: Decoding) -> str:
     changed = f"{mixed:,}" if mixed else "none"
     return (
         f"Of {values}, {words.listed([first.replace(' in ', ' were read in ', 1), *others])}; "
-        f"the correction {effect}. The observing practice changed in {changed} of "
+        f"the correction {effect}. More than one observing practice appears in {changed} of "
         f"{words.counted(len(decoding.series), 'series')}."
     )
 
