@@ -8,7 +8,7 @@ from stationwise.analysis.decoding import Decoding
 from stationwise.model.log import ReadLog
 from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
-from stationwise.store.decoding import part_files
+from stationwise.store.decoding import HOMOGENISED_DAYS, part_files
 from stationwise.store.record import write_record, write_whole
 
 STATIONS_IN_PART = 8
@@ -20,7 +20,7 @@ def write_days(
 ) -> None:
     """Save the series, which are in order of station, as a decoding within `folder`."""
     stations = [list(its) for _, its in groupby(decoded, lambda one: one.series.station)]
-    days, parts = folder / "days", list[str]()
+    days, parts = folder / HOMOGENISED_DAYS, list[str]()
     for start in range(0, len(stations), STATIONS_IN_PART):
         batch = [one for its in stations[start : start + STATIONS_IN_PART] for one in its]
         parts.append(f"part-{len(parts):06d}")

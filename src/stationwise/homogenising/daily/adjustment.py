@@ -7,9 +7,6 @@ from stationwise.homogenising.daily.moments import LONGEST_MONTH, shapes
 from stationwise.homogenising.daily.steps import Steps
 from stationwise.model.arrays import Floats, Integers, Singles
 
-# Each round gains a factor of the slope of the adjustment, which is a tenth or so.
-_INVERSION_ROUNDS = 2
-
 
 def adjustment(
     anomalies: Anomalies, row: int, steps: Steps, first_days: Integers
@@ -36,11 +33,17 @@ def adjustment(
     def shapes_at(degrees: Singles) -> Singles:
         return shapes(degrees / spread, uniform_filter1d(degrees / spread, LONGEST_MONTH))
 
-    # The shapes are functions of the anomaly that the neighbours would have had.
-    own, common = by_day(cycles), anomaly
-    for _ in range(_INVERSION_ROUNDS):
-        common = anomaly - np.einsum("sd,sd->d", own, shapes_at(common))
-    shape = shapes_at(common)
-    shift[earlier] = np.einsum("sd,sd->d", by_day(cycles[-1] - cycles), shape)
-    variance[earlier] = np.einsum("sd,sd->d", by_day(steps.variances()), shape**2)
+    def difference(table: Floats, start: Singles, towards: float) -> Singles:
+        """From the neighbours. It depends on the anomaly midway, which a first guess gives."""
+        coefficients = by_day(table)
+        guess = np.einsum("sd,sd->d", coefficients, shapes_at(start))
+        return np.asarray(
+            np.einsum("sd,sd->d", coefficients, shapes_at(start + towards * guess / 2))
+        )
+
+    # From the station as it was to its neighbours, and from them to the station as it is.
+    then = difference(cycles, anomaly, towards=-1)
+    now = difference(np.broadcast_to(cycles[-1], cycles.shape), anomaly - then, towards=1)
+    shift[earlier] = now - then
+    variance[earlier] = np.einsum("sd,sd->d", by_day(steps.variances()), shapes_at(anomaly) ** 2)
     return shift, variance

@@ -1,8 +1,8 @@
 """How each break changed the distribution of a station's days, season by season.
 
-A station differs from its neighbours by a sum of `shapes` of the day's anomaly, whose coefficients
-follow annual harmonics. At each break the coefficients step. The steps are fitted to the monthly
-moments under a normal prior, which shrinks each coefficient to what the data support.
+A station differs from its neighbours by a sum of `shapes` of the anomaly midway between them, whose
+coefficients follow annual harmonics. At each break the coefficients step. The steps are fitted to
+the monthly moments under a normal prior, which shrinks each coefficient to what the data support.
 """
 
 from collections.abc import Sequence
@@ -99,7 +99,7 @@ class Steps:
         at, breaks = _SHAPE.searchsorted(shape), np.arange(len(self.proposed))
         return -self.terms[:-1, at], self.covariance[breaks, at, breaks, at]
 
-    def evidence(self, priors: Floats) -> Floats:
+    def evidence(self) -> Floats:
         """(priors, breaks): the log Bayes factor of each break against no step there.
 
         The fit must have been made with the widest prior, whose part is taken out again.
@@ -107,9 +107,9 @@ class Steps:
         breaks = np.arange(len(self.proposed))
         precision = np.linalg.inv(self.covariance[breaks, :, breaks])
         score = (precision @ self.terms[:-1, :, None])[None]
-        precision = precision + np.eye(_TERMS) * (1 / priors - 1 / _VARIANCE)[:, None, None]
+        precision = precision + np.eye(_TERMS) * (1 / _PRIORS - 1 / _VARIANCE)[:, None, None]
         distance = np.sum(score * np.linalg.solve(precision, score), axis=(2, 3))
-        volume = np.linalg.slogdet(precision)[1] + np.log(priors).sum(axis=1, keepdims=True)
+        volume = np.linalg.slogdet(precision)[1] + np.log(_PRIORS).sum(axis=1, keepdims=True)
         return np.asarray((distance - volume) / 2)
 
 
@@ -122,7 +122,9 @@ def fit_steps(
     """Fit each station in turn against the others as they stand, and drop the weak steps."""
     season = timeline.month_season
     fits = [_start(proposal, len(season)) for proposal in proposals]
-    responses = [near.mean(moments.response) for near in neighbours]
+    # Regressed on either side alone, a difference would take that side's noise for a slope.
+    sides = zip(moments.response, neighbours, strict=True)
+    responses = [(own + near.mean(moments.response)) / 2 for own, near in sides]
     pairs = zip(moments.values, fits, responses, strict=True)
     cleared = np.array([own - _effect(fit, response, season) for own, fit, response in pairs])
     for round_ in range(2 * ROUNDS):
@@ -232,7 +234,8 @@ class _Sums:
 def _pruned(fit: Steps, sums: _Sums, certain: Mask) -> Steps:
     """Drop the weakest step and refit, until all have evidence enough."""
     while len(fit.proposed):
-        evidence = np.where(certain[fit.proposed], np.inf, fit.evidence(_VARIANCE[None])[0])
+        evidence = np.logaddexp.reduce(fit.evidence()) - np.log(len(_PRIORS))
+        evidence[certain[fit.proposed]] = np.inf
         if evidence.min() >= LEAST_EVIDENCE:
             break
         fit = sums.solve(np.delete(fit.proposed, evidence.argmin()))
@@ -241,6 +244,6 @@ def _pruned(fit: Steps, sums: _Sums, certain: Mask) -> Steps:
 
 def _simplified(fit: Steps, sums: _Sums) -> Steps:
     """Refit with each break's priors weighed by their evidence, so a plain shift stays plain."""
-    evidence = fit.evidence(_PRIORS).T
+    evidence = fit.evidence().T
     odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
     return sums.solve(fit.proposed, odds @ _PRIORS / odds.sum(axis=1, keepdims=True))
