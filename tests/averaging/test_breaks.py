@@ -93,3 +93,38 @@ def test_candidate_breaks_need_less_evidence_and_show_their_cause():
     real = announced["station"] < "SIM00020"
     assert (announced["cause"][real] == "precision").sum() >= len(unannounced) + 4
     assert (~real).sum() <= 2
+
+
+def test_a_rejected_break_is_neither_listed_nor_adjusted(records):
+    records.values[6, at(1972, 5) :] += 1
+    result = run(records, records.dates((6, 1972, 1), decision="reject"))
+    assert "SIM00006" not in set(result.breaks["station"])
+    station = result.adjusted.query("station == 'SIM00006'")
+    assert (station["adjusted"] - station["observed"]).abs().max() < 0.15
+
+
+def test_a_possible_break_is_cut_only_where_the_level_moves(records):
+    records.values[6, at(1972, 5) :] += 0.5
+    listed = records.dates((6, 1972, 5), (7, 1965, 1), decision="possible")
+    found = run(records, listed).breaks[["station", "year", "month", "cause"]]
+    assert found.to_numpy().tolist() == [["SIM00006", 1972, 5, "history"]]
+
+
+def test_another_elements_break_is_only_possible(records):
+    assert run(records, records.dates((7, 1965, 1), element="TMIN")).breaks.empty
+    assert len(run(records, records.dates((7, 1965, 1), element="TAVG")).breaks) == 1
+
+
+def test_kept_breaks_of_one_year_and_of_the_first_year_all_cut(records):
+    records.values[3, at(1960, 3) : at(1960, 10)] += 4
+    found = run(records, records.dates((3, 1951, 7), (3, 1960, 3), (3, 1960, 10))).breaks
+    assert found["month"].tolist() == [7, 3, 10]
+    assert found["size"].to_numpy() == pytest.approx([0, 4, -4], abs=0.8)
+
+
+def test_the_unadjusted_series_is_the_average_without_breaks():
+    records = simulated(20, faults=Faults(years_between_steps=17, step_mean=-0.4))
+    adjusted, whole = run(records).annual, run(records, breaks=False).annual
+    assert whole["unadjusted"].equals(whole["anomaly"])
+    assert rms(adjusted["unadjusted"] - whole["anomaly"]) < 0.01
+    assert rms(adjusted["anomaly"] - whole["anomaly"]) > 0.1

@@ -51,7 +51,8 @@ def at_stations(stations: pd.DataFrame) -> Region:
     latitude, longitude = (
         stations[name].to_numpy(np.float64) for name in ("latitude", "longitude")
     )
-    return Region(FINEST_STEP, latitude, longitude, np.ones(len(stations)), "the stations")
+    levels = np.tile(np.nan_to_num(stations["elevation"].to_numpy(np.float64)), (2, 1))
+    return Region(FINEST_STEP, latitude, longitude, np.ones(len(stations)), "the stations", levels)
 
 
 def solve_stations(

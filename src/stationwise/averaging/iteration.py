@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stationwise.averaging.breaks.cuts import station_months
-from stationwise.averaging.breaks.model import BreakModel
+from stationwise.averaging.breaks.model import PASSES, BreakModel
 from stationwise.averaging.breaks.noise import residual_noise
 from stationwise.averaging.fit import Fit, Solver
 from stationwise.averaging.panel import Segments
@@ -23,10 +23,6 @@ LOOSE_TOLERANCE = 4e-3
 """The same for the solves that only serve to find breaks and weights."""
 UNBROKEN_PASSES = 3
 """The first passes leave the records whole, and the last of them gives the unadjusted series."""
-BREAK_PASSES = 9
-"""The steps are judged this many times. A test for stopping would make the result jump."""
-LAST_PASSES = 2
-"""These judge each station alone, since the joint fit knows neither months nor seasons."""
 CONVERGED_WEIGHTS = 0.005
 """An RMS change in the stations' weights that is negligible: 1% of a typical weight."""
 CONVERGED_SERIES = 0.003
@@ -60,7 +56,7 @@ def iterate(
     unbroken = (UNBROKEN_PASSES if settings.weights else 1) if model or len(cuts) else 0
     # Steps are judged only once the listed cuts are in place.
     first_judged = unbroken + (len(cuts) > 0)
-    passes = first_judged + BREAK_PASSES - 1 if model else unbroken
+    passes = first_judged + PASSES - 1 if model else unbroken
     history: list[dict[str, float]] = []
     previous_mean, weight_change, converged = None, np.nan, not (settings.weights or passes)
     while True:
@@ -95,8 +91,7 @@ def iterate(
             )
 
         if model and first_judged <= len(history) <= passes:
-            noise = residual_noise(panel, fit, sigma)
-            model.update(fit, segments, noise, jointly=len(history) <= passes - LAST_PASSES)
+            model.update(fit, segments, residual_noise(panel, fit, sigma))
             values = panel.values + model.adjustment
         previous_mean, weight_change = fit.mean, 0.0
         if settings.weights:

@@ -19,9 +19,8 @@ CONTRAST_MONTHS = 24
 """Values compared on each side of a date. Whole years cancel seasonal errors."""
 LARGE_SHARE, LARGE_VARIANCE = 0.1, 10.0
 """Sizes have heavy tails: this share of the steps has so many times the others' variance."""
-REMOTE = 50.0
-"""A departure fades from the evidence once its variance is this many times the station's noise.
-It is then a small residual divided by one less a leverage of nearly one, which is not reliable."""
+SEASONAL_RENEWAL = 0.6
+"""Each pass moves the seasonal part only this far, or neighbours would overshoot each other."""
 CERTAIN = 1e30
 """Prior odds that no evidence can overturn."""
 UNKNOWN = np.float32(1e3)
@@ -44,8 +43,6 @@ class Evidence(NamedTuple):
     """(12, rows): each value less what the others predict, and less its steps' seasonal part."""
     precision: Singles
     present: Mask
-    noise: Floats
-    """(stations, 12): the variance of a value's own noise."""
     spread: Floats
     long_run_variance: Floats
     """Each station's, as in `ResidualNoise`."""
@@ -59,6 +56,7 @@ class Prior(NamedTuple):
     dates: Integers
     date_odds: Floats
     """The odds at some station-months, which are sorted and end with a sentinel."""
+    size_mean: float
     size_variance: float
     seasonal_variance: Floats
     """Of each harmonic of a step's size."""
@@ -102,11 +100,11 @@ def find_steps(rows: Integers, evidence: Evidence, prior: Prior, out: Steps) -> 
         _, starts, chance = _candidates(_contrast(values, weight), odds)
         blocks = _blocks(values, weight, starts, chance)
         probability, before, after, error = _posterior(blocks, prior)
-        kept = np.empty_like(error)
+        kept, excess = np.empty_like(error), after - before - prior.size_mean
         for k in range(len(kept)):
-            expected = _size_prior(prior.size_variance, after[k] - before[k], 1 / error[k])[0]
+            expected = _size_prior(prior.size_variance, excess[k], 1 / error[k])[0]
             kept[k] = expected / (expected + error[k])
-        size, variance = kept * (after - before), kept * error
+        size, variance = prior.size_mean + kept * excess, kept * error
         share, starts, _ = _candidates(_between_levels(values, weight, before, after), odds)
 
         annual = _summed(probability * size, share)
@@ -120,7 +118,8 @@ def find_steps(rows: Integers, evidence: Evidence, prior: Prior, out: Steps) -> 
             for m in range(12):
                 out.month_share[m, low + row] = share[12 * row + m]
                 out.annual[m, low + row] = annual[12 * row + m]
-                out.seasonal[m, low + row] = seasonal[12 * row + m]
+                change = seasonal[12 * row + m] - out.seasonal[m, low + row]
+                out.seasonal[m, low + row] += SEASONAL_RENEWAL * change
 
 
 @vector_kernel
@@ -134,7 +133,7 @@ def log_evidence(rows: Integers, stations: Integers, evidence: Evidence, trials:
         blocks = _blocks(values, weight, years, np.empty(len(years) - 1))
         for k, (rate, size_variance, slow_share) in enumerate(trials):
             blocks.chance[:] = rate / (1 + rate)
-            total[k] += _filter(blocks, size_variance, slow_share)[3].sum()
+            total[k] += _filter(blocks, 0.0, size_variance, slow_share)[3].sum()
     return total
 
 
@@ -154,10 +153,6 @@ def _record(evidence: Evidence, station: int, low: int, high: int) -> tuple[Floa
     values, weight = np.zeros(12 * (high - low)), np.zeros(12 * (high - low))
     _gather_into(values, evidence.departure, low)
     _gather_into(weight, evidence.precision, low)
-    for year in range(high - low):
-        for m in range(12):
-            reliable = (REMOTE * weight[12 * year + m] * evidence.noise[station, m]) ** 4
-            weight[12 * year + m] *= reliable / (1 + reliable)
     seen = np.flatnonzero(weight)
     x = values[seen]
     for k in range(len(x) if len(x) >= 5 else 0):
@@ -278,8 +273,8 @@ def _posterior(blocks: Blocks, prior: Prior) -> tuple[Floats, Floats, Floats, Fl
     backwards = Blocks(
         blocks.mean[back], blocks.information[back], blocks.noise[turned], blocks.chance[turned]
     )
-    early = _filter(blocks, prior.size_variance, prior.slow_share)
-    late = _filter(backwards, prior.size_variance, prior.slow_share)[:, turned]
+    early = _filter(blocks, prior.size_mean, prior.size_variance, prior.slow_share)
+    late = _filter(backwards, -prior.size_mean, prior.size_variance, prior.slow_share)[:, turned]
     probability = (early[0] + late[0]) / 2
     probability[0] = 0
     return (
@@ -308,7 +303,7 @@ def _size_prior(size_variance: float, seen: float, precision: float) -> tuple[fl
 
 
 @vector_kernel
-def _filter(record: Blocks, size_variance: float, slow_share: float) -> Floats:
+def _filter(record: Blocks, size_mean: float, size_variance: float, slow_share: float) -> Floats:
     """(4, blocks): a step's probability, the earlier level's mean and variance, and log evidence.
 
     One Kalman filter runs for each date that the last step might have. A new step starts from their
@@ -327,8 +322,9 @@ def _filter(record: Blocks, size_variance: float, slow_share: float) -> Floats:
         doubt = likelihood = 1.0
         if t:
             doubt = 1 / (1 + (found[2, t] + added) * precision)
-            size, likelihood = _size_prior(size_variance, mean - found[1, t], doubt * precision)
-            level[t], variance[t] = found[1, t], found[2, t] + size
+            level[t] = found[1, t] + size_mean
+            size, likelihood = _size_prior(size_variance, mean - level[t], doubt * precision)
+            variance[t] = found[2, t] + size
         for last in range(t + 1):
             spread, miss = variance[last] + added, mean - level[last]
             kept = ONE / (ONE + spread * precision)

@@ -1,4 +1,4 @@
-"""The break model: what is assumed of steps, and what a fit shows of them."""
+"""The break model: the posterior of every station's steps, renewed from each fit."""
 
 from itertools import pairwise
 
@@ -15,25 +15,34 @@ from stationwise.averaging.panel import Segments
 from stationwise.averaging.solver.mesh_solver import MeshSolver
 from stationwise.model.arrays import Floats, Singles
 
+PASSES = 8
+"""The steps are judged this many times. A test for stopping would make the result jump."""
+SEASONAL_PASSES = 4
+"""Only the last passes fit the steps' seasons, which are costly and hardly affect their dates."""
 SEASONAL_DEVIATIONS = (0.4, 0.2, 0.1)
 """The prior on the first three annual harmonics of a step's size, as shares of the usual size."""
-STIFFNESS = 12.0
-"""The joint fit takes weather and noise to be independent from year to year. They are not, so its
-levels are held this much more firmly, or they would follow both. It is an empirical choice."""
+MEAN_DEVIATION = 0.05
+"""Degrees: the prior on a network's mean step. Only hundreds of steps can show that mean."""
+FIRM, LOOSE = 1 / 16, 10.0
+"""Factors on a step's freedom in the joint fit, both empirical. The fit takes weather and noise to
+be independent from year to year, and a few stations would follow both unless they were held firmly.
+Among many stations a clear step is left loose, so that its size is not shrunk, nor its bias kept."""
+MANY_STATIONS = 50
+CLEAR_SIGMAS = 2.5
 TOLERANCE = 2e-3
-"""Degrees, in the joint solve for the steps' sizes."""
+"""Degrees, in the joint fit."""
 STATIONS_AT_ONCE = 1000
 """One thread's share of the work at a time. It does not affect the result."""
 
 
 class BreakModel:
-    """The posterior of a panel's steps, renewed from each fit."""
+    """Judges each station against the others, and then refits all their steps together."""
 
     def __init__(self, solver: MeshSolver, dates: PriorDates, jobs: int | None) -> None:
         self._solver, self.dates, self._jobs = solver, dates, jobs
         rows, shape = solver.panel.rows[-1], solver.panel.values.shape
         self.steps = Steps(*np.zeros((3, rows)), *np.zeros((3, *shape), np.float32))
-        self.habits = USUAL
+        self.habits, self.passes_left = USUAL, PASSES
         self.lasting = USUAL_LASTING
         """The share of the steps' variance that is not soon undone."""
         self.doubt: Floats = np.zeros(rows)
@@ -52,70 +61,74 @@ class BreakModel:
         return -(self.steps.annual + self.steps.seasonal)
 
     @property
-    def freedom(self) -> Floats:
+    def seen(self) -> Floats:
         """How far the data ask each station's level to move into each row, as a variance."""
         return self._by_boundary(self.steps.probability * self.steps.size**2) + self.doubt
 
     @property
-    def mean_square(self) -> Floats:
-        """The expected square of that move, which includes the steps that the data cannot show."""
-        unseen = self._by_boundary(self.steps.probability * self.steps.variance)
+    def unseen(self) -> Floats:
+        """The further variance of that move, from the steps that the data cannot show."""
         # Bessel's correction: the neighbours take this share of each step, so it looks smaller.
-        shared = min(self.doubt.sum() / max(self.freedom.sum(), 1e-12), 0.5)
-        return self.freedom + unseen / (1 - shared)
+        shared = min(self.doubt.sum() / max(self.seen.sum(), 1e-12), 0.5)
+        return self._by_boundary(self.steps.probability * self.steps.variance / (1 - shared))
 
-    def update(self, fit: Fit, segments: Segments, noise: ResidualNoise, *, jointly: bool) -> None:
-        """Judge each station against the others, as they were adjusted in the solver's `fit`."""
-        means = self._annual_means(fit, segments) if jointly else None
+    @property
+    def freedom(self) -> Floats:
+        """The variance that the joint fit allows that move."""
+        panel, square = self._solver.panel, self.steps.size**2
+        clear = (square / (square + CLEAR_SIGMAS**2 * self.steps.variance + 1e-30)) ** 2
+        reporting = panel.reporting.mean(axis=0)
+        many = (reporting**2 / (reporting**2 + MANY_STATIONS**2))[panel.row_year]
+        loose = self._by_boundary(self.steps.probability * square * clear * many)
+        return FIRM * self.seen + LOOSE * loose
+
+    def update(self, fit: Fit, segments: Segments, noise: ResidualNoise) -> None:
+        """Make one pass, from the solver's `fit` of the adjusted values."""
+        self.passes_left -= 1
+        # The last word is each station's own, since the joint fit knows no months.
+        means = self._annual_means(fit, segments) if self.passes_left else None
         self._judge(fit, noise)
         if means is not None:
             self._share_out(means, noise)
 
+    def _judge(self, fit: Fit, noise: ResidualNoise) -> None:
+        panel, steps = self._solver.panel, self.steps
+        monthly = fit.loo_residual + steps.annual, fit.precision, panel.present
+        evidence = Evidence(*monthly, noise.spread, noise.long_run_variance)
+        self.habits = rate, size_variance, slow_share = self.habits.refitted(panel, evidence)
+        if not self.passes_left:
+            self.lasting = lasting_share(panel, evidence, self.habits)
+        found = steps.probability.sum() + size_variance / MEAN_DEVIATION**2
+        harmonics = SEASONAL_DEVIATIONS if self.passes_left < SEASONAL_PASSES else ()
+        prior = Prior(
+            rate / 12,
+            *self.dates.odds(rate / 12),
+            float(steps.probability @ steps.size / found),
+            size_variance,
+            size_variance * np.repeat(harmonics, 2) ** 2,
+            slow_share,
+        )
+
+        def judge(span: tuple[int, int]) -> None:
+            low, high = span
+            own = Evidence(*monthly, noise.spread[low:high], noise.long_run_variance[low:high])
+            find_steps(panel.rows[low : high + 1], own, prior, steps)
+
+        spans = pairwise([*range(0, len(panel), STATIONS_AT_ONCE), len(panel)])
+        thread_map(judge, spans, self._jobs)
+
     def _annual_means(self, fit: Fit, segments: Segments) -> Singles:
         """Each row's mean with its steps left in, and with the field in its missing months."""
-        solver, panel = self._solver, self._solver.panel
+        solver, panel, steps = self._solver, self._solver.panel, self.steps
         assert solver.posterior is not None
         total, field, work = np.zeros((3, panel.rows[-1]), np.float32)
         for m, weight in enumerate(solver.posterior.weight):
             field += solver.design.read(solver.field[m], work) / 12
             level = (fit.offset + fit.season[segments.station, m]).astype(np.float32)
             work += np.repeat(level, np.diff(segments.rows(m)))
-            total += weight * (
-                panel.values[m] - self.steps.annual[m] - self.steps.seasonal[m] - work
-            )
+            total += weight * (panel.values[m] - steps.annual[m] - steps.seasonal[m] - work)
         residual = total / np.maximum(solver.posterior.weight.sum(axis=0), 1e-30)
-        return np.asarray(field + residual + self.steps.annual.mean(axis=0))
-
-    def _judge(self, fit: Fit, noise: ResidualNoise) -> None:
-        panel, steps = self._solver.panel, self.steps
-        departure = fit.loo_residual + steps.annual
-        evidence = Evidence(
-            departure,
-            fit.precision,
-            panel.present,
-            self._solver.noise,
-            noise.spread,
-            noise.long_run_variance,
-        )
-        self.habits = self.habits.refitted(panel, evidence)
-        self.lasting = lasting_share(panel, evidence, self.habits)
-        rate, size_variance, slow_share = self.habits
-        seasonal = size_variance * np.repeat(SEASONAL_DEVIATIONS, 2) ** 2
-        odds = rate / 12
-        prior = Prior(odds, *self.dates.odds(odds), size_variance, seasonal, slow_share)
-
-        def judge(span: tuple[int, int]) -> None:
-            low, high = span
-            own = (
-                self._solver.noise[low:high],
-                noise.spread[low:high],
-                noise.long_run_variance[low:high],
-            )
-            evidence = Evidence(departure, fit.precision, panel.present, *own)
-            find_steps(panel.rows[low : high + 1], evidence, prior, steps)
-
-        spans = pairwise([*range(0, len(panel), STATIONS_AT_ONCE), len(panel)])
-        thread_map(judge, spans, self._jobs)
+        return np.asarray(field + residual + steps.annual.mean(axis=0))
 
     def _share_out(self, means: Singles, noise: ResidualNoise) -> None:
         """Refit the sizes of all stations' steps together, to the annual `means`.
@@ -124,8 +137,8 @@ class BreakModel:
         gives it to the station that needs it most, and frees the field from the steps' bias.
         """
         annual, panel = AnnualNetwork(self._solver, noise.long_run_variance), self._solver.panel
-        self.doubt = annual.doubt(self.freedom)
-        system = annual.system(self.freedom / STIFFNESS)
+        self.doubt = annual.doubt(self.seen)
+        system = annual.system(self.freedom)
         system.solve(means[None], self._field, TOLERANCE)
         level = system.levels(means[None], self._field, np.empty_like(means[None]))[1]
         change = level - self.steps.annual.mean(axis=0)

@@ -18,7 +18,8 @@ PASSING_YEARS = 12.0
 """The time in which the steps that do not last fade by a factor of e."""
 DRAWS = 24
 """Simulated networks behind an adjustment's error, which is then good to about 14%."""
-DRIFT = 2.0
+DEPARTURE_PER_NOISE = 2.0
+"""Slow variation is measured against a departure's variance: about twice the station's noise."""
 
 
 class StationErrors:
@@ -33,7 +34,8 @@ class StationErrors:
         freedom, moves, self._lasting = np.zeros(len(noise)), np.zeros(len(noise)), 1.0
         if model := self._model:
             freedom, self._lasting = model.freedom, model.lasting
-            moves = model.mean_square + DRIFT * model.habits.slow_share * noise / 12
+            drift = DEPARTURE_PER_NOISE * model.habits.slow_share * noise / 12
+            moves = model.seen + model.unseen + drift
         cuts = np.setdiff1d(solution.segments.bounds, 12 * panel.rows)
         freedom[np.setdiff1d((cuts + 6) // 12, panel.rows)] = FREE
         self.design, self._system, self._moves = annual.design, annual.system(freedom), moves**0.5
