@@ -23,12 +23,12 @@ SEASONAL_DEVIATIONS = (0.4, 0.2, 0.1)
 """The prior on the first three annual harmonics of a step's size, as shares of the usual size."""
 MEAN_DEVIATION = 0.05
 """Degrees: the prior on a network's mean step. Only hundreds of steps can show that mean."""
-FIRM, LOOSE = 1 / 16, 10.0
-"""Factors on a step's freedom in the joint fit, both empirical. The fit takes weather and noise to
-be independent from year to year, and a few stations would follow both unless they were held firmly.
-Among many stations a clear step is left loose, so that its size is not shrunk, nor its bias kept."""
-MANY_STATIONS = 50
-CLEAR_SIGMAS = 2.5
+FIRM = 1 / 20
+"""An empirical factor on a step's freedom in the joint fit. That fit takes weather and noise to be
+independent from year to year, and the levels would follow both unless they were held firmly."""
+MANY_STATIONS, CLEAR_SIGMAS, LITTLE_SLOW_SHARE = 50, 2.5, 0.01
+"""That would keep part of the steps' bias, so a step is left free as far as that is safe: among so
+many stations, if it stands out so clearly, and where there is so little slow variation."""
 TOLERANCE = 2e-3
 """Degrees, in the joint fit."""
 STATIONS_AT_ONCE = 1000
@@ -66,11 +66,15 @@ class BreakModel:
         return self._by_boundary(self.steps.probability * self.steps.size**2) + self.doubt
 
     @property
+    def own_share(self) -> float:
+        """How much of a departure is the station's own: a half of two, and nearly all of many."""
+        return max(1 - float(self.doubt.sum() / max(self.seen.sum(), 1e-12)), 0.5)
+
+    @property
     def unseen(self) -> Floats:
         """The further variance of that move, from the steps that the data cannot show."""
-        # Bessel's correction: the neighbours take this share of each step, so it looks smaller.
-        shared = min(self.doubt.sum() / max(self.seen.sum(), 1e-12), 0.5)
-        return self._by_boundary(self.steps.probability * self.steps.variance / (1 - shared))
+        # The neighbours take a share of each step, so it looks smaller: Bessel's correction.
+        return self._by_boundary(self.steps.probability * self.steps.variance / self.own_share)
 
     @property
     def freedom(self) -> Floats:
@@ -80,7 +84,7 @@ class BreakModel:
         reporting = panel.reporting.mean(axis=0)
         many = (reporting**2 / (reporting**2 + MANY_STATIONS**2))[panel.row_year]
         loose = self._by_boundary(self.steps.probability * square * clear * many)
-        return FIRM * self.seen + LOOSE * loose
+        return FIRM * self.seen + loose * min(LITTLE_SLOW_SHARE / self.habits.slow_share, 10)
 
     def update(self, fit: Fit, segments: Segments, noise: ResidualNoise) -> None:
         """Make one pass, from the solver's `fit` of the adjusted values."""

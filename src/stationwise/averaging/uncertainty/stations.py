@@ -18,8 +18,8 @@ PASSING_YEARS = 12.0
 """The time in which the steps that do not last fade by a factor of e."""
 DRAWS = 24
 """Simulated networks behind an adjustment's error, which is then good to about 14%."""
-DEPARTURE_PER_NOISE = 2.0
-"""Slow variation is measured against a departure's variance: about twice the station's noise."""
+LEAST_DEPARTURE = 2.0
+"""Slow variation is a share of a departure's variance, taken as at least twice the noise's."""
 
 
 class StationErrors:
@@ -34,7 +34,9 @@ class StationErrors:
         freedom, moves, self._lasting = np.zeros(len(noise)), np.zeros(len(noise)), 1.0
         if model := self._model:
             freedom, self._lasting = model.freedom, model.lasting
-            drift = DEPARTURE_PER_NOISE * model.habits.slow_share * noise / 12
+            judged = np.count_nonzero(fit.precision, axis=0) * long_run[panel.row_station]
+            departure = model.own_share * judged / np.maximum(fit.precision.sum(axis=0), 1e-30)
+            drift = model.habits.slow_share * np.maximum(departure, LEAST_DEPARTURE * noise) / 12
             moves = model.seen + model.unseen + drift
         cuts = np.setdiff1d(solution.segments.bounds, 12 * panel.rows)
         freedom[np.setdiff1d((cuts + 6) // 12, panel.rows)] = FREE
