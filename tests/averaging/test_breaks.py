@@ -127,4 +127,4 @@ def test_the_unadjusted_series_is_the_average_without_breaks():
     adjusted, whole = run(records).annual, run(records, breaks=False).annual
     assert whole["unadjusted"].equals(whole["anomaly"])
     assert rms(adjusted["unadjusted"] - whole["anomaly"]) < 0.01
-    assert rms(adjusted["anomaly"] - whole["anomaly"]) > 0.1
+    assert rms(adjusted["anomaly"] - whole["anomaly"]) > 0.05

@@ -56,6 +56,8 @@ class Prior(NamedTuple):
     dates: Integers
     date_odds: Floats
     """The odds at some station-months, which are sorted and end with a sentinel."""
+    allowed: Mask
+    """The rows whose steps are not rejected."""
     size_mean: float
     size_variance: float
     seasonal_variance: Floats
@@ -107,6 +109,7 @@ def find_steps(rows: Integers, evidence: Evidence, prior: Prior, out: Steps) -> 
         size, variance = prior.size_mean + kept * excess, kept * error
         share, starts, _ = _candidates(_between_levels(values, weight, before, after), odds)
 
+        probability *= prior.allowed[low:high]
         annual = _summed(probability * size, share)
         values -= annual
         values -= np.sum(weight * values) / max(weight.sum(), 1e-30)

@@ -16,8 +16,8 @@ LONG_GAP_MONTHS = 120
 """After a gap this long a station is taken for a new one. A shorter gap only raises suspicion."""
 SUSPECT_ODDS = 0.5
 """The prior odds of a step at a gap or an announced change: one chance in three."""
-REJECTED_MONTHS = 24
-"""No step lies this near to a date that was rejected. A small step's date is that uncertain."""
+REJECTED_YEARS = 2
+"""A rejection holds for this many years on either side. A small step's date is that uncertain."""
 SHARED_CHANCE = 0.6
 """The chance that a change which shifts one element at a station also shifts another."""
 BRIDGE_MONTHS = 12
@@ -89,21 +89,25 @@ class PriorDates:
         self.timeline = timeline = Timeline(panel)
         # A year has one candidate, and a record's first year has none.
         rows = station_months(kept) // 12
-        crowded = (np.diff(rows, prepend=-1) == 0) | np.isin(rows, panel.rows)
+        crowded = pd.Index(rows).duplicated(keep=False) | np.isin(rows, panel.rows)
         self.cuts = kept[crowded]
         """The listed breaks that the solver must fit instead."""
         gaps, refused = timeline.gaps(), others["decision"] == "reject"
         suspects = joined_causes(timeline.locate(others[~refused]), pd.Series("gap", gaps.index))
         self.causes = joined_causes(kept, suspects)
 
-        rejected = station_months(timeline.locate(others[refused]))[:, None]
-        station = panel.row_station[rejected // 12]
-        near = rejected + np.arange(-REJECTED_MONTHS, REJECTED_MONTHS + 1)
-        near = np.clip(near, 12 * panel.rows[station], 12 * panel.rows[station + 1] - 1)
+        rejected = station_months(timeline.locate(others[refused]))[:, None] // 12
+        station = panel.row_station[rejected]
+        near = rejected + np.arange(-REJECTED_YEARS, REJECTED_YEARS + 1)
+        self.allowed = np.ones(panel.rows[-1], np.bool_)
+        """The rows whose steps are removed. A rejected step is still fitted, so that the years
+        beside it do not take it up, but it stays in the record."""
+        self.allowed[np.clip(near, panel.rows[station], panel.rows[station + 1] - 1)] = False
+        self.allowed[rows] = True
         rivals = (12 * rows[~crowded, None] + np.arange(12)).ravel()
         self._fixed = joined_causes(
             pd.Series(CERTAIN, kept.index[~crowded]),
-            pd.Series(0.0, np.append(near, rivals)),
+            pd.Series(0.0, rivals),
             pd.Series(CERTAIN, gaps.index[gaps >= LONG_GAP_MONTHS]),
             pd.Series(SUSPECT_ODDS, suspects.index),
         )

@@ -107,6 +107,7 @@ class BreakModel:
         prior = Prior(
             rate / 12,
             *self.dates.odds(rate / 12),
+            self.dates.allowed,
             float(steps.probability @ steps.size / found),
             size_variance,
             size_variance * np.repeat(harmonics, 2) ** 2,
