@@ -20,8 +20,8 @@ import stationwise as sw
 from benchmarks.common import DAILY_SAMPLE
 from stationwise._runtime import ordered_map
 from stationwise.precision.result import DecodedSeries
-from stationwise.simulate.ghcn import dly_text
 from stationwise.simulate.records import DigitPreference, daily_temperatures, observe
+from stationwise.store.ghcn_text import dly_text
 
 # Stands in every id for the number of the copy.
 COPY = b"ZZxxxxx"

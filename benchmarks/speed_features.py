@@ -24,8 +24,8 @@ from benchmarks.common import (
     time_call,
     time_command,
 )
-from stationwise.simulate.ghcn import dly_text
 from stationwise.simulate.records import daily_temperatures, observe
+from stationwise.store.ghcn_text import dly_text
 
 POSITIONS = DATA / "daily" / "ghcnd-stations.txt"
 FORMATS = DATA / "formats"

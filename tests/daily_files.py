@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stationwise.simulate.ghcn import dly_text
 from stationwise.simulate.records import daily_temperatures, observe
+from stationwise.store.ghcn_text import dly_text
 
 DAYS = 1500
 

@@ -4,6 +4,7 @@ from .api.check import check
 from .api.decode import decode, decode_archive
 from .api.demo import demo
 from .api.fetch import fetch_daily, fetch_monthly, fetch_stations
+from .api.homogenise import homogenise
 from .api.indices import indices
 from .api.inspect import inspect
 from .api.load import load
@@ -16,6 +17,7 @@ from .precision.protocol import Protocol
 from .results.average import Average
 from .results.checked import Checked
 from .results.decoding import DecodedArchive, Decoding
+from .results.homogenised import Homogenised
 from .results.indices import Indices
 from .results.network import Network
 from .results.series import SeriesList
@@ -25,6 +27,7 @@ __all__ = [
     "Checked",
     "DecodedArchive",
     "Decoding",
+    "Homogenised",
     "Indices",
     "InputError",
     "Network",
@@ -41,6 +44,7 @@ __all__ = [
     "fetch_daily",
     "fetch_monthly",
     "fetch_stations",
+    "homogenise",
     "indices",
     "inspect",
     "load",

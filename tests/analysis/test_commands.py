@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
-from stationwise.simulate.ghcn import dly_text
 from stationwise.simulate.records import daily_temperatures, observe
+from stationwise.store.ghcn_text import dly_text
 
 DAYS = pd.date_range("1971-01-01", "1982-12-31")
 CHANGE = DAYS.get_loc("1977-01-01")

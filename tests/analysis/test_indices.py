@@ -9,8 +9,8 @@ from benchmarks import accuracy_indices as simulated
 from stationwise.analysis.indices.definitions import INDICES
 from stationwise.analysis.indices.summary import network_series, yearly_sums
 from stationwise.analysis.persistence import linear_trend
-from stationwise.simulate.ghcn import dly_text
 from stationwise.simulate.records import daily_temperatures, red_noise
+from stationwise.store.ghcn_text import dly_text
 from tests.daily_files import contents, write_stations
 
 DAYS = pd.date_range("2001-01-01", "2004-12-31")

@@ -5,17 +5,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from stationwise.api.load import load
 
 from stationwise.api.average import average
+from stationwise.api.load import load
 from stationwise.api.monthly import monthly_means
 from stationwise.api.reading import read_network
 from stationwise.geo.region import all_land, box, country
 from stationwise.io.breaks import read_breaks
 from stationwise.model.errors import InputError, StationwiseError
-from stationwise.simulate.ghcn import inventory_text, monthly_text
 from stationwise.simulate.worlds import Faults, World, invented_layout
 from stationwise.store.average import load_average
+from stationwise.store.ghcn_text import inventory_text, monthly_text
 from tests.daily_files import simulated_station
 
 YEARS = 1946, 1985
@@ -34,7 +34,7 @@ def observed(world, stations, region, faults=None):
 
 def write_ghcn(network, path, element="TAVG"):
     path.write_bytes(monthly_text(replace(network, element=element)))
-    path.with_suffix(".inv").write_bytes(inventory_text(network))
+    path.with_suffix(".inv").write_bytes(inventory_text(network.stations))
     return path
 
 

@@ -9,7 +9,7 @@ from stationwise.geo.region import box, country
 from stationwise.report.comparison import Comparison
 from stationwise.report.figures.average import cell_trends, trend_scale
 from stationwise.report.pages.average import write_average_page
-from stationwise.simulate.ghcn import inventory_text, monthly_text
+from stationwise.store.ghcn_text import inventory_text, monthly_text
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -32,7 +32,7 @@ def test_the_page_states_the_results_own_figures_and_is_reproducible(average, pa
 
 def test_compare_from_the_command_line(average, network, cli, page, tmp_path):
     (tmp_path / "de.dat").write_bytes(monthly_text(network))
-    (tmp_path / "de.inv").write_bytes(inventory_text(network))
+    (tmp_path / "de.inv").write_bytes(inventory_text(network.stations))
     other = on_another_baseline(average)
     other.to_csv(tmp_path / "$other$.csv", index=False)
     other.assign(year=other["year"] - 100).to_csv(tmp_path / "early.csv", index=False)

@@ -27,6 +27,7 @@ from stationwise.results._extend import extended
 from stationwise.results.average import Average
 from stationwise.results.compared import Compared, named_sources, read_compared
 from stationwise.store.average import average_details, write_average
+from stationwise.store.homogenised import read_homogenised_network
 from stationwise.store.monthly import MEANS, STATIONS, read_monthly
 from stationwise.store.output import output_folder
 from stationwise.store.record import written_by
@@ -68,7 +69,8 @@ def average(
     Parameters
     ----------
     data : Network, pandas.DataFrame, xarray.Dataset, xarray.DataArray, path or sequence of paths
-        Monthly means: anything that `read_network` takes, or the output folder of ``monthly``.
+        Monthly means: anything that `read_network` takes, or the output folder of ``monthly``
+        or of ``homogenise``.
     region : str, path, sequence of float, mapping or shape, optional
         "land", a country's name or ISO code, (west, south, east, north), or GeoJSON as a file, a
         mapping or a shape. By default all land if the network spans the globe, and otherwise the
@@ -206,6 +208,14 @@ def _network(
                     str(path),
                 )
             return read_monthly(path, element or "TAVG")
+        if command == "homogenise":
+            if len(paths) > 1 or to_be_read:
+                raise InputError(
+                    "This output of homogenise has its own positions and units. Give it alone, "
+                    "without `--stations` or table options.",
+                    str(path),
+                )
+            return read_homogenised_network(path, element or "TAVG")
         if command in ("average", "decode"):
             raise InputError(
                 f"This is an output of {command}. Give files of monthly means, or the output "

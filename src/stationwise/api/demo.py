@@ -15,8 +15,8 @@ from stationwise.model.progress import Progress, no_progress
 from stationwise.model.public import public
 from stationwise.precision.result import DecodedSeries
 from stationwise.simulate.demo import daily_positions, daily_records, monthly_world
-from stationwise.simulate.ghcn import dly_text, inventory_text, monthly_text
 from stationwise.simulate.records import Record
+from stationwise.store.ghcn_text import dly_text, inventory_text, monthly_text
 from stationwise.store.output import output_folder
 from stationwise.store.record import write_whole
 from stationwise.store.tables import write_csv
@@ -65,7 +65,9 @@ def demo(out: str | Path = "out/demo", *, progress: Progress = no_progress) -> D
             )
         write_csv(daily_positions(), output.path / "stations.csv")
         write_whole(output.path / "monthly" / "simulated.dat", monthly_text(sample.network))
-        write_whole(output.path / "monthly" / "simulated.inv", inventory_text(sample.network))
+        write_whole(
+            output.path / "monthly" / "simulated.inv", inventory_text(sample.network.stations)
+        )
         output.publish({"seed": SEED}, ReadLog())
 
     daily, positions = out / "simulated" / "daily", out / "simulated" / "stations.csv"

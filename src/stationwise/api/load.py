@@ -15,8 +15,8 @@ from stationwise.store.record import read_record, verify
 @public
 def load(
     folder: str | PathLike[str], *, element: str | None = None
-) -> "sw.Checked | sw.Decoding | sw.Average | sw.Network | sw.Indices":
-    """Give back what `check`, `decode`, `average`, `monthly` or `indices` saved in a folder.
+) -> "sw.Checked | sw.Decoding | sw.Average | sw.Network | sw.Indices | sw.Homogenised":
+    """Give back what a command saved in a folder.
 
     Parameters
     ----------
@@ -28,7 +28,7 @@ def load(
 
     Returns
     -------
-    Checked, Decoding, Average, Network or Indices
+    Checked, Decoding, Average, Network, Indices or Homogenised
         The result, in memory. A file that is missing or damaged raises an `InputError`.
 
     Examples
@@ -74,6 +74,13 @@ def load(
             from stationwise.store.monthly import read_monthly
 
             return extended(read_monthly(folder, element), Network)
+        case "homogenise":
+            from stationwise.results.homogenised import Homogenised
+            from stationwise.store.homogenised import read_homogenised
+
+            if element is not None:
+                raise StationwiseError("`--element` cannot apply to this result. Leave it out.")
+            return extended(read_homogenised(folder), Homogenised)
         case "indices":
             from stationwise.results.indices import Indices
             from stationwise.store.indices import read_indices

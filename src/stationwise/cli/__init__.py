@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from stationwise.cli import analyses, average, check, decode, demo, fetch, indices, inspect, monthly
+from stationwise.cli import (
+    analyses,
+    average,
+    check,
+    decode,
+    demo,
+    fetch,
+    homogenise,
+    indices,
+    inspect,
+    monthly,
+)
 from stationwise.cli._shared import with_option_groups
 from stationwise.model.errors import StationwiseError, with_flags
 
@@ -46,7 +57,8 @@ def _root(
 
 for _command in (
     *(demo.demo, inspect.inspect, check.check, decode.decode, analyses.restore, analyses.count),
-    *(analyses.trend, analyses.records, indices.indices, monthly.monthly, average.average),
+    *(analyses.trend, analyses.records, indices.indices, monthly.monthly),
+    *(homogenise.homogenise, average.average),
 ):
     app.command()(with_option_groups(_command))
 app.add_typer(fetch.fetch, name="fetch")

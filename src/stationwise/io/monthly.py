@@ -83,17 +83,22 @@ def _lacks_values(pieces: list[Piece], log: ReadLog) -> bool:
     return STATION_LIST not in log.formats
 
 
-def _in_months(piece: Piece, source: Source) -> Piece:
-    """A piece whose times are months, however its means were dated."""
+def is_submonthly(piece: Piece) -> bool:
+    """Whether a piece has several values a month, and so holds no monthly means."""
     if piece.time.dtype == MONTHS:
-        return piece
+        return False
     distinct = join([piece], ReadLog())
     months = distinct.time.astype(MONTHS)
     same_month = np.append(False, months[1:] == months[:-1])
     same_month[distinct.offsets[:-1]] = False
-    if same_month.sum() > _SHARE_IN_SAME_MONTH * len(months):
+    return bool(same_month.sum() > _SHARE_IN_SAME_MONTH * len(months))
+
+
+def _in_months(piece: Piece, source: Source) -> Piece:
+    """A piece whose times are months, however its means were dated."""
+    if is_submonthly(piece):
         raise source.error(
             "Holds several values a month, and an average needs monthly means. Make them with "
             "`stationwise monthly`, or with monthly_means()."
         )
-    return replace(piece, time=piece.time.astype(MONTHS))
+    return replace(piece, time=piece.time.astype(MONTHS, copy=False))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from stationwise.io.elements import AIR_TEMPERATURE
+from stationwise.io.formats import rhtests
 from stationwise.io.formats.isd import ISD_LITE_HEADER
 from stationwise.io.formats.services import RCLIMDEX_HEADER
 from stationwise.io.options import ReadOptions
@@ -32,6 +33,10 @@ def with_header(table: Table, options: ReadOptions) -> Table:
     while columns and np.isnan(columns[-1]).all():
         columns.pop()
     header = _date_header(columns)
+    if len(columns) == rhtests.COLUMNS and header[:2] == ["year", "month"]:
+        monthly = _mostly(columns[2] == 0, columns)
+        if monthly or "day" in header:
+            return rhtests.rhtests_table(table, monthly=monthly)
     if header == ["year", "month", "day"]:
         header = _network_header(table, columns, options) or header
     if not header and (dates := _date_header(columns[1:])):

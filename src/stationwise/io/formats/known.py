@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
-from stationwise.io.formats import ghcn_lines, ghcn_tables, isd, jma, midas, services
+from stationwise.io.formats import climatol, ghcn_lines, ghcn_tables, isd, jma, midas, services
 from stationwise.io.formats.crutem import read_crutem
 from stationwise.io.formats.igra import read_igra
 from stationwise.io.formats.netcdf import read_netcdf
@@ -36,6 +36,8 @@ class Format:
     """Every line stands by itself, so a huge file can be read in blocks."""
     takes: tuple[str, ...] = ("encoding",)
     """The options for tables that have a meaning for it."""
+    claims: Callable[[Source], bool] = field(default=lambda source: True)
+    """A further test, for a format that its bytes cannot tell."""
 
     def matches(self, content: bytes) -> bool:
         """Whether `content` starts as this format does."""
@@ -68,6 +70,13 @@ FORMATS = (
     ),
     Format("raw ISD", isd.RAW_START.encode(), isd.read_raw, takes=("encoding", "step")),
     Format(_ACCESS_OR_ORDER, rb"STATION  +[A-Z].*\n-{11,} -", ghcn_tables.read_text_order),
+    Format(
+        "Climatol",
+        rb"",
+        climatol.read_climatol,
+        takes=("encoding", "unit", "step"),
+        claims=climatol.is_climatol,
+    ),
     NOAA_STATIONS,
 )
 LAYOUTS = (*services.LAYOUTS, *isd.LAYOUTS, *jma.LAYOUTS, *midas.LAYOUTS, SMHI)

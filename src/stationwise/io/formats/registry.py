@@ -1,4 +1,4 @@
-"""The reader for each source. A file is known by its content, never by its name."""
+"""The reader for each source. A file is known by its content, if that can tell its format."""
 
 import re
 
@@ -33,7 +33,7 @@ def read_any(source: Source, options: ReadOptions, log: ReadLog) -> tuple[str, l
     try:
         source = decoded(source, options.encoding)
         for kind in FORMATS:
-            if kind.matches(source.content):
+            if kind.matches(source.content) and kind.claims(source):
                 return kind.name, list(kind.read(source, options, log))
         table = open_table(source, options, lambda table: has_dates(table, options))
         return read_table(table, options, log)

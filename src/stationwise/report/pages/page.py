@@ -57,10 +57,14 @@ def write_page(
     small_print: str = "",
     facts: Mapping[str, str],
     notes: Sequence[str] = (),
+    explorer: str = "",
     sections: Iterable[Plate | Table],
     method: str,
 ) -> None:
-    """Write the finding and its `facts` and `notes`, the sections, and the account of the run."""
+    """Write the finding and its `facts` and `notes`, the sections, and the account of the run.
+
+    `explorer` is a rendered template that stands before the sections.
+    """
     log, plain = run.log, run.without_folders
     left_out = [
         (f"{count:,} {reason}", [plain(example) for example in log.examples.get(reason, ())])
@@ -74,6 +78,7 @@ def write_page(
         small_print=small_print,
         facts=facts,
         notes=notes,
+        explorer=explorer,
         sections=[
             (section, b64encode(section.svg()).decode() if isinstance(section, Plate) else None)
             for section in sections

@@ -1,8 +1,9 @@
-"""Series and networks written in NOAA's fixed-width layouts, for the demo and the benchmarks."""
+"""Series and networks written in NOAA's fixed-width layouts."""
 
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise.model.network import Network
@@ -38,12 +39,12 @@ def monthly_text(network: Network) -> bytes:
     return b"".join(lines)
 
 
-def inventory_text(network: Network) -> bytes:
-    """A network's stations as a GHCN-Monthly v4 `.inv` file."""
+def inventory_text(stations: pd.DataFrame) -> bytes:
+    """A table of stations as a GHCN-Monthly v4 `.inv` file."""
     return "".join(
         f"{row.station:11} {row.latitude:8.4f} {row.longitude:9.4f} "
         f"{-999 if np.isnan(row.elevation) else row.elevation:6.1f} {row.name:30}\n"
-        for row in network.stations.itertuples()
+        for row in stations.itertuples()
     ).encode()
 
 

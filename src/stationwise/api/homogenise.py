@@ -1,0 +1,175 @@
+"""Homogenisation, from monthly or daily records to a result and its output folder."""
+
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+from stationwise.api._options import PipelineOptions
+from stationwise.api._pipeline import Elements, Out, StationList, paths_in
+from stationwise.api._temperatures import Daily, Input, read_temperatures, reading_options
+from stationwise.homogenising import summaries
+from stationwise.homogenising.monthly import homogenise_months
+from stationwise.homogenising.review import with_decisions
+from stationwise.io.breaks import keyed_by_id, read_breaks
+from stationwise.io.side_files import SideFile
+from stationwise.model.checks import span_of_years, whole_number
+from stationwise.model.errors import StationwiseError
+from stationwise.model.progress import no_progress
+from stationwise.model.public import public
+from stationwise.results.homogenised import Homogenised
+from stationwise.store import homogenised as store
+from stationwise.store.exchange import WRITERS, Format
+from stationwise.store.output import output_folder
+from stationwise.store.record import written_by
+
+_RUNNING = ("jobs", "progress", "scheduler")
+"""No result depends on these options, so the record leaves them out."""
+
+
+@public
+def homogenise(
+    data: Input,
+    *,
+    stations: StationList = None,
+    element: Elements = None,
+    breaks: SideFile | None = None,
+    fill: bool = True,
+    baseline: tuple[int, int] | str | None = None,
+    out: Out | None = None,
+    format: Format | None = None,
+    report: bool = True,
+    **options: Unpack[PipelineOptions],
+) -> Homogenised:
+    """Free a network's temperatures of breaks, outliers and gaps, by comparing its stations.
+
+    Parameters
+    ----------
+    data : path, list of paths, pandas or xarray object, Network, list of Networks or Decoding
+        Monthly means or daily values of at least three stations, in any form that `read_network`
+        or `decode` takes, or the output folder of ``check``, ``decode`` or ``monthly``.
+    stations : path or pandas.DataFrame, optional
+        The stations' positions, for data that hold none.
+    element : str or sequence of str, optional
+        "TMAX", "TMIN" or "TAVG". By default those that the data hold. TMAX and TMIN are taken
+        together, since a change at a station often shifts both.
+    breaks : path or pandas.DataFrame, optional
+        An earlier result's breaks, or any table of stations and dates. Its column ``decision``
+        says "keep" (the default), "reject" or "possible".
+    fill : bool, default True
+        Whether to fill gaps and replace outliers. If not, an outlier has no homogenised value.
+    baseline : (int, int) or str, optional
+        The first and last year of the normals. By default the latest standard period that the
+        data cover.
+    out : path, optional
+        A folder to write, which `load` reads back.
+    format : {"csv", "netcdf", "ghcn", "climatol", "rhtests"}, optional
+        How that folder's ``homogenised.*`` files are written. By default as CSV.
+    report : bool, default True
+        Whether that folder gets ``report.html``.
+
+    Returns
+    -------
+    Homogenised
+        The ``values`` in degrees Celsius at each station's latest level, each with its status and
+        uncertainty, the ``breaks``, the ``stations`` with their trends, and the ``normals``.
+
+    References
+    ----------
+    WMO (2020), Guidelines on Homogenization, WMO-No. 1245. WMO (2017), Guidelines on the
+    Calculation of Climate Normals, WMO-No. 1203.
+
+    Examples
+    --------
+    Four simulated stations share their weather, and A reads a degree too high until 2000.
+
+    >>> import numpy as np, pandas as pd
+    >>> import stationwise as sw
+    >>> random = np.random.default_rng(0)
+    >>> months = pd.date_range("1981-01", "2020-12", freq="MS")
+    >>> shared = 10 + random.normal(0, 1, 480)
+    >>> means = pd.DataFrame({name: shared + random.normal(0, 0.1, 480) for name in "ABCD"}, months)
+    >>> means.loc[:"2000", "A"] += 1
+    >>> places = pd.DataFrame({"id": list("ABCD"), "lat": [50, 51, 52, 51], "lon": [8, 9, 8, 7]})
+    >>> result = sw.homogenise(means, stations=places, unit="C")
+    >>> result.breaks[["station", "year", "month", "size"]].round(1)
+      station  year  month  size
+    0       A  2001      1  -1.0
+    """
+    period = None if baseline is None else span_of_years("--baseline", baseline)
+    jobs, progress = options.get("jobs"), options.get("progress") or no_progress
+    jobs = None if jobs is None else whole_number("--jobs", jobs, 1)
+    writer = WRITERS.get(str(format or "csv").lower())
+    if writer is None:
+        raise StationwiseError(f"`--format {format!r}` is none of {', '.join(WRITERS)}.")
+    if format is not None and out is None:
+        raise StationwiseError("`--format` applies only to a folder. Give `--out DIR` too.")
+    reading = reading_options(element, options)
+    listed = None if breaks is None else read_breaks(breaks, reading)
+    reviewed = _reviewed_in_place(breaks, out)
+    inputs = [*paths_in(data), *paths_in(stations), *paths_in(None if reviewed else breaks)]
+
+    folder = output_folder(out, store.COMMAND, inputs, names=store.FILES) if out else nullcontext()
+    with folder as output:
+        progress("Reading", 0, None)
+        given = read_temperatures(data, stations, reading, options, listed is not None)
+        listed = None if listed is None else keyed_by_id(listed, given.places)
+        daily, log = isinstance(given, Daily), given.log
+        if isinstance(given, Daily):
+            from stationwise.homogenising.daily.network import homogenise_days
+            from stationwise.store.homogenised_daily import write_days
+
+            days = homogenise_days(
+                given.decoded,
+                given.places,
+                listed=listed,
+                fill=fill,
+                jobs=jobs,
+                progress=progress,
+                log=log,
+            )
+            values, found, notes = days.values, days.breaks, days.notes
+            if output:
+                write_days(days.decoded, given.settings, log, output.path)
+        else:
+            values, found, notes = homogenise_months(
+                given.networks, listed=listed, fill=fill, jobs=jobs, progress=progress, log=log
+            )
+        found = with_decisions(found, listed)
+        records = list(summaries.records_of(values, daily=daily))
+        period = summaries.normal_period(records, period)
+        result = Homogenised(
+            values,
+            found,
+            summaries.station_table(records, given.places, found),
+            summaries.normal_table(records, period),
+            period,
+            daily,
+            (*given.notes, *notes),
+            log,
+        )
+        if output:
+            progress("Writing", 0, None)
+            details = store.write_homogenised(result, output.path)
+            writer(result, output.path)
+            if reviewed:
+                (output.path / store.GIVEN_BREAKS).write_bytes(reviewed)
+            settings = {name: value for name, value in options.items() if name not in _RUNNING}
+            settings |= {"element": result.elements, "fill": fill, "format": format or "csv"}
+            settings |= {"baseline": period, "breaks": store.GIVEN_BREAKS if reviewed else None}
+            if report:
+                from stationwise.report.pages.homogenise import write_homogenised_page
+                from stationwise.report.pages.page import Run
+
+                write_homogenised_page(output.path, Run(inputs, settings, log), result, records)
+            output.publish(settings, log, **details)
+    return result
+
+
+def _reviewed_in_place(breaks: SideFile | None, out: Out | None) -> bytes | None:
+    """The list of breaks, if it is one that this run will replace, and must keep a copy of."""
+    if out is None or not isinstance(breaks, str | PathLike):
+        return None
+    path, folder = (Path(one).expanduser().resolve() for one in (breaks, out))
+    ours = path in (folder / store.BREAKS, folder / store.GIVEN_BREAKS)
+    return path.read_bytes() if ours and written_by(folder) == store.COMMAND else None

@@ -1,0 +1,121 @@
+"""Monthly means brought to each station's latest level, with outliers replaced and gaps filled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from stationwise.analysis.calendar import run_starts
+from stationwise.averaging.adjustments import find_adjustments
+from stationwise.geo.geography import unit_vectors
+from stationwise.homogenising.expectation import Layout, expect
+from stationwise.homogenising.result import FILLED, OBSERVED, OUTLIER, STATUSES
+from stationwise.model.arrays import Floats, Integers
+from stationwise.model.log import ReadLog
+from stationwise.model.months import UNIX_EPOCH, month_number
+from stationwise.model.network import Network
+from stationwise.model.progress import Progress
+from stationwise.model.series import PARTNERS
+
+STAGE = "Homogenising"
+DECIMALS = 4
+"""Means are held in single precision, whose further digits are noise."""
+
+
+class HomogenisedMonths(NamedTuple):
+    """The tables of `values.parquet` and `breaks.csv`, and what a reader must know of them."""
+
+    values: pd.DataFrame
+    breaks: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+def homogenise_months(
+    networks: Sequence[Network],
+    *,
+    listed: pd.DataFrame | None,
+    fill: bool,
+    jobs: int | None,
+    progress: Progress,
+    log: ReadLog,
+) -> HomogenisedMonths:
+    """Homogenise each element. A step in TMAX makes one likely in TMIN, and the reverse."""
+    values, breaks, notes = {}, [], list[str]()
+    for done, network in enumerate(networks):
+        progress(STAGE, done, len(networks))
+        partners = [one for one in networks if one.element == PARTNERS.get(network.element)]
+        found = find_adjustments(replace(network, log=ReadLog()), listed, partners, jobs=jobs)
+        values[network.element] = _value_table(network, found.values, fill)
+        breaks.append(found.breaks)
+        notes += found.notes
+        log.merge(found.log)
+    progress(STAGE, len(networks), len(networks))
+    if PARTNERS.keys() <= values.keys():
+        _keep_in_order(values["TMAX"], values["TMIN"])
+    table = pd.concat(values.values(), ignore_index=True)
+    table = table.astype({"station": "category", "element": "category"})
+    return HomogenisedMonths(
+        table, pd.concat(breaks, ignore_index=True), tuple(dict.fromkeys(notes))
+    )
+
+
+def _value_table(network: Network, model: pd.DataFrame, fill: bool) -> pd.DataFrame:
+    """The rows of `values.parquet`, from the break model's table of one element."""
+    month = month_number(model["year"], model["month"]).to_numpy(np.int64)
+    starts = run_starts(model["station"].cat.codes.to_numpy())
+    sources = pd.Index(network.stations["station"]).get_indexer(model["station"].iloc[starts])
+    places = network.stations.iloc[sources]
+    points = unit_vectors(places["latitude"], places["longitude"])
+    layout = Layout(points, np.append(starts, len(model)), month[starts])
+    observed = _observed(network, sources, layout)
+    adjusted = np.where(model["observed"].notna(), observed + model["adjustment"], np.nan)
+    field, variance = (model[name].to_numpy(float) for name in ("expected", "expected_variance"))
+    with threadpool_limits(1, "blas"):
+        expected = expect(layout, adjusted, field, variance)
+
+    # A value that the model was not given, such as a stuck thermometer's, is an outlier too.
+    known, sound = np.isfinite(observed), np.isfinite(adjusted) & ~expected.outlier
+    homogenised = np.where(sound, adjusted, expected.value if fill else np.nan)
+    uncertainty = np.hypot(model["uncertainty"].to_numpy(), np.where(sound, 0, expected.margin))
+    status = np.select([sound, known], [OBSERVED, OUTLIER], FILLED)
+    table = pd.DataFrame(
+        {
+            "station": model["station"].astype("str"),
+            "element": network.element,
+            "time": (month - UNIX_EPOCH).astype("datetime64[M]").astype("datetime64[s]"),
+            "observed": observed.round(DECIMALS),
+            "homogenised": homogenised.round(DECIMALS),
+            "uncertainty": np.where(np.isnan(homogenised), np.nan, uncertainty).round(DECIMALS),
+            "status": pd.Categorical.from_codes(status, pd.Index(STATUSES)),
+        }
+    )
+    so_far = pd.Series(known).groupby(model["station"].cat.codes).cumsum()
+    within = (so_far > 0) & (so_far < so_far.groupby(model["station"].cat.codes).transform("last"))
+    return table[known | (within & np.isfinite(homogenised))].reset_index(drop=True)
+
+
+def _observed(network: Network, sources: Integers, layout: Layout) -> Floats:
+    """The values of the network's stations `sources`, with those that the model leaves out."""
+    observed = np.full(layout.bounds[-1], np.nan)
+    for source, start, ends in zip(sources, layout.starts, pairwise(layout.bounds), strict=True):
+        own, record = slice(*network.offsets[source : source + 2]), observed[slice(*ends)]
+        at = network.month[own] - start
+        within = (at >= 0) & (at < len(record))
+        record[at[within]] = network.value[own][within]
+    return observed
+
+
+def _keep_in_order(tmax: pd.DataFrame, tmin: pd.DataFrame) -> None:
+    """Where TMAX would fall below TMIN, both take their midpoint, in place."""
+    high, low = (pd.MultiIndex.from_frame(table[["station", "time"]]) for table in (tmax, tmin))
+    partner = low.get_indexer(high)
+    rows = np.flatnonzero(partner >= 0)
+    pair = tmax["homogenised"].to_numpy()[rows], tmin["homogenised"].to_numpy()[partner[rows]]
+    crossed = pair[0] < pair[1]
+    middle = np.mean(pair, axis=0)[crossed]
+    tmax.loc[rows[crossed], "homogenised"] = middle
+    tmin.loc[partner[rows[crossed]], "homogenised"] = middle
