@@ -18,8 +18,12 @@ from stationwise.simulate.days import daily_world
 ELEMENTS = ("TMAX", "TMIN")
 YEARS = (1993, 2020)
 PERCENTILES = (0.05, 0.5, 0.95)
-# No setting of the method was chosen on the splices of these stations.
+# No setting of the method was chosen on the splices of these stations, or at these dates.
 UNSEEN = ("273", "277", "283", "348")
+UNSEEN_SPLICES = (
+    ("September 2000, the best neighbour", "2000-09", 1),
+    ("April 2013, the third best", "2013-04", 3),
+)
 
 
 def read(name: str) -> tuple[list[Series], pd.DataFrame]:
@@ -73,15 +77,14 @@ def rms(errors: Iterable) -> float:
 
 
 def splice_errors(
-    series: Sequence[Series], stations: pd.DataFrame, date: str, rank: int, *, told: bool
+    series: Sequence[Series], stations: pd.DataFrame, date: str, rank: int
 ) -> pd.DataFrame:
     """Each station in turn takes a neighbour's early record, and should get back its own."""
     day, errors = np.datetime64(date, "D"), []
     for truth in series:
         late, element = truth.station, truth.element
         network = spliced(series, best_neighbour(series, late, element, rank), late, day)
-        listed = pd.DataFrame({"station": [late], "year": int(date[:4]), "month": int(date[5:])})
-        result = homogenised(network, stations, listed=listed if told else None, fill=False)
+        result = homogenised(network, stations, fill=False)
         rows = result.values.query("station == @late and element == @element and time < @day")
         days = rows.set_index("time")[["observed", "homogenised"]]
         found = (rms(percentile_errors(days[column], by_day(truth))) for column in days)
@@ -97,20 +100,11 @@ def splices() -> None:
         return [name, *(f"{error:.3f}" for error in by_element.to_numpy().ravel())]
 
     def rows() -> Iterator[list[str]]:
-        errors = splice_errors(series, stations, "2007-01", 1, told=False)
+        errors = splice_errors(series, stations, "2007-01", 1)
         yield row("January 2007, the best neighbour", errors)
         yield row("The same, four unseen stations", errors[errors["station"].isin(UNSEEN)])
-        yield row(
-            "All, with the date given", splice_errors(series, stations, "2007-01", 1, told=True)
-        )
-        yield row(
-            "Unseen: September 2000, the best",
-            splice_errors(series, stations, "2000-09", 1, told=False),
-        )
-        yield row(
-            "Unseen: April 2013, the third best",
-            splice_errors(series, stations, "2013-04", 3, told=False),
-        )
+        for name, date, rank in UNSEEN_SPLICES:
+            yield row(name, splice_errors(series, stations, date, rank))
 
     print_table(["Splice", "TMAX: raw", "homogenised", "TMIN: raw", "homogenised"], rows())
 

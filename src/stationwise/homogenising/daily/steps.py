@@ -125,9 +125,10 @@ def fit_steps(
     # Regressed on either side alone, a difference would take that side's noise for a slope.
     sides = zip(moments.response, neighbours, strict=True)
     responses = [(own + near.mean(moments.response)) / 2 for own, near in sides]
-    pairs = zip(moments.values, fits, responses, strict=True)
-    cleared = np.array([own - _effect(fit, response, season) for own, fit, response in pairs])
     for round_ in range(2 * ROUNDS):
+        _centre(fits)
+        pairs = zip(fits, responses, strict=True)
+        cleared = moments.values - np.array([_effect(*pair, season) for pair in pairs])
         for row, near in enumerate(neighbours):
             fit, reference, response = fits[row], near.mean(cleared), responses[row]
             residual = cleared[row] - reference
@@ -152,6 +153,13 @@ def _start(proposal: Proposal, months: int) -> Steps:
     # Anomalies are centred on the whole record.
     terms[-1, 0] = proposal.sizes @ proposal.months / months
     return Steps(np.arange(len(proposal.months)), ends, proposal.ranges, terms, np.empty(0))
+
+
+def _centre(fits: Sequence[Steps]) -> None:
+    """Only differences between stations show, so a shape that all share would drift and grow."""
+    shared = np.mean([fit.terms[-1] for fit in fits], axis=0) * (_SHAPE > 0)
+    for fit in fits:
+        fit.terms[-1] -= shared
 
 
 def _cycles(coefficients: Floats) -> Floats:
