@@ -1,6 +1,6 @@
 """Daily homogenisation against known truth.
 
-python -m benchmarks.accuracy_daily [splices] [unspliced] [homogeneous] [filling]
+python -m benchmarks.accuracy_daily [splices] [unspliced] [homogeneous] [broken] [filling]
 """
 
 import sys
@@ -16,6 +16,7 @@ from stationwise.model.series import Series
 from stationwise.simulate.days import daily_world
 
 ELEMENTS = ("TMAX", "TMIN")
+COLUMNS = ("observed", "homogenised")
 YEARS = (1993, 2020)
 PERCENTILES = (0.05, 0.5, 0.95)
 # No setting of the method was chosen on the splices of these stations, or at these dates.
@@ -132,6 +133,30 @@ def homogeneous() -> None:
     print_table(["Stations", "Years", "Stations adjusted"], (row(*size) for size in sizes))
 
 
+def broken() -> None:
+    """Every station steps about once in 15 years, and the steps cool more often than they warm."""
+
+    def row(seed: int) -> list[object]:
+        world, rng = daily_world(30, 60, seed), np.random.default_rng(seed)
+        true = np.stack(list(world.true.values()), axis=1)
+        moves = rng.random((len(true), len(world.time))) < 1 / (15 * 365)
+        for values in world.true.values():
+            level = np.cumsum(moves * rng.normal(-0.2, 0.7, moves.shape), axis=1)
+            values += level - level[:, -1:]
+        days = homogenised(world.archive("1F"), world.stations, fill=True).values
+        errors = [days[name].to_numpy().reshape(true.shape) - true for name in COLUMNS]
+        century = np.arange(true.shape[-1]) / 36_524
+        trends = (np.polyfit(century, np.nanmean(x, axis=(0, 1)), 1)[0] for x in errors)
+        return [
+            seed,
+            *(f"{np.nanmean(x**2) ** 0.5:.2f}" for x in errors),
+            *(f"{x:+.2f}" for x in trends),
+        ]
+
+    header = ["Seed", "Daily error: raw", "homogenised", "Network's trend: raw", "homogenised"]
+    print_table(header, map(row, range(3)))
+
+
 def filling() -> None:
     """Hide real values of both elements: one day in fifty, and one month in fifty."""
 
@@ -159,6 +184,6 @@ def filling() -> None:
 
 
 if __name__ == "__main__":
-    tables = {one.__name__: one for one in (splices, unspliced, homogeneous, filling)}
+    tables = {one.__name__: one for one in (splices, unspliced, homogeneous, broken, filling)}
     for name in sys.argv[1:] or tables:
         tables[name]()

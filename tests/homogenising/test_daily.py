@@ -162,3 +162,11 @@ def test_a_network_too_short_to_search_comes_back_with_a_note():
 def test_a_plain_shift_is_undone_by_a_plain_shift():
     result = homogenise(archive(1.2 * EARLY))
     assert np.std((own(result) - own(result, "observed"))[TIME < "2009"]) < 0.05
+
+
+def test_a_copy_of_a_record_does_not_hide_its_break():
+    series = archive(1.2 * EARLY)[:7]
+    decoded = sw.decode([*series, replace(series[0], station="copy")], jobs=1).decoded
+    stations = pd.concat([WORLD.stations, WORLD.stations[:1].assign(station="copy")])
+    breaks = homogenise_days(decoded, stations, jobs=1).breaks
+    assert breaks["size"].tolist() == pytest.approx([-1.2, -1.2], abs=0.15)

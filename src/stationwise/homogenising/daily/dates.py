@@ -4,6 +4,7 @@ The model searches each element's monthly means, its spread and its seasonal cyc
 screen acts on all of them, so a date found in one is proposed for each.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from stationwise.averaging.settings import Settings
 from stationwise.homogenising.daily.anomalies import Anomalies
 from stationwise.homogenising.daily.moments import Moments
 from stationwise.model.arrays import Floats, Integers, Mask
+from stationwise.model.errors import StationwiseError
 from stationwise.model.months import UNIX_EPOCH, month_number, year_and_month
 from stationwise.model.network import Network
 
@@ -61,7 +63,9 @@ def search(
     for measure in (scale[present] * SPREAD_SCALE, contrast):
         # Like the daily range, these have no climate that a position or a height could contradict.
         network = replace(means, value=measure.astype(np.float32), element=DAILY_RANGE)
-        found.append(_breaks(network, listed, jobs)[0].assign(in_mean=False))
+        # They correlate less than means do, which can make sound positions seem wrong.
+        with suppress(StationwiseError):
+            found.append(_breaks(network, listed, jobs)[0].assign(in_mean=False))
     return pd.concat(found).assign(element=anomalies.element), notes
 
 

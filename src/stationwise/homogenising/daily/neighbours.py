@@ -15,6 +15,8 @@ SHARPNESS = 3
 """Weights fall with this power of the variance, as the worse neighbours share their errors."""
 MISSING_DAY = 0.15
 """Each missing day adds about this share to the variance of a month's difference."""
+COPY_VARIANCE = 0.01**2
+"""Not even two thermometers in one screen agree so well from month to month."""
 _LEAST_VARIANCE = 1e-6
 
 
@@ -50,6 +52,9 @@ def _weighed(row: int, others: Integers, moments: Moments) -> Neighbours:
     variance = (np.sum(abs(change) * pairs, axis=1) / np.maximum(count, 1)) ** 2 + _LEAST_VARIANCE
     order = np.argsort(variance, kind="stable")
     order = order[count[order] >= FEWEST_MONTHS]
+    # A copy of the record has the same breaks, and would outweigh all who can show them.
+    if (distinct := variance[order] > COPY_VARIANCE).any():
+        order = order[distinct]
     rows, variance = others[order], variance[order, None]
 
     variance = variance * (1 + MISSING_DAY * moments.missing[rows])
