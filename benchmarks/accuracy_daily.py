@@ -142,7 +142,7 @@ def broken() -> None:
         moves = rng.random((len(true), len(world.time))) < 1 / (15 * 365)
         for values in world.true.values():
             level = np.cumsum(moves * rng.normal(-0.2, 0.7, moves.shape), axis=1)
-            values += level - level[:, -1:]
+            values[:] += level - level[:, -1:]
         days = homogenised(world.archive("1F"), world.stations, fill=True).values
         errors = [days[name].to_numpy().reshape(true.shape) - true for name in COLUMNS]
         century = np.arange(true.shape[-1]) / 36_524

@@ -12,7 +12,7 @@ import pandas as pd
 
 from stationwise.analysis.monthly import Means
 from stationwise.averaging.break_table import break_table
-from stationwise.averaging.breaks.cuts import REJECTED_MONTHS
+from stationwise.averaging.breaks.cuts import REJECTED_YEARS
 from stationwise.averaging.companions import at_stations, scope_and_dates, solve_stations
 from stationwise.averaging.selection.caveats import DAILY_RANGE
 from stationwise.averaging.settings import Settings
@@ -141,7 +141,7 @@ def _rejected(table: pd.DataFrame, element: str, listed: pd.DataFrame) -> Mask:
     for rule in listed[applies & (listed["decision"] == "reject")].itertuples():
         date = month_number(rule.year, rule.month)
         within = (table["first"] <= date) & (date <= table["last"])
-        within |= abs(table["at"] - date) <= REJECTED_MONTHS
+        within |= abs(table["at"] - date) <= 12 * REJECTED_YEARS
         near |= (within & (table["station"] == rule.station)).to_numpy()
     return near
 
