@@ -22,6 +22,8 @@ from stationwise.model.progress import Progress
 from stationwise.model.series import PARTNERS
 
 STAGE = "Homogenising"
+FEW_VALUES = 100_000
+"""Up to this size, handing work to threads costs more than the work."""
 DECIMALS = 4
 """Means are held in single precision, whose further digits are noise."""
 
@@ -48,8 +50,12 @@ def homogenise_months(
     for done, network in enumerate(networks):
         progress(STAGE, done, len(networks))
         partners = [one for one in networks if one.element == PARTNERS.get(network.element)]
-        found = find_adjustments(replace(network, log=ReadLog()), listed, partners, jobs=jobs)
-        values[network.element] = _value_table(network, found.values, fill)
+        threads = jobs if len(network.value) > FEW_VALUES else 1
+        with threadpool_limits(1, "blas"):
+            found = find_adjustments(
+                replace(network, log=ReadLog()), listed, partners, jobs=threads
+            )
+            values[network.element] = _value_table(network, found.values, fill)
         breaks.append(found.breaks)
         notes += found.notes
         log.merge(found.log)
@@ -74,8 +80,7 @@ def _value_table(network: Network, model: pd.DataFrame, fill: bool) -> pd.DataFr
     observed = _observed(network, sources, layout)
     adjusted = np.where(model["observed"].notna(), observed + model["adjustment"], np.nan)
     field, variance = (model[name].to_numpy(float) for name in ("expected", "expected_variance"))
-    with threadpool_limits(1, "blas"):
-        expected = expect(layout, adjusted, field, variance)
+    expected = expect(layout, adjusted, field, variance)
 
     # A value that the model was not given, such as a stuck thermometer's, is an outlier too.
     known, sound = np.isfinite(observed), np.isfinite(adjusted) & ~expected.outlier

@@ -14,8 +14,9 @@ from stationwise.model.errors import StationwiseError
 LEAST_MONTHS = 9
 """A year with fewer observed months has no anomaly."""
 LEAST_TREND_YEARS = 10
-ERROR_MEMORY_YEARS = 25.0
-"""The errors of two years' adjustments lose their correlation over about this time."""
+ERROR_MEMORY_YEARS = 4.0
+"""The adjustments' errors are taken to lose their correlation over this time. It is calibrated on
+surrogate networks, and short because an error that all early years share tilts no trend."""
 NORMAL_YEARS = 30
 NORMAL_SHARE = 0.8
 """WMO-No. 1203: a normal needs values in this share of its years."""

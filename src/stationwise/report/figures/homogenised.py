@@ -19,8 +19,9 @@ from stationwise.report.figures.axis import year_axis, zero_line
 def network_plates(result: Homogenised, records: list[Record]) -> Iterator[Plate]:
     """For each element, the stations' trends before and after, and the mean adjustment."""
     caption = (
-        "Neighbours share their climate, so homogenised trends should lie closer together than "
-        "observed ones. A mean adjustment that drifts is a bias that the stations had in common."
+        "Each trend is over its station's own years. Where those agree, homogenised trends should "
+        "lie closer together than observed ones. A mean adjustment that drifts is a bias that "
+        "many stations had."
     )
     for element in result.elements:
         rows = result.stations[result.stations["element"] == element]

@@ -88,7 +88,10 @@ def _series(result: Homogenised, records: list[Record]) -> list[dict[str, Any]]:
 
 def _break(row: dict[Any, Any]) -> dict[str, Any]:
     size = words.measured(row["size"], row["uncertainty"], "+")
-    dates = f"{row['year']}-{row['month']:02d}", words.span(row["earliest"], row["latest"])
+    dates = (
+        f"{row['year']}-{row['month']:02d}",
+        " to ".join(dict.fromkeys([row["earliest"], row["latest"]])),
+    )
     cells = [*dates, size, words.percent(row["probability"]), row["cause"]]
     return {"at": round(row["at"], 2), "cells": cells}
 
@@ -106,12 +109,11 @@ def _stations_table(stations: pd.DataFrame) -> Table:
         "station": ("Station", str),
         "name": ("Name", str),
         "element": ("Element", str),
-        "n": ("Values", whole),
         "breaks": ("Breaks", whole),
         "outliers": ("Outliers", whole),
         "filled": ("Filled", whole),
-        "trend_observed": ("Trend observed", _signed),
-        "trend_homogenised": ("Trend homogenised", _signed),
+        "trend_observed": ("Trend before", _signed),
+        "trend_homogenised": ("Trend after", _signed),
         "trend_uncertainty": ("±", words.decimal),
     }
     caption = "Trends are in °C per decade. Their uncertainty is that of the adjustments alone."
