@@ -245,6 +245,10 @@ def test_daily_files_are_told_from_monthly_ones_and_serve_later_commands(cli, tm
     assert "--stations FILE" in cli("homogenise", *files, "--out", out).err
     done = cli("homogenise", *files, "--stations", tmp_path / "places.txt", "--out", out)
     assert done.out.startswith("Daily series of 5 stations")
-    assert len(sw.count_days(out, above="30C")) == 5 * 12
+    counts = sw.count_days(out, above="30C")
+    assert len(counts) == 5 * 12
+    in_memory = sw.homogenise(files, stations=world.stations, jobs=1)
+    for result in (in_memory, sw.load(out)):
+        pd.testing.assert_frame_equal(sw.count_days(result.days, above="30C"), counts)
     average = sw.average(out, element="TMAX", uncertainty=False, field=False, jobs=1)
     assert len(average.adjusted) == 5 * 12 * 12

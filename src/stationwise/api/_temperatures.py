@@ -67,6 +67,7 @@ def read_temperatures(
 ) -> Monthly | Daily:
     """Read TMAX, TMIN and TAVG. `listed` says that an option may be meant for a list of breaks."""
     given: Any = [data] if isinstance(data, Network) else data
+    given = given.to_frame() if isinstance(given, pd.Series) else given
     paths = paths_in(given)
     for path in paths:
         command = written_by(path)

@@ -17,6 +17,7 @@ from stationwise.model.checks import span_of_years, whole_number
 from stationwise.model.errors import StationwiseError
 from stationwise.model.progress import no_progress
 from stationwise.model.public import public
+from stationwise.results.decoding import Decoding
 from stationwise.results.homogenised import Homogenised
 from stationwise.store import homogenised as store
 from stationwise.store.exchange import WRITERS, Format
@@ -114,7 +115,7 @@ def homogenise(
         progress("Reading", 0, None)
         given = read_temperatures(data, stations, reading, options, listed is not None)
         listed = None if listed is None else keyed_by_id(listed, given.places)
-        daily, log = isinstance(given, Daily), given.log
+        daily, log, decoding = isinstance(given, Daily), given.log, None
         if isinstance(given, Daily):
             from stationwise.homogenising.daily.network import homogenise_days
             from stationwise.store.homogenised_daily import write_days
@@ -129,6 +130,7 @@ def homogenise(
                 log=log,
             )
             values, found, notes = days.values, days.breaks, days.notes
+            decoding = Decoding(days.decoded, log, given.settings)
             if output:
                 write_days(days.decoded, given.settings, log, output.path)
         else:
@@ -147,6 +149,7 @@ def homogenise(
             daily,
             (*given.notes, *notes),
             log,
+            decoding,
         )
         if output:
             progress("Writing", 0, None)

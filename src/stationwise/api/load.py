@@ -80,7 +80,8 @@ def load(
 
             if element is not None:
                 raise StationwiseError("`--element` cannot apply to this result. Leave it out.")
-            return extended(read_homogenised(folder), Homogenised)
+            plain = read_homogenised(folder)
+            return Homogenised(**vars(plain), days=sw.decode(folder) if plain.daily else None)
         case "indices":
             from stationwise.results.indices import Indices
             from stationwise.store.indices import read_indices

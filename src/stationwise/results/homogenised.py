@@ -1,7 +1,9 @@
 """Homogenised series, as users hold them."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from stationwise.analysis.decoding import Decoding
 from stationwise.homogenising import result
 from stationwise.homogenising.summaries import records_of
 from stationwise.model.checks import near_matches
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Homogenised(result.Homogenised):
     """Station series at their latest level, in C. Each uncertainty is half a 95% interval.
 
@@ -30,7 +33,12 @@ class Homogenised(result.Homogenised):
         station, element, month, normal and years, over `baseline`.
     notes : tuple of str
         What a reader of the result must know.
+    days : Decoding or None
+        Of daily data: the observed days with their adjustments, for `count_days`, `indices`,
+        `quantile_trend`, `records` and `restore`, which keep them free of rounding bias.
     """
+
+    days: Decoding | None = None
 
     def plot(self, station: str | None = None) -> "Figure":
         """Draw what the adjustments did to the network, or one station against its neighbours.
