@@ -1,7 +1,7 @@
 """From a network's decoded daily temperatures to its homogenised ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -14,6 +14,7 @@ from stationwise.homogenising.daily.element import homogenise_element
 from stationwise.homogenising.daily.moments import Moments
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
+from stationwise.model.series import Site
 from stationwise.precision.result import DecodedSeries
 
 PARTED = "days on which TMAX and TMIN were moved apart, as they would have crossed"
@@ -48,10 +49,11 @@ def homogenise_days(
     """
     columns = ["station", "year", "month", "decision", "element"]
     rules = (pd.DataFrame() if listed is None else listed).reindex(columns=columns)
-    placed, by_element = set(stations["station"]), dict[str, list[DecodedSeries]]()
+    places, by_element = stations.set_index("station"), dict[str, list[DecodedSeries]]()
     for one in sorted(filter(len, decoded), key=_key):
-        if one.series.station in placed:
-            by_element.setdefault(one.series.element, []).append(_as_archived(one))
+        station, element = _key(one)
+        if station in places.index:
+            by_element.setdefault(element, []).append(_as_archived(one, places.loc[station]))
     timeline = Timeline.covering([one.series for its in by_element.values() for one in its])
 
     def searched(series: list[DecodedSeries]) -> tuple[Anomalies, Moments, pd.DataFrame, list[str]]:
@@ -91,5 +93,7 @@ def _key(one: DecodedSeries) -> tuple[str, str]:
     return one.series.station, one.series.element
 
 
-def _as_archived(one: DecodedSeries) -> DecodedSeries:
-    return one if one.series.shift is None else replace(one, series=replace(one.series, shift=None))
+def _as_archived(one: DecodedSeries, place: pd.Series) -> DecodedSeries:
+    """The series without any earlier shift, and with its position for later commands."""
+    site = Site(**place.filter([field.name for field in fields(Site)]).dropna())
+    return replace(one, series=replace(one.series, shift=None, site=site))

@@ -1,0 +1,64 @@
+"""The later commands, given the output folder of `homogenise` on daily records."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import stationwise as sw
+from stationwise.simulate.days import daily_world
+
+WORLD = daily_world(stations=6, years=30, seed=2)
+MOVED, STEP, TIME = "SIM0000", 3.0, pd.DatetimeIndex(WORLD.time)
+TRUE = pd.Series(WORLD.true["TMAX"][0].copy(), TIME)
+HIDDEN = (TIME.year == 1995) & (TIME.month == 1)
+WORLD.true["TMAX"][0] += np.where(HIDDEN, np.nan, STEP * (TIME.year < 2005))
+SERIES, ONE = WORLD.archive("1F"), {"element": "TMAX", "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("daily") / "homogenised"
+    sw.homogenise(SERIES, stations=WORLD.stations, out=out, report=False, jobs=1)
+    return out
+
+
+def own(table):
+    return table[table.station == MOVED]
+
+
+def test_counts_are_those_of_the_true_days_and_hold_no_filled_one(folder):
+    years = own(sw.count_days(folder, at_least="90F", **ONE))
+    assert years.expected.sum() == pytest.approx(np.sum(TRUE >= 58 / 1.8), rel=0.06)
+    assert years.days.sum() == np.sum(~HIDDEN)
+
+
+def test_the_step_that_trend_names_is_gone_when_its_advice_is_followed(folder):
+    raw, mended = (
+        own(sw.quantile_trend(x, quantile=0.5, draws=2, **ONE)) for x in (SERIES, folder)
+    )
+    true = sw.quantile_trend(TRUE.round(1).rename("tmax"), unit="C", quantile=0.5, draws=2)
+    assert raw.step_year.item() == 2005
+    assert mended.step_year.isna().all()
+    assert mended.trend.item() == pytest.approx(true.trend.item(), abs=0.1)
+
+
+def test_restored_values_records_and_monthly_means_are_adjusted(folder):
+    assert abs(np.mean(own(sw.restore(folder, **ONE)).draw_1 - TRUE[~HIDDEN].to_numpy())) < 0.1
+    assert own(sw.records(folder, **ONE)).corrected.iloc[0] == pytest.approx(TRUE.max(), abs=0.6)
+    network = sw.monthly_means(folder, **ONE)
+    means = TRUE[~HIDDEN].resample("MS").mean().dropna()
+    assert network.value[: network.offsets[1]].mean() == pytest.approx(means.mean(), abs=0.1)
+
+
+def test_indices_are_adjusted_as_archived_and_as_expected(folder):
+    table = own(sw.indices(folder, index=["TXx", "SU"], jobs=1).indices).query("year < 2005")
+    means = table.groupby("index")[["naive", "expected"]].mean()
+    years = TRUE[:"2004"].groupby(TIME.year[TIME.year < 2005])
+    assert means.loc["TXx"].tolist() == pytest.approx([years.max().mean()] * 2, abs=0.3)
+    summer_days = years.agg(lambda days: np.sum(days > 25)).mean()
+    assert means.loc["SU"].tolist() == pytest.approx([summer_days] * 2, rel=0.04)
+
+
+def test_the_folder_cannot_be_joined_with_other_input(folder):
+    with pytest.raises(sw.StationwiseError, match="Give it alone"):
+        sw.count_days([folder, folder / "stations.csv"], at_least="90F")
