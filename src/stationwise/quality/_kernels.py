@@ -11,7 +11,9 @@ BIN, BINS = 0.25, 640
 YEAR = 365
 # A copy is found by a window of values. Only every few are indexed, which still finds any copy
 # of _WINDOW + _STRIDE - 1 days.
-_WINDOW, _STRIDE, _FEWEST_CHANGES = 10, 5, 3
+_WINDOW, _STRIDE, _FEWEST_CHANGES = 10, 5, 2
+# Dry spells with a shower or two recur by chance.
+_CHANGES_OF_A_COPY = 5
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 # A fit to a neighbour needs so many common days. No neighbour is trusted to be closer than this
 # share of the variance, or a second copy of the station would silence all others.
@@ -126,12 +128,21 @@ def copies(values: Daily, shortest: int) -> Integers:
         if earlier >= 0 and bits[earlier] == bits[start] and start >= done:
             before = _agreement(values, earlier - 1, start - 1, -1)
             length = before + _agreement(values, earlier, start, 1)
-            if length >= shortest and start - earlier >= shortest:
+            copy = values[start - before : start - before + length]
+            if min(length, start - earlier) >= shortest and _changes(copy) >= _CHANGES_OF_A_COPY:
                 found.append((earlier - before, start - before, length))
                 done = start - before + length
         if start % _STRIDE == 0:
             latest[slot] = start
     return np.array(found, np.int64)[1:]
+
+
+@inlined
+def _changes(values: Daily) -> int:
+    count = 0
+    for day in range(1, len(values)):
+        count += abs(values[day] - values[day - 1]) > 0
+    return count
 
 
 @inlined

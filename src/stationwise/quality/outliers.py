@@ -93,7 +93,7 @@ def check_shifts(record: Record, departures: Daily, near: Consensus) -> None:
         return
     width = max(8 * float(np.nanmean(np.minimum(miss, 16))), 1.0)
     # Rain has fewer telling days, and its dates slip less often.
-    least = _SHIFT_GAIN - 6 * record.is_rain
+    least = _SHIFT_GAIN - 8 * record.is_rain
     for lag, told in ((1, "late"), (-1, "early")):
         moved = (departures - lagged(near.mean, lag)) ** 2
         score = 4.5 * np.log((width + miss) / (width + moved)) - (0.01 if record.is_rain else 0.1)

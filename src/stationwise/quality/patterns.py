@@ -12,7 +12,7 @@ from stationwise.quality.slips import is_zero
 # The odds against a run of equal values, as logarithms, and the fewest days for each verdict.
 _SUSPECT_ODDS, _WRONG_ODDS = 9, 18
 _SUSPECT_RUN, _WRONG_RUN = 5, 7
-_SHORTEST_COPY = 14
+_SHORTEST_COPY, _COPIED_RAIN_ODDS = 14, 24
 _DRIZZLE = 1.0
 
 Misfit = Callable[[Integers], float]
@@ -60,12 +60,20 @@ def find_copies(record: Record) -> list[tuple[Integers, Integers]]:
         shared = shared[shared == record.values[second + days]]
         distinct, changes = len(np.unique(shared)), int(np.count_nonzero(np.diff(shared)))
         if record.is_rain:
-            varied = (distinct >= 5 and len(shared) >= 25) or distinct >= 8
+            varied = distinct >= 4 and _odds_of_rain(record, shared) >= _COPIED_RAIN_ODDS
         else:
             varied = changes >= 12 and distinct >= (4 if len(shared) >= 28 else 9)
         if varied:
             pairs.append((first + days, second + days))
     return pairs
+
+
+def _odds_of_rain(record: Record, amounts: Daily) -> float:
+    """The logarithm of the odds against some days having just these amounts."""
+    # Dry days come in spells, so each says less than its share of all days suggests.
+    wet, dry = amounts[amounts > 0], np.count_nonzero(amounts == 0)
+    alike = np.count_nonzero(record.values == wet[:, None], axis=1)
+    return float(np.log(len(record.series) / alike).sum() + 0.15 * dry)
 
 
 def flag_copies(

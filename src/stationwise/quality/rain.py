@@ -94,7 +94,7 @@ def check_dry_spells(record: Record, near: Consensus | None) -> None:
         known = totals(near.count >= 2) >= 0.8 * (stops - starts - 2)
         amounts = np.nan_to_num(near.mean) ** 2
         wet_days = np.where(known, totals(amounts >= 2 * WET), usual)
-        missed = np.where(known, (wet_days >= 3) & (totals(amounts) >= 25), missed)
+        missed = np.where(known, (wet_days >= 2) & (totals(amounts) >= 20), missed)
     for run in np.flatnonzero(missed):
         evidence = "These {} days are all dry, where about {} wet ones are expected."
         dry = np.arange(starts[run], stops[run])
@@ -134,14 +134,14 @@ def check_against_neighbours(record: Record, near: Consensus) -> None:
     monday = (np.arange(len(values)) + record.first) % 7 == _MONDAY
     blank = np.isnan(lagged(record.archived, 1))
     summed = (
-        (values >= 4) & (before >= 3) & (values >= expected + before / 2) & (before > expected / 3)
+        (values >= 4) & (before >= 2) & (values >= expected + before / 3) & (before > expected / 6)
     )
     days = np.flatnonzero(summed & unread & enough & (monday | blank))
     evidence = "The two days before are dry or blank here, but had {:v} at the neighbours."
     record.flag(days, Check.accumulated, evidence, before[days])
 
     most = np.maximum(near.highest, 0) ** 2
-    days = np.flatnonzero(enough & (values >= np.maximum(1.5 * most + 15, 4 * expected + 25)))
+    days = np.flatnonzero(enough & (values >= np.maximum(1.3 * most + 10, 4 * expected + 25)))
     fits = (values[days] / 10 <= 2 * most[days]) & (values[days] / 10 >= expected[days] / 3)
     evidence = "No neighbour had more than {:v} on this day or the days beside it."
     for check, these, factor in ((Check.decimal, fits, 0.1), (Check.neighbours, ~fits, np.nan)):
