@@ -187,6 +187,13 @@ def test_short_records_are_checked_as_far_as_they_allow(tables, size):
     assert found[["station", "value"]].to_numpy().tolist() == [["A", 58.0]]
 
 
+def test_one_year_does_not_show_what_a_season_can_do(tables):
+    year, thaw = tables["A"].loc["1995", "tmin"].copy(), slice("1995-02-14", "1995-02-16")
+    year[thaw] = in_whole_f(year["1995-01":"1995-03"].max() + np.array([11, 13, 12]))
+    flags = sw.check(year, unit="C", station="A").flags
+    assert set(rows(flags, "TMIN", thaw)["verdict"]) == {"suspect"}
+
+
 def test_the_neighbours_estimate_is_a_least_squares_fit():
     rng = np.random.default_rng(0)
     other = rng.normal(0, 3, 302).astype(np.float32)

@@ -124,6 +124,12 @@ def test_a_verdict_that_the_user_edits_holds(folder):
         highest(folder)
 
 
+def test_flags_are_never_read_as_observations(folder):
+    for read in (sw.read_series, sw.average):
+        with pytest.raises(sw.InputError, match="output of check"):
+            read(folder)
+
+
 def test_damage_is_refused(folder):
     next((folder / "checked").iterdir()).write_bytes(b"damaged")
     with pytest.raises(sw.InputError, match="damaged"):

@@ -61,6 +61,8 @@ def pipeline_for(
     given = {name: value for name, value in options.items() if value is not None}
     running = {name: given.pop(name) for name in _OF_RUNNING if name in given}
     asked = {one.name: given.pop(one.name) for one in fields(Settings) if one.name in given}
+    if running.get("check") not in (None, True, False):
+        raise StationwiseError(f"check must be True or False, not {running['check']!r}.")
     if "jobs" in running:
         whole_number("--jobs", running["jobs"], 1)
     data = _with_folders(data)

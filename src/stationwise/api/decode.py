@@ -1,7 +1,7 @@
 """Precision decoding of anything: files, saved results, our series, pandas, xarray, arrays."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -9,7 +9,6 @@ import pandas as pd
 
 from stationwise.analysis.decoding import STATION_TABLE
 from stationwise.analysis.summary import Summary
-from stationwise.analysis.values import all_values
 from stationwise.api._options import DecodeOptions
 from stationwise.api._pipeline import (
     Data,
@@ -38,13 +37,6 @@ from stationwise.store.decoding import (
 from stationwise.store.output import Output, output_folder
 
 _with_plot = partial(extended, kind=DecodedSeries)
-
-
-class _WithWrongValues(Decoding):
-    @cached_property
-    def values(self) -> pd.DataFrame:
-        """A row for each value, with those that were left out as wrong."""
-        return all_values(tuple(self)).to_pandas()
 
 
 @public
@@ -110,7 +102,7 @@ def decode(
     decoded = [one for part in pipeline.parts(steps.keep_decoded) for one in part.decoded]
     sites = sites_in(locate(pipeline.sites, lists)) if lists else {}
     placed = tuple(_with_plot(placed_at(one, sites)) for one in decoded)
-    return _WithWrongValues(placed, pipeline.log, pipeline.settings)
+    return Decoding(placed, pipeline.log, pipeline.settings)
 
 
 @public
@@ -171,9 +163,7 @@ def decode_archive(
 
         def result(saved: SavedDecoding) -> Decoding:
             stored = StoredSeries(saved, list(sizes.values()), _with_plot)
-            return _WithWrongValues(
-                stored, pipeline.log, pipeline.settings, Path(out).expanduser(), tables
-            )
+            return Decoding(stored, pipeline.log, pipeline.settings, Path(out).expanduser(), tables)
 
         if report:
             from stationwise.report.pages.decode import write_decode_page

@@ -131,6 +131,13 @@ def walk(inputs: Inputs, log: ReadLog, divisible: Callable[[bytes], bool]) -> It
     What cannot be opened or unpacked is recorded in `log`, and the walk goes on.
     """
     paths = input_paths(inputs)
+    for path in paths:
+        if (path / _RUN_RECORD).is_file() and (path / "flags.csv").is_file():
+            raise InputError(
+                "This is an output of check, whose flags are no observations. Open it with "
+                "sw.load, or give it to a command that decodes, such as monthly.",
+                str(path),
+            )
     files = input_files(paths, log)
     sizes = [file.stat().st_size if file.is_file() else 0 for file in files]
     named, total, before = set(paths), max(sum(sizes), 1), 0

@@ -18,6 +18,7 @@ SEASONS = 24
 _DAYS_OF_YEAR, _HARMONICS = 365.2425, 3
 _SHARES = np.array([0.1, 0.5, 0.9])
 _DECILE = 1.2816
+_FEW = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Climate:
     lowest: Floats
     highest: Floats
     """The anomalies by season beyond which the distribution has its first gap."""
+    caution: Floats
+    """How many times further a value must lie, since few years show little of a season."""
 
     @classmethod
     def of(cls, record: Record) -> Self | None:
@@ -65,7 +68,7 @@ class Climate:
         )
         lowest = _kernels.reaches(pooled, middle, np.maximum(0.75 * below, 2), -1)
         highest = _kernels.reaches(pooled, middle, np.maximum(0.75 * above, 2), 1)
-        return cls(normal, season, below, above, lowest, highest)
+        return cls(normal, season, below, above, lowest, highest, 1 + _FEW / pooled.sum(axis=1))
 
     @cached_property
     def expectation(self) -> Expectation:
@@ -74,10 +77,14 @@ class Climate:
         return Expectation(self.normal, scale.take(self.season))
 
     def rarity(self, values: Daily, days: Integers) -> tuple[Floats, Floats]:
-        """How far values lie from the normal, in scales, and beyond all usual ones, in C."""
+        """How far values lie from the normal, in scales, and beyond all usual ones, in C.
+
+        The second is reduced by the season's `caution`.
+        """
         anomaly, season = values - self.normal[days], self.season[days]
         scores = np.maximum(anomaly / self.above[season], -anomaly / self.below[season])
-        return scores, np.maximum(anomaly - self.highest[season], self.lowest[season] - anomaly)
+        beyond = np.maximum(anomaly - self.highest[season], self.lowest[season] - anomaly)
+        return scores, beyond / self.caution[season]
 
 
 def seasons(record: Record) -> Bytes:

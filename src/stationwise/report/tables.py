@@ -83,7 +83,8 @@ def review_table(review: pd.DataFrame, stations: pd.DataFrame) -> Table:
     shown = review.merge(stations[["station", "name"]], on="station", how="left")
     heading = "Stations worth a look"
     caption = (
-        "Ranked by the number of values concerned; review.csv has them all. A change is "
+        "Those with wrong or stray values come first, and then those with the most values "
+        "concerned. A change to a coarser step is "
         "unexplained if the source flag does not change with it."
     )
     if len(stations) == 1:

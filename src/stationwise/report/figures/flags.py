@@ -23,9 +23,7 @@ _COLUMNS, _TEMPERATURE, _RAIN, _LABEL = 960, 52, 20, 20
 _STRIP = _LABEL + _TEMPERATURE + _RAIN
 _COLOURS = {"TMAX": PALE, "TMIN": "#a6d4ee", "PRCP": MINT}
 _MARKS = {DOUBTED: ("suspect", VERMILION), REJECTED: ("wrong", INK)}
-_CAPTION = (
-    "The bands span all values but the wrong ones. A flag beyond the scale is drawn at its edge."
-)
+_CAPTION = "A flag beyond the scale is drawn at its edge."
 
 
 def worst_first(series: pd.DataFrame) -> list[str]:
@@ -41,19 +39,17 @@ def station_plates(
     held = by_station(one for one in drawn if one.verdict is not None)
     series = series[series["station"].isin(held)]
     names = stations.set_index("station")["name"]
-    totals = series.groupby("station")[["wrong", "suspect"]].sum()
-    labelled = {
-        f"{words.shortened(words.station_named(one, names[one]), 60)}: "
-        f"{totals['wrong'][one]:,} wrong, {totals['suspect'][one]:,} suspect": held[one]
+    rows = [
+        (words.shortened(words.station_named(one, names[one]), 60), held[one])
         for one in worst_first(series)
-    }
-    if len(labelled) <= FEW_STATIONS:
-        return [plate for label, own in labelled.items() for plate in _in_detail(label, own)]
-    rows = list(labelled.items())
+    ]
+    if len(rows) <= FEW_STATIONS:
+        return [plate for name, own in rows for plate in _in_detail(name, own)]
     return [
         Plate(
             f"Stations {start + 1} to {start + len(some)}",
-            f"Temperatures lie above rain, and each station has its own scales. {_CAPTION}",
+            f"Temperatures lie above rain, and each station has its own scales. The bands span "
+            f"all values but the wrong ones. {_CAPTION}",
             [Panel("", partial(_draw_strips, some), margin=0.2)],
             height=len(some) * _STRIP / 100,
         )
@@ -62,10 +58,23 @@ def station_plates(
     ]
 
 
-def _in_detail(label: str, series: Sequence[Series]) -> list[Plate]:
+def _flag_counts(series: Sequence[Series]) -> str:
+    wrong, suspect = (
+        sum(np.count_nonzero(one.verdict == verdict) for one in series)
+        for verdict in (REJECTED, DOUBTED)
+    )
+    return f"{wrong:,} wrong, {suspect:,} suspect"
+
+
+def _in_detail(name: str, series: Sequence[Series]) -> list[Plate]:
     ends = _ends(series)
     return [
-        Plate(label, _CAPTION, [Panel(one.element, partial(_draw_series, one, ends))], height=1.8)
+        Plate(
+            f"{one.element} at {name}",
+            _CAPTION,
+            [Panel(_flag_counts([one]), partial(_draw_series, one, ends))],
+            height=1.8,
+        )
         for one in sorted(series, key=lambda one: (one.element == "PRCP", one.element))
     ]
 
@@ -91,12 +100,13 @@ def _draw_strips(stations: Sequence[tuple[str, Sequence[Series]]], axes: Axes) -
     """Paint the strips into one image, which is many times quicker than axes for each."""
     ends = _ends([one for _, series in stations for one in series])
     image = np.full((len(stations) * _STRIP, _COLUMNS, 4), 255, np.uint8)
-    for number, (label, series) in enumerate(stations):
+    for number, (name, series) in enumerate(stations):
         top = number * _STRIP + _LABEL
         temperatures = [one for one in series if one.element != "PRCP"]
         _paint(image[top : top + _TEMPERATURE], temperatures, ends)
         rain = [one for one in series if one.element == "PRCP"]
         _paint(image[top + _TEMPERATURE : top + _TEMPERATURE + _RAIN], rain, ends)
+        label = f"{name}: {_flag_counts(series)}"
         place = axes.get_yaxis_transform()
         axes.text(0, top - 3, label, transform=place, size=8.5, color=INK, va="bottom")
     left, right = along_time(ends)

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from stationwise.report import words
-from stationwise.report.figures.flags import station_plates, worst_first
+from stationwise.report.canvas import Plate
+from stationwise.report.figures.flags import FEW_STATIONS, station_plates, worst_first
 from stationwise.report.markup import Column, Table, whole
 from stationwise.report.pages.page import Run, write_page
 from stationwise.store.checked import SavedCheck
@@ -29,6 +30,11 @@ def write_check_page(
     compared = series["station"][series["neighbours"] > 0].nunique()
     found = f"{condemned:,} {'is' if condemned == 1 else 'are'} wrong and {suspect:,} suspect"
     note = f"The {MOST_STATIONS_DRAWN} stations with the most wrong values are drawn."
+    plates = station_plates(drawn, series, stations)
+    tables = _kinds_table(counts), _wrong_table(wrong, condemned)
+    body: list[Plate | Table] = [*tables, *plates]
+    if len(stations) <= FEW_STATIONS:
+        body = [*plates, *tables]
     write_page(
         saved.folder,
         run,
@@ -47,9 +53,7 @@ def write_check_page(
         notes=[note] * (len(stations) > MOST_STATIONS_DRAWN),
         sections=[
             *[_review_table(review, stations)] * (len(stations) > 1),
-            _kinds_table(counts),
-            _wrong_table(wrong, condemned),
-            *station_plates(drawn, series, stations),
+            *body,
         ],
         method="The checks follow the ideas of Durre et al. (2010), Comprehensive automated "
         "quality assurance of daily surface observations, and also use each era's decoded lattice.",
