@@ -154,7 +154,7 @@ def archive(tmp_path_factory):
 def test_an_archive_without_positions_has_histograms_for_maps(archive, page):
     report = page(archive.folder)
     assert "53% were read in 0.5C and 47% in 1F" in report.finding
-    assert "changed in 22 of 22 series" in report.finding
+    assert "appears in 22 of 22 series" in report.finding
     assert "these would be maps" in report.text
 
 

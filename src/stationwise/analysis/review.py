@@ -90,13 +90,14 @@ def _unexplained_changes(one: DecodedSeries) -> Iterator[tuple[int, str]]:
         and not _source_changes(one, before, after)
     ]
     if silent:
+        shorter = {min(pair, key=lambda era: era.size) for pair in silent}
         told = [
             f"{one.name_of(before)} to {one.name_of(after)} at {_when(one, after)}"
             for before, after in silent[:_CHANGES_SPELT_OUT]
         ]
         if len(silent) > len(told):
             told.append(f"{len(silent) - len(told)} more")
-        yield sum(after.size for _, after in silent), "; ".join(told)
+        yield sum(era.size for era in shorter), "; ".join(told)
 
 
 def _source_changes(one: DecodedSeries, before: Era, after: Era) -> bool:

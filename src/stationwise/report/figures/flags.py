@@ -13,7 +13,7 @@ from stationwise.model.arrays import Floats, Integers
 from stationwise.model.series import DOUBTED, REJECTED, Series
 from stationwise.quality.verdicts import by_station
 from stationwise.report import words
-from stationwise.report.canvas import Panel, Plate, legend_above
+from stationwise.report.canvas import ROOM_FOR_LEGEND, Panel, Plate, legend_above, legend_below
 from stationwise.report.colours import GREY, INK, MINT, PALE, VERMILION
 from stationwise.report.figures.axis import along_time, time_axis
 
@@ -52,6 +52,7 @@ def station_plates(
             f"all values but the wrong ones. {_CAPTION}",
             [Panel("", partial(_draw_strips, some), margin=0.2)],
             height=len(some) * _STRIP / 100,
+            below=ROOM_FOR_LEGEND,
         )
         for start in range(0, len(rows), STRIPS_PER_PLATE)
         for some in [rows[start : start + STRIPS_PER_PLATE]]
@@ -113,13 +114,14 @@ def _draw_strips(stations: Sequence[tuple[str, Sequence[Series]]], axes: Axes) -
     axes.imshow(image, aspect="auto", interpolation="none", extent=(left, right, len(image), 0))
     time_axis(axes, *ends)
     axes.set_yticks([])
+    axes.tick_params(labeltop=True)
     axes.grid(axis="x", color=PALE, linewidth=0.4)
     axes.spines["left"].set_visible(False)
     handles = [
         *(Line2D([], [], color=colour, lw=6, label=name) for name, colour in _COLOURS.items()),
         *(Line2D([], [], color=c, marker="s", ms=4, ls="", label=n) for n, c in _MARKS.values()),
     ]
-    legend_above(axes, handles=handles)
+    legend_below(axes, handles=handles)
 
 
 def _paint(
