@@ -179,13 +179,17 @@ def trace_back(
 
 
 def forward_backward(
-    own: tuple[Int32s, Singles], partner: tuple[Int32s, Singles], hazard: Singles, prior: Singles
+    own: tuple[Int32s, Singles],
+    partner: tuple[Int32s, Singles] | None,
+    hazard: Singles,
+    prior: Singles,
 ) -> Singles:
     """The posterior of each state (columns) at each step, under A = (1 - h) I + h 1 πᵀ.
 
     That is the transition equation of docs/decoding.md, with the `hazard` h and the `prior` π.
-    A series and its partner each come as their symbols and their emissions.
+    A series and any partner each come as their symbols and their emissions.
     """
+    partner = partner or (np.full_like(own[0], NO_EVIDENCE), own[1])
     posterior = np.empty((len(hazard), len(prior)), np.float32)
     _both_passes(*own, *partner, hazard, prior, np.zeros_like(prior), posterior)
     return posterior

@@ -1,38 +1,73 @@
 """What may tell interleaved protocols apart: a value's source, its time, or its size."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from stationwise.model.arrays import Bytes
+from stationwise._runtime import kernel
+from stationwise.model.arrays import Bytes, Floats, Int32s, Integers
 from stationwise.model.series import Series
 from stationwise.precision.preimage import Span
 
 # An archive that keeps only so many digits changes its step at a round number.
 SIZE_EDGES = np.array([*range(-50, 0, 5), 0, 1, *range(5, 101, 5)])
+MINUTE, HOUR, DAY = 60, 3600, 86400
 
 
 class Cue(NamedTuple):
-    """A division of a series' values into classes, each of which has its own mixture."""
+    """A division of a series' values into classes, each of which has its own shares."""
 
     name: str
-    classes: Bytes
-    """The class of each value."""
+    size: int
+    """How many classes there are."""
+    classify: Callable[[Integers], Bytes]
+    """The classes of the values at some positions. Most searches need only a few values."""
 
 
-def cues_of(series: Series) -> list[Cue]:
-    """The divisions of a series. The first has a single class, and so tells nothing."""
-    span = Span.covering(series.grid, series.counts)
-    hour, minute = np.divmod((series.time.view(np.int64) // 60 % (24 * 60)).astype(np.int16), 60)
-    size = SIZE_EDGES.searchsorted(series.grid.values(span.counts), side="right")
-    labels = {
-        "source": series.source,
-        "minute": minute,
-        "hour": hour,
-        "size": size[span.rows(series.counts)],
-    }
-    varied = {name: x for name, x in labels.items() if x is not None and x.min() < x.max()}
+NO_CUE = Cue("", 1, lambda where: np.zeros(len(where), np.uint8))
+
+
+def cues_of(series: Series, span: Span, rows: Int32s) -> list[Cue]:
+    """The divisions of a series, whose values have these `rows` of the `span`."""
+    seconds, source = series.time.view(np.int64), series.source
+    size = SIZE_EDGES.searchsorted(span.grid.values(span.counts), side="right").astype(np.uint8)
     return [
-        Cue("", np.zeros(len(series), np.uint8)),
-        *(Cue(name, label.astype(np.uint8)) for name, label in varied.items()),
+        *([] if source is None else [Cue("source", int(source.max()) + 1, source.take)]),
+        Cue("minute", HOUR // MINUTE, lambda where: _minutes(seconds, where)),
+        Cue("hour", DAY // HOUR, lambda where: _hours(seconds, where)),
+        Cue("size", len(SIZE_EDGES) + 1, lambda where: size.take(rows.take(where))),
     ]
+
+
+@kernel
+def _minutes(seconds: Integers, where: Integers) -> Bytes:
+    return (seconds[where] % HOUR // MINUTE).astype(np.uint8)
+
+
+@kernel
+def _hours(seconds: Integers, where: Integers) -> Bytes:
+    return (seconds[where] % DAY // HOUR).astype(np.uint8)
+
+
+@kernel
+def distinct_pairs(codes: Int32s, classes: Bytes) -> tuple[Int32s, Integers, Floats]:
+    """Number the distinct pairs of a code and a class from 1, without sorting.
+
+    Returns the number of each value's pair, and each pair's first position and frequency.
+    """
+    place, used, greatest = np.zeros(256, np.int64), 0, 0
+    for i in range(len(codes)):
+        greatest = max(greatest, codes[i])
+        if not place[classes[i]]:
+            place[classes[i]] = used = used + 1
+    known, pair = np.zeros((used, greatest + 1), np.int32), np.empty(len(codes), np.int32)
+    first, frequency, pairs = np.empty(known.size, np.int64), np.empty(known.size), 0
+    for i in range(len(codes)):
+        cell = np.uint32(place[classes[i]] - 1), np.uint32(codes[i])
+        if not known[cell]:
+            first[pairs], frequency[pairs] = i, 0
+            known[cell] = pairs = pairs + 1
+        pair[i] = known[cell]
+        frequency[np.uint32(known[cell] - 1)] += 1
+    return pair, first[:pairs], frequency[:pairs]

@@ -1,18 +1,18 @@
 """Fit a mixture of protocols to values: which protocols, in what shares, and told apart by what."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from stationwise._runtime import kernel
-from stationwise.model.arrays import Floats, Int32s, Integers, Mask
+from stationwise.model.arrays import Bytes, Floats, Int32s, Integers, Mask
 from stationwise.precision.catalogue import EXOTIC, can_give_anything, catalogue
 from stationwise.precision.density import smoothed_density
 from stationwise.precision.preimage import PAGE, paged_preimages
 from stationwise.precision.robust import _emissions
-from stationwise.precision.robust.cues import Cue
+from stationwise.precision.robust.cues import NO_CUE, Cue, distinct_pairs
 from stationwise.precision.robust.fit import Fit
 from stationwise.precision.robust.states import States
 
@@ -87,18 +87,18 @@ class Mixture:
     score: float
     """The log-likelihood, less the cost of the protocols and their shares."""
 
-    @property
+    @cached_property
     def overall(self) -> Floats:
         """Each protocol's share of all the values."""
         return self.sizes @ self.shares / float(self.sizes.sum())
 
-    @property
+    @cached_property
     def ruling(self) -> Mask:
         """Marks the protocols that have a class to themselves."""
         ruled = (self.shares >= RULING_SHARE) & (self.sizes[:, None] >= FEWEST_RULED)
-        return np.asarray(ruled.any(axis=0) & bool(self.cue.name))
+        return np.asarray(ruled.any(axis=0) & (self.cue is not NO_CUE))
 
-    @property
+    @cached_property
     def followed(self) -> Mask:
         """Marks the protocols, but not the archive's step where it stands only for strays."""
         own = self.shares[:, OWN_STEP]
@@ -108,15 +108,15 @@ class Mixture:
 
     def terms(self, rows: Int32s, where: Integers) -> Floats:
         """The mixture equation of docs/decoding.md: π(class) e(v), for values by protocols."""
-        return np.asarray(self.shares[self.cue.classes[where]] * self.emission.T[rows[where]])
+        return np.asarray(self.shares[self.cue.classify(where)] * self.emission.T[rows[where]])
 
 
 class Tally(NamedTuple):
     """How many values each pair of a class and a row has."""
 
     cue: Cue
-    classes: Integers
-    rows: Integers
+    classes: Bytes
+    rows: Int32s
     number: Floats
     sizes: Floats
     """How many values each class has."""
@@ -133,63 +133,63 @@ class Mixer:
 
     def best(self, where: Integers) -> Mixture | None:
         """The best mixture for the values at `where`, unless one protocol does as well."""
-        tally = self._tally(self.cues[0], where)
-        mixture = self._grown(tally)
+        rows = self.rows.take(where)
+        whole = _tally(NO_CUE, NO_CUE.classify(where), rows)
+        mixture, tally = self._grown(whole), whole
         if len(mixture.protocols) == 1:
             return None
-        tallies = [tally, *(self._tally(cue, where) for cue in self.cues[1:])]
-        fitted = [(self._fit(mixture.protocols, tally), tally) for tally in tallies]
-        mixture, tally = max(fitted, key=lambda pair: pair[0].score)
+        for cue in self.cues:
+            classes = cue.classify(where)
+            if classes.min() < classes.max():
+                divided = _tally(cue, classes, rows)
+                cued = self._fit(mixture.protocols, divided)
+                if cued.score > mixture.score:
+                    mixture, tally = cued, divided
         if self._is_preference(mixture):
             return None
-        while mixture.followed.sum() > 1 and (idle := self._idle(mixture, tally)) is not None:
-            mixture = self._fit(np.delete(mixture.protocols, idle), tally)
+        while mixture.followed.sum() > 1 and (smaller := self._pruned(mixture, tally)):
+            mixture = smaller
         if mixture.followed.sum() < 2:
             return None
         mixture = self._with_preference(mixture, tally)
-        misfit = self._ceiling(where) - mixture.likelihood
+        misfit = self._ceiling(whole) - mixture.likelihood
         return mixture if misfit <= GREATEST_MISFIT * len(where) else None
 
     def _is_preference(self, mixture: Mixture) -> bool:
         """Whether all the protocols are kin, and no cue sets any apart."""
         followed = mixture.protocols[mixture.followed]
-        foreign = np.triu(~self.candidates.kin[np.ix_(followed, followed)], 1)
-        return not (foreign.any() or mixture.ruling.any())
+        kin = self.candidates.kin[followed][:, followed] | (followed[:, None] == followed)
+        return bool(kin.all() and not mixture.ruling.any())
 
-    def _ceiling(self, where: Integers) -> float:
+    def _ceiling(self, tally: Tally) -> float:
         """The log-likelihood of the values under their own histogram, less what chance adds."""
-        histogram = np.bincount(self.rows[where], minlength=len(self.density)).astype(float)
+        histogram = np.bincount(tally.rows, tally.number, len(self.density)).astype(float)
         smooth, seen = smoothed_density(histogram, self.coarsest), histogram > 0
         return float(histogram[seen] @ np.log(histogram[seen] / smooth[seen]) - seen.sum())
 
-    def _tally(self, cue: Cue, where: Integers) -> Tally:
-        size = len(self.density)
-        number = np.bincount(cue.classes[where].astype(np.int64) * size + self.rows[where])
-        cells = np.flatnonzero(number)
-        classes, rows = np.divmod(cells, size)
-        sizes = np.bincount(classes, number[cells], int(cue.classes.max()) + 1).astype(float)
-        return Tally(cue, classes, rows, number[cells].astype(float), sizes)
-
     def _grown(self, tally: Tally) -> Mixture:
         """Add the most promising protocol for as long as that pays."""
-        mixture, offered = self._fit(np.array([OWN_STEP]), tally), self.widths[:, tally.rows]
+        mixture = self._fit(np.array([OWN_STEP]), tally)
         while len(mixture.protocols) < MOST_COMPONENTS:
-            excess = offered / (mixture.shares[0] @ mixture.emission[:, tally.rows]) - 1
-            gains = [np.log1p(share * excess) @ tally.number for share in TRIAL_SHARES]
-            promise = np.max(gains, axis=0) - self.candidates.cost
-            promise[mixture.protocols] = -np.inf
-            larger = self._fit(np.append(mixture.protocols, promise.argmax()), tally)
+            cost = self.candidates.cost.copy()
+            cost[mixture.protocols] = np.inf
+            present = mixture.shares[0] @ mixture.emission
+            newcomer = _most_promising(self.widths, present, tally.rows, tally.number, cost)
+            if newcomer == OWN_STEP:
+                break
+            larger = self._fit(np.append(mixture.protocols, newcomer), tally)
             if larger.score <= mixture.score:
                 break
             mixture = larger
         return mixture
 
-    def _idle(self, mixture: Mixture, tally: Tally) -> int | None:
-        """A protocol that does not pay, or that a digit preference of another can stand for."""
+    def _pruned(self, mixture: Mixture, tally: Tally) -> Mixture | None:
+        """The mixture less a protocol that does not pay, or that is another's digit preference."""
         protocols, followed, share = mixture.protocols, mixture.followed, mixture.overall
         for place in range(len(protocols) - 1, 0, -1):
-            if self._fit(np.delete(protocols, place), tally).score >= mixture.score:
-                return place
+            smaller = self._fit(np.delete(protocols, place), tally)
+            if smaller.score >= mixture.score:
+                return smaller
         kin = self.candidates.kin[np.ix_(protocols, protocols)] & followed
         np.fill_diagonal(kin, False)
         step = self.candidates.step[protocols]
@@ -198,7 +198,8 @@ class Mixer:
             # Where units are mixed anyway, so heavy a preference is a protocol of its own.
             foreign = followed.sum() > kin[place].sum() + 1 and share[place] > share[finer].sum()
             if followed[place] and finer.any() and not (mixture.ruling[place] or foreign):
-                return int(place if place != OWN_STEP else finer.argmax())
+                idle = place if place != OWN_STEP else finer.argmax()
+                return self._fit(np.delete(protocols, idle), tally)
         return None
 
     def _with_preference(self, mixture: Mixture, tally: Tally) -> Mixture:
@@ -223,41 +224,73 @@ class Mixer:
             emitted = _emissions.emit(*evidence, preference, np.zeros(len(protocols)))
             emission = np.ascontiguousarray(emitted[2::2].T, dtype=float)
         sizes = tally.sizes
-        shares = np.full((len(sizes), len(protocols)), 1 / len(protocols))
-        likelihood = _fit_shares(emission, tally.classes, tally.rows, tally.number, shares)
+        shares, likelihood = _fit_shares(emission, tally.classes, tally.rows, tally.number, sizes)
         # Each share costs half the logarithm of its class's size, as in the BIC.
         cost = (len(protocols) - 1) * np.log1p(sizes).sum() / 2
         score = float(likelihood - cost - self.candidates.cost[protocols[1:]].sum())
         return Mixture(protocols, tally.cue, shares, sizes, emission, preference, likelihood, score)
 
 
+def _tally(cue: Cue, classes: Bytes, rows: Int32s) -> Tally:
+    _, first, number = distinct_pairs(rows, classes)
+    sizes = np.bincount(classes[first], number, cue.size).astype(float)
+    return Tally(cue, classes[first], rows[first], number, sizes)
+
+
+@kernel
+def _most_promising(
+    widths: Floats, present: Floats, rows: Int32s, number: Floats, cost: Floats
+) -> int:
+    """The protocol that gains most, less its `cost`, on joining a mixture at a trial share.
+
+    `present` is the mixture's likelihood of each row. If every cost is infinite, the answer is
+    the archive's own step, which has joined already.
+    """
+    best, promise, values = OWN_STEP, -np.inf, number.sum()
+    for protocol in range(len(cost)):
+        if cost[protocol] == np.inf:
+            continue
+        slope, impossible = -values, 0.0
+        for cell, row in enumerate(rows):
+            slope += number[cell] * widths[protocol, row] / present[row]
+            impossible += number[cell] * (widths[protocol, row] == 0)
+        for share in TRIAL_SHARES:
+            # By Jensen's inequality, no more can be gained than this. It spares most logarithms.
+            if values * np.log1p(share * slope / values) - cost[protocol] <= promise:
+                continue
+            gain = impossible * np.log1p(-share) - cost[protocol]
+            for cell, row in enumerate(rows):
+                if widths[protocol, row]:
+                    ratio = widths[protocol, row] / present[row]
+                    gain += number[cell] * np.log(1 - share + share * ratio)
+            if gain > promise:
+                best, promise = protocol, gain
+    return best
+
+
 @kernel
 def _fit_shares(
-    emission: Floats, classes: Integers, rows: Integers, number: Floats, shares: Floats
-) -> float:
-    """Fit `shares` (classes by protocols) by expectation maximisation. Gives the log-likelihood."""
-    size, protocols = shares.shape
+    emission: Floats, classes: Bytes, rows: Int32s, number: Floats, sizes: Floats
+) -> tuple[Floats, float]:
+    """The shares (classes by protocols) by expectation maximisation, and their log-likelihood."""
+    size, protocols, values = len(sizes), len(emission), sizes.sum()
+    shares, held = np.full((size, protocols), 1 / protocols), np.zeros((size, protocols))
     before = likelihood = -np.inf
     for _ in range(MOST_ROUNDS):
-        held, whole = np.zeros((size, protocols)), np.zeros(protocols)
-        before, likelihood, values = likelihood, 0.0, 0.0
+        before, likelihood, held[:] = likelihood, 0.0, 0
         for cell in range(len(rows)):
-            own, row, total = classes[cell], rows[cell], 1e-300
+            own, row, total = classes[cell], np.uint32(rows[cell]), 1e-300
             for k in range(protocols):
                 total += shares[own, k] * emission[k, row]
+            weight = number[cell] / total
             for k in range(protocols):
-                part = number[cell] * shares[own, k] * emission[k, row] / total
-                held[own, k] += part
-                whole[k] += part
+                held[own, k] += weight * shares[own, k] * emission[k, row]
             likelihood += number[cell] * np.log(total)
-            values += number[cell]
         if likelihood - before < SETTLED:
             break
-        for own in range(size):
-            total = 0.0
-            for k in range(protocols):
-                held[own, k] += PRIOR_VALUES * (whole[k] + 1) / values
-                total += held[own, k]
-            for k in range(protocols):
-                shares[own, k] = held[own, k] / total
-    return likelihood
+        for k in range(protocols):
+            prior = PRIOR_VALUES * (held[:, k].sum() + 1) / values
+            for own in range(size):
+                total = sizes[own] + PRIOR_VALUES * (values + protocols) / values
+                shares[own, k] = (held[own, k] + prior) / total
+    return shares, likelihood

@@ -85,10 +85,7 @@ def _posterior(fits: list[Fit], joint: Integers) -> Singles:
     agree = states.protocol[joint[0]] == states.protocol[joint[1]]
     prior = np.sqrt(states.prior[joint].prod(axis=0)) * np.where(agree, 1, DISAGREEMENT)
     own = fits[0].symbols, fits[0].emissions(joint[0])
-    if fits[1:]:
-        partner = fits[1].symbols, fits[1].emissions(joint[1])
-    else:
-        partner = np.full_like(own[0], _chain.NO_EVIDENCE), own[1]
+    partner = (fits[1].symbols, fits[1].emissions(joint[1])) if fits[1:] else None
     hazard = fits[0].hazard * np.float32(math.exp(-fits[0].change_penalty))
     return _chain.forward_backward(own, partner, hazard, prior.astype(np.float32))
 

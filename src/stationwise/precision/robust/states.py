@@ -133,8 +133,12 @@ class Tables(NamedTuple):
     informative: Mask
     scores: Int32s
     """Symbols by states, under the templates and a flat prior."""
-    consecutive: bool
-    """Whether the rows are neighbours on the grid, so that their density can be smoothed."""
+    span: Span
+
+    @property
+    def consecutive(self) -> bool:
+        """Whether the rows are neighbours on the grid, so that their density can be smoothed."""
+        return self.span.pages is not None
 
 
 def tables_for(states: States, span: Span) -> Tables:
@@ -145,7 +149,7 @@ def tables_for(states: States, span: Span) -> Tables:
     scores = whole.scores[2 * rows.start : 2 * rows.stop + 2].copy()
     scores[:2] = 0  # The first two symbols are those without evidence.
     preimages, digits = whole.preimages[..., rows], whole.digits[..., rows]
-    return Tables(preimages, digits, whole.informative[rows], scores, consecutive=True)
+    return Tables(preimages, digits, whole.informative[rows], scores, span)
 
 
 @lru_cache(maxsize=32)
@@ -169,7 +173,7 @@ def _tabulate(states: States, span: Span) -> Tables:
     rates = np.full(len(states.prior), _emissions.OFF_LATTICE_RATE)
     emissions = _emissions.emit(widths, density, digits[states.protocol], states.template, rates)
     informative = states.variable.informative(archived)
-    return Tables(preimages, digits, informative, as_scores(emissions), span.pages is not None)
+    return Tables(preimages, digits, informative, as_scores(emissions), span)
 
 
 def as_scores(likelihood: NDArray[np.floating]) -> Int32s:
