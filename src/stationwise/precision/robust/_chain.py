@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from stationwise._runtime import inlined, kernel, vector_kernel
+from stationwise._runtime import kernel, vector_kernel
 from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Singles
 
 # Symbol 0 is a step without evidence. A table's row r has the symbol 2r + 2, or 2r + 3 for a value
@@ -18,10 +18,7 @@ NO_EVIDENCE = 0
 # that one vectorised maximum finds both the best score and its state.
 STATE_BITS = 8
 STATE_MASK = (1 << STATE_BITS) - 1
-SCORE_PER_NAT = 1 << 20
-# The states beyond a multiple of this get a loop of their own, whose maximum need not wait for that
-# of the vectorised loop. That saves a third of the Viterbi pass.
-VECTOR_STATES = 32
+SCORE_PER_NAT, LOWEST_SCORE = 1 << 20, -(1 << 30)
 
 # The hazard is the chance of a change. We assume one change in thirty years, and one in twenty
 # events, where an event is a gap of over twenty days or a change of the source flag.
@@ -94,23 +91,6 @@ def add_source_hazard(source: Bytes, steps: Int32s, hazard: Singles) -> None:
             hazard[steps[i]] = max(hazard[steps[i]], at_switch)
 
 
-@inlined
-def _advance(
-    score: Int32s, since: Int32s, entry: Int32s, scores: Int32s,
-    step: tuple[np.int32, np.uint32, np.int32, np.int32], start: int, stop: int,
-) -> np.int32:  # fmt: skip
-    """Take the states `start:stop` through one step of the Viterbi pass. Gives their best score."""
-    now, symbol, top, cost = step
-    best = np.int32(-(2**30))
-    for k in range(np.uint32(start), np.uint32(stop)):
-        stay, jump = np.int32(score[k] - top), np.int32(entry[k] - cost)
-        # `now` if jump > stay, written without a branch so that the loop vectorises.
-        since[k] = max(since[k], np.int32(now & (np.int32(stay - jump) >> 31)))
-        score[k] = reached = np.int32(max(stay, jump) + scores[symbol, k])
-        best = max(best, reached)
-    return best
-
-
 @kernel
 def viterbi(
     symbols: Int32s, hazard: Singles, scores: Int32s, entry: Int32s, discount: float
@@ -122,21 +102,31 @@ def viterbi(
     their numbers in the low byte.
     """
     winner, began = np.empty(len(symbols), np.uint8), np.empty(len(symbols), np.int32)
-    score, since = np.empty(len(entry), np.int32), np.empty(len(entry), np.int32)
-    best, chance, cost = np.int32(0), np.float32(1), np.int32(0)
-    for k in range(len(entry)):
-        score[k], since[k] = entry[k], 0
-    in_vectors = len(entry) // VECTOR_STATES * VECTOR_STATES
+    score, since = entry.copy(), np.zeros(len(entry), np.int32)
+    # The best score at a step is that of staying or that of entering afresh. Each is known before
+    # the step begins, so that it need not wait for the maximum over the step before.
+    afresh = np.empty(len(scores), np.int32)
+    for symbol in range(len(scores)):
+        best = np.int32(LOWEST_SCORE)
+        for k in range(len(entry)):
+            best = max(best, np.int32(entry[k] + scores[symbol, k]))
+        afresh[symbol] = best
+    best, staying, chance, cost = np.int32(0), afresh[symbols[0]], np.float32(1), np.int32(0)
     for t in range(len(symbols)):
         if hazard[t] != chance:
             chance = hazard[t]
             penalty = max(1.0, -math.log(chance) - discount)
             cost = np.int32(int(penalty * SCORE_PER_NAT) & ~STATE_MASK)
-        step = np.int32(t), np.uint32(symbols[t]), np.int32(best & ~STATE_MASK), cost
-        best = max(
-            _advance(score, since, entry, scores, step, 0, in_vectors),
-            _advance(score, since, entry, scores, step, in_vectors, len(entry)),
-        )
+        now, top = np.int32(t), np.int32(best & ~STATE_MASK)
+        own, following = np.uint32(symbols[t]), np.uint32(symbols[min(t + 1, len(symbols) - 1)])
+        best = max(np.int32(staying - top), np.int32(afresh[own] - cost))
+        staying = np.int32(LOWEST_SCORE)
+        for k in range(len(entry)):
+            stay, jump = np.int32(score[k] - top), np.int32(entry[k] - cost)
+            # `now` if jump > stay, written without a branch so that the loop vectorises.
+            since[k] = max(since[k], np.int32(now & (np.int32(stay - jump) >> 31)))
+            score[k] = reached = np.int32(max(stay, jump) + scores[own, k])
+            staying = max(staying, np.int32(reached + scores[following, k]))
         winner[t], began[t] = best & STATE_MASK, since[np.uint8(best)]
     return winner, began
 

@@ -64,18 +64,18 @@ def emit(
 
 
 @kernel
-def weigh_preimages(preimages: Floats, density: Floats) -> Floats:
-    """F(preimage) / F(cell) in the emission equation, for each state (rows) and archived count."""
+def weigh_preimages(preimages: Floats, protocols: Integers, density: Floats) -> Floats:
+    """F(preimage) / F(cell) in the emission equation, for these protocols (rows) and each count."""
     size = len(density)
-    running, weighed = np.zeros(size + 1), np.zeros((len(preimages), size))
+    running, weighed = np.zeros(size + 1), np.zeros((len(protocols), size))
     for i in range(size):
         running[i + 1] = running[i] + density[i]
-    for k in range(len(preimages)):
+    for k, own in enumerate(protocols):
         for row in range(size):
-            width = preimages[k, WIDTH, row]
-            lower = max(0.0, row + preimages[k, LOWER, row])
-            upper = min(size - 1e-9, row + preimages[k, UPPER, row])
+            width = preimages[own, WIDTH, row]
             if width > 0:
+                lower = max(0.0, row + preimages[own, LOWER, row])
+                upper = min(size - 1e-9, row + preimages[own, UPPER, row])
                 mass = running[int(upper)] + density[int(upper)] * (upper - int(upper))
                 mass -= running[int(lower)] + density[int(lower)] * (lower - int(lower))
                 mass /= (upper - lower) * density[row]

@@ -84,7 +84,8 @@ def _label_values(
         t = np.uint32(steps[i])
         rival, confidence = top, CERTAIN
         if posterior[t, top] < 1 - NEGLIGIBLE:
-            chance[:] = 0
+            for k in range(len(protocol)):
+                chance[protocol[k]] = 0
             for k in range(len(protocol)):
                 chance[protocol[k]] += posterior[t, k]
             for k in range(len(protocol)):

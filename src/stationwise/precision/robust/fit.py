@@ -82,10 +82,11 @@ class Fit:
     def evidence(self, chosen: Integers) -> tuple[Floats, Floats, Bytes]:
         """The preimages' widths weighed by the density, the density, and the readings' digits."""
         protocols = self.states.protocol[chosen]
-        preimages, digits = self.tables.preimages[protocols], self.tables.digits[protocols]
         if self.tables.consecutive:
-            return _emissions.weigh_preimages(preimages, self.density), self.density, digits
-        return preimages[:, _emissions.WIDTH].copy(), self.density, digits
+            widths = _emissions.weigh_preimages(self.tables.preimages, protocols, self.density)
+        else:
+            widths = self.tables.preimages[protocols, _emissions.WIDTH]
+        return widths, self.density, self.tables.digits[protocols]
 
     def _history(self) -> list[int]:
         """The protocols that the path goes through."""

@@ -4,11 +4,12 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from stationwise._runtime import kernel
+from stationwise._runtime import kernel, vector_kernel
 from stationwise.model.arrays import Floats, Int32s, Integers
 from stationwise.model.grid import Grid
 from stationwise.model.series import Site
@@ -66,16 +67,29 @@ class Sample(NamedTuple):
 
     def misses(self, step: Floats | float, origin: Floats | float) -> Floats:
         """The share of values off each lattice `origin + n * step`, given in counts."""
-        step, offset = np.reshape(step, (-1, 1)), self.counts - np.reshape(origin, (-1, 1))
-        offset = offset - step * np.floor(offset / step + 0.5)
-        return np.asarray(((offset > 0.5 + 1e-9) | (offset <= -0.5 + 1e-9)) @ self.share)
+        steps, origins = (np.array(x, float, ndmin=1) for x in np.broadcast_arrays(step, origin))
+        return _misses(self.counts.astype(float), self.share, steps, origins)
 
     def misses_of(self, grid: Grid, *protocols: Protocol) -> float:
         """The share of values that none of the `protocols` can give."""
         span, missed = Span.covering(grid, self.counts), np.ones(len(self.counts), bool)
+        rows = span.rows(self.counts)
         for protocol in protocols:
-            missed &= span.preimages(protocol).likelihood[span.rows(self.counts)] == 0
+            missed &= span.preimages(protocol).likelihood[rows] == 0
         return float(missed @ self.share)
+
+
+@vector_kernel
+def _misses(counts: Floats, share: Floats, steps: Floats, origins: Floats) -> Floats:
+    misses = np.empty(len(steps))
+    for lattice in range(len(steps)):
+        step, origin, missed = steps[lattice], origins[lattice], 0.0
+        for i in range(len(counts)):
+            offset = counts[i] - origin
+            offset -= step * np.floor(offset / step + 0.5)
+            missed += share[i] * ((offset > 0.5 + 1e-9) | (offset <= -0.5 + 1e-9))
+        misses[lattice] = missed
+    return misses
 
 
 class Lattice(NamedTuple):
@@ -105,7 +119,7 @@ def find_lattices(
         sample = Sample(distinct, number / len(stretch), len(stretch), gravity)
         step = coarsest_peak(sample)
         listed = [*known, *(lattice.protocol for lattice in found)]
-        near = [p for p in listed if step and _mismatch(p, step, grid) < SIMILAR_STEP]
+        near = _within(SIMILAR_STEP, listed, step, grid) if step else []
         if any(sample.misses_of(grid, protocol) <= excused for protocol in near):
             continue
         lattice = _describe(sample, step, grid, variable, near) if step else None
@@ -196,9 +210,10 @@ def coarsest_peak(sample: Sample) -> float | None:
     return step if len(offset) * np.log(step) >= LEAST_EVIDENCE else None
 
 
-def _mismatch(protocol: Protocol, step: float, grid: Grid) -> float:
-    """How far a step in counts is from the protocol's, as a share of it."""
-    return abs(step * float(grid.step) / protocol.step_in(grid.unit) - 1)
+def _within(share: float, protocols: list[Protocol], step: float, grid: Grid) -> list[Protocol]:
+    """The protocols from whose steps a `step` in counts differs by less than this `share`."""
+    length = step * float(grid.step)
+    return [p for p in protocols if abs(length / p.step_in(grid.unit) - 1) < share]
 
 
 def _describe(
@@ -222,9 +237,15 @@ def _with_ties_to_even(sample: Sample, grid: Grid, near: list[Protocol]) -> Latt
 
     Its values are rounded up and down in turn, so they fit no single step and phase.
     """
-    options = (Protocol(p.step, p.unit, archiving="halfeven") for p in near)
+    options = dict.fromkeys(_plain(p, "halfeven") for p in near)
     fitting = (p for p in options if sample.misses_of(grid, p) <= 1 - LEAST_SHARE)
     return next((Lattice(protocol, anchored=True) for protocol in fitting), None)
+
+
+@lru_cache(maxsize=256)
+def _plain(protocol: Protocol, archiving: str) -> Protocol:
+    """The protocol's step and unit alone, under a rule of archiving."""
+    return Protocol(protocol.step, protocol.unit, archiving=archiving)
 
 
 def _least_squares(sample: Sample, step: float) -> tuple[float, float]:
@@ -270,9 +291,8 @@ def _descriptions(
     """
     length = step * float(grid.step)
     rounded, *free = (Protocol(f"{length:.{digits}g}", grid.unit) for digits in (2, 4, 6))
-    plain = list(dict.fromkeys(Protocol(p.step, p.unit) for p in near))
-    scalable = plain if variable is PRESSURE else []
-    corrected = [p for p in scalable if _mismatch(p, step, grid) < GREATEST_CORRECTION]
+    plain = list(dict.fromkeys(_plain(p, DEFAULT_RULE) for p in near))
+    corrected = _within(GREATEST_CORRECTION, plain, step, grid) if variable is PRESSURE else []
     for rule in ARCHIVING_RULES:
         anchored = rule != "floor" or variable.bounds[0] == 0
         yield from (Lattice(Protocol(p, archiving=rule), anchored) for p in (*plain, rounded))
