@@ -23,8 +23,11 @@ from benchmarks.accuracy_interleaved import (
 )
 from benchmarks.accuracy_robust import stations
 from stationwise.model.grid import Grid
+from stationwise.model.series import Series
 from stationwise.model.units import UNITS
 from stationwise.precision.decoder import decode_station
+from stationwise.precision.preimage import Span
+from stationwise.precision.robust.cues import cues_of, distinct_pairs
 from stationwise.precision.tables import segments_table, series_table, values_table
 from stationwise.simulate.records import daily_temperatures, observe
 
@@ -120,6 +123,26 @@ def test_a_stored_mixture_loads_as_it_was(tmp_path):
     fresh, stored = sw.decode(path, unit="C"), sw.load(tmp_path / "out")
     assert [one.eras for one in stored] == [one.eras for one in fresh]
     pd.testing.assert_frame_equal(stored.values, fresh.values)
+
+
+def test_the_clock_is_read_before_1970_too():
+    time = np.array(["1931-05-02T23:51", "1969-12-31T00:07", "2014-01-01T12:00"], "datetime64[s]")
+    series = Series("KORD", "TOBS", time, np.array([-3, 0, 10], np.int32))
+    span = Span.covering(series.grid, series.counts)
+    cues = cues_of(series, span, span.rows(series.counts))
+    classes = {cue.name: cue.classify(np.arange(3)).tolist() for cue in cues}
+    assert classes == {"minute": [51, 7, 0], "hour": [23, 0, 12], "size": [10, 11, 12]}
+
+
+def test_distinct_pairs_are_those_that_sorting_finds():
+    rng = np.random.default_rng(SEED)
+    codes = rng.integers(40, size=500, dtype=np.int32)
+    classes = rng.choice(np.array([0, 7, 255], np.uint8), 500)
+    keys = codes * 256 + classes
+    pair, first, frequency = distinct_pairs(codes, classes)
+    _, expected, number = np.unique(keys, return_index=True, return_counts=True)
+    assert dict(zip(first, frequency, strict=True)) == dict(zip(expected, number, strict=True))
+    np.testing.assert_array_equal(keys[first][pair - 1], keys)
 
 
 def test_celsius_keyed_in_fahrenheit_is_in_the_catalogue():

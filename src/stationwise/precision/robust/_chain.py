@@ -17,7 +17,8 @@ NO_EVIDENCE = 0
 # Scores are log-likelihoods in fixed point. The low byte is left free for the state's number, so
 # that one vectorised maximum finds both the best score and its state.
 STATE_BITS = 8
-STATE_MASK = (1 << STATE_BITS) - 1
+MOST_STATES = 1 << STATE_BITS
+STATE_MASK = MOST_STATES - 1
 SCORE_PER_NAT, LOWEST_SCORE = 1 << 20, -(1 << 30)
 
 # The hazard is the chance of a change. We assume one change in thirty years, and one in twenty
@@ -102,7 +103,11 @@ def viterbi(
     their numbers in the low byte.
     """
     winner, began = np.empty(len(symbols), np.uint8), np.empty(len(symbols), np.int32)
-    score, since = entry.copy(), np.zeros(len(entry), np.int32)
+    # As parts of one array, these are known not to overlap, which is then not checked at each step.
+    work = np.zeros(3 * MOST_STATES, np.int32)
+    score, since, entering = work, work[MOST_STATES:], work[2 * MOST_STATES :]
+    for k in range(len(entry)):
+        score[k] = entering[k] = entry[k]
     # The best score at a step is that of staying or that of entering afresh. Each is known before
     # the step begins, so that it need not wait for the maximum over the step before.
     afresh = np.empty(len(scores), np.int32)
@@ -122,7 +127,7 @@ def viterbi(
         best = max(np.int32(staying - top), np.int32(afresh[own] - cost))
         staying = np.int32(LOWEST_SCORE)
         for k in range(len(entry)):
-            stay, jump = np.int32(score[k] - top), np.int32(entry[k] - cost)
+            stay, jump = np.int32(score[k] - top), np.int32(entering[k] - cost)
             # `now` if jump > stay, written without a branch so that the loop vectorises.
             since[k] = max(since[k], np.int32(now & (np.int32(stay - jump) >> 31)))
             score[k] = reached = np.int32(max(stay, jump) + scores[own, k])

@@ -34,20 +34,20 @@ def cues_of(series: Series, span: Span, rows: Int32s) -> list[Cue]:
     size = SIZE_EDGES.searchsorted(span.grid.values(span.counts), side="right").astype(np.uint8)
     return [
         *([] if source is None else [Cue("source", int(source.max()) + 1, source.take)]),
-        Cue("minute", HOUR // MINUTE, lambda where: _minutes(seconds, where)),
-        Cue("hour", DAY // HOUR, lambda where: _hours(seconds, where)),
+        Cue("minute", HOUR // MINUTE, lambda where: _clock(seconds, where, by_hour=False)),
+        Cue("hour", DAY // HOUR, lambda where: _clock(seconds, where, by_hour=True)),
         Cue("size", len(SIZE_EDGES) + 1, lambda where: size.take(rows.take(where))),
     ]
 
 
 @kernel
-def _minutes(seconds: Integers, where: Integers) -> Bytes:
-    return (seconds[where] % HOUR // MINUTE).astype(np.uint8)
-
-
-@kernel
-def _hours(seconds: Integers, where: Integers) -> Bytes:
-    return (seconds[where] % DAY // HOUR).astype(np.uint8)
+def _clock(seconds: Integers, where: Integers, by_hour: bool) -> Bytes:
+    """The hour, or else the minute, of the values at `where`."""
+    shown = np.empty(len(where), np.uint8)
+    for i in range(len(where)):
+        time = seconds[where[i]] % DAY
+        shown[i] = time // HOUR if by_hour else time % HOUR // MINUTE
+    return shown
 
 
 @kernel
@@ -62,7 +62,7 @@ def distinct_pairs(codes: Int32s, classes: Bytes) -> tuple[Int32s, Integers, Flo
         if not place[classes[i]]:
             place[classes[i]] = used = used + 1
     known, pair = np.zeros((used, greatest + 1), np.int32), np.empty(len(codes), np.int32)
-    first, frequency, pairs = np.empty(known.size, np.int64), np.empty(known.size), 0
+    first, frequency, pairs = np.empty(len(codes), np.int64), np.empty(len(codes)), 0
     for i in range(len(codes)):
         cell = np.uint32(place[classes[i]] - 1), np.uint32(codes[i])
         if not known[cell]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stationwise._runtime import kernel
+from stationwise._runtime import inlined, kernel
 from stationwise.model.arrays import Bytes, Int32s, Mask, Singles
 from stationwise.precision.result import CERTAIN, Era, State
 
@@ -69,6 +69,20 @@ def _overrule(labels: Bytes, values: slice, by: Bytes) -> None:
     confidence[values] = CERTAIN - confidence[values]
 
 
+@inlined
+def _protocol_chance(
+    posterior: Singles, t: np.uint32, protocol: Bytes, column: int
+) -> tuple[float, int]:
+    """The probability of a column's protocol at step `t`, and that protocol's likeliest column."""
+    chance, own, greatest = 0.0, protocol[column], posterior[t, column]
+    for k in range(len(protocol)):
+        if protocol[k] == own:
+            chance += posterior[t, k]
+            if posterior[t, k] > greatest:
+                column, greatest = k, posterior[t, k]
+    return chance, column
+
+
 @kernel
 def _label_values(
     posterior: Singles, steps: Int32s, protocol: Bytes, own_state: Bytes, labels: Bytes
@@ -77,22 +91,20 @@ def _label_values(
 
     `protocol` and `own_state` say what each column of `posterior` means for this series.
     """
-    starts, chance = np.empty(len(steps), np.int32), np.zeros(len(protocol))
+    starts = np.empty(len(steps), np.int32)
     top = eras = 0
     current = -1
     for i in range(len(steps)):
         t = np.uint32(steps[i])
         rival, confidence = top, CERTAIN
         if posterior[t, top] < 1 - NEGLIGIBLE:
-            for k in range(len(protocol)):
-                chance[protocol[k]] = 0
-            for k in range(len(protocol)):
-                chance[protocol[k]] += posterior[t, k]
-            for k in range(len(protocol)):
-                lead = chance[protocol[k]] - chance[protocol[top]]
-                if lead > 0 or (lead == 0 and posterior[t, k] > posterior[t, top]):
-                    top = k
-            rival, confidence = top, int(chance[protocol[top]] * CERTAIN + 0.5)
+            chance, top = _protocol_chance(posterior, t, protocol, top)
+            # A protocol that has the majority cannot be beaten.
+            for k in range(len(protocol) if chance <= 0.5 else 0):
+                other, column = _protocol_chance(posterior, t, protocol, k)
+                if (other, posterior[t, column]) > (chance, posterior[t, top]):
+                    chance, top = other, column
+            rival, confidence = top, int(chance * CERTAIN + 0.5)
             strongest = -1.0
             for k in range(len(protocol) if confidence < CERTAIN else 0):
                 if protocol[k] != protocol[top] and posterior[t, k] > strongest:

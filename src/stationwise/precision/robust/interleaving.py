@@ -20,8 +20,10 @@ LEAST_GAIN, GAIN_PER_VALUE = 5.0, 0.0005
 FEWEST_VALUES, PROMISING = 60, 6.0
 # They are also searched if so many, and such a share, are off its lattice.
 FEWEST_STRAYS, MANY_STRAYS = 10, 0.005
-# Or if a digit has this weight: the first where there are several sources or values a day.
+# A ruling digit is as clear a sign of a mixture as these. A heavy one is a faint sign, which counts
+# only where there are several sources or several values a day.
 HEAVY_DIGIT, RULING_DIGIT = 1.5, 4.0
+NO_SIGN, FAINT_SIGN, CLEAR_SIGN = range(3)
 # A digit with this weight takes three readings in four. So odd an observer is no simpler than a
 # mixture, which then need only fit better.
 SOLE_DIGIT = 7.5
@@ -37,6 +39,7 @@ def decode_interleaved(
     `steps` and `rows` are the places of the series' values in the fit's chain and tables.
     """
     suspects = _suspects(series, fit)
+    # A path with very many changes may be chasing a mixture, so the whole series is tried too.
     restless = fit.change_penalty > 0
     if not suspects and not restless:
         return None
@@ -59,17 +62,12 @@ def decode_interleaved(
 def _suspects(series: Series, fit: Fit) -> list[int]:
     """The states whose values may be a mixture. This is all that an ordinary record pays for."""
     tables, foreign = fit.tables, candidates_for(fit.states).foreign
-    suspects = []
-    for state, tally in zip(fit.active.tolist(), fit.tally, strict=True):
-        own, weights = fit.states.protocol[state], fit.preference[state]
-        size, foreign_signs = _screen(
-            tally, own, weights, tables.preimages, tables.digits, fit.density, foreign
-        )
-        digit = max(weights.tolist())
-        heavy = size >= FEWEST_VALUES and digit > HEAVY_DIGIT
-        if foreign_signs or (heavy and (digit > RULING_DIGIT or _has_several_feeds(series))):
-            suspects.append(state)
-    return suspects
+    signs = _screen(
+        fit.tally, fit.active, fit.states.protocol, fit.preference, tables.preimages,
+        tables.digits, fit.density, foreign,
+    ).tolist()  # fmt: skip
+    enough = FAINT_SIGN if FAINT_SIGN in signs and _has_several_feeds(series) else CLEAR_SIGN
+    return [state for state, sign in zip(fit.active.tolist(), signs, strict=True) if sign >= enough]
 
 
 def _has_several_feeds(series: Series) -> bool:
@@ -83,16 +81,31 @@ def _has_several_feeds(series: Series) -> bool:
 
 @kernel
 def _screen(
-    tally: Int32s, own: int, weights: Floats, preimages: Floats, digits: Bytes, density: Floats,
-    foreign: Mask,
-) -> tuple[int, bool]:  # fmt: skip
-    """How many values a state has, and whether they show signs of a protocol other than its `own`.
+    tally: Int32s, active: Integers, protocol: Integers, preference: Floats, preimages: Floats,
+    digits: Bytes, density: Floats, foreign: Mask,
+) -> Bytes:  # fmt: skip
+    """The sign of a mixture that each active state shows."""
+    signs = np.empty(len(active), np.uint8)
+    for k, state in enumerate(active):
+        own, weights = protocol[state], preference[state]
+        if tally[k].sum() < FEWEST_VALUES:
+            signs[k] = NO_SIGN
+        elif weights.max() > RULING_DIGIT or _hints_at_another(
+            tally[k], own, weights, preimages[:, _emissions.WIDTH], digits, density, foreign
+        ):
+            signs[k] = CLEAR_SIGN
+        else:
+            signs[k] = FAINT_SIGN if weights.max() > HEAVY_DIGIT else NO_SIGN
+    return signs
 
-    The signs are many strays, or a score test in favour of a `foreign` protocol.
-    """
-    size, widths = tally.sum(), preimages[:, _emissions.WIDTH]
-    if size < FEWEST_VALUES:
-        return size, False
+
+@kernel
+def _hints_at_another(
+    tally: Int32s, own: int, weights: Floats, widths: Floats, digits: Bytes, density: Floats,
+    foreign: Mask,
+) -> bool:  # fmt: skip
+    """Whether many values are off their `own` protocol, or a score test favours a `foreign` one."""
+    size = tally.sum()
     scale, strays, plain, preferred = np.empty(len(density)), 0, 1e-9, 1e-9
     for row in range(len(density)):
         weight = (weights[digits[own, 0, row]] + weights[digits[own, 1, row]]) / 2
@@ -101,19 +114,18 @@ def _screen(
         plain += widths[own, row] * density[row]
         preferred += scale[row] * density[row]
     if strays >= max(FEWEST_STRAYS, MANY_STRAYS * size):
-        return size, True
+        return True
     seen = tally.nonzero()[0]
-    for row in seen:
-        scale[row] = 1 / (scale[row] * plain / preferred + _emissions.OFF_LATTICE_RATE)
+    scale = 1 / (scale[seen] * (plain / preferred) + _emissions.OFF_LATTICE_RATE)
     for other in foreign[own].nonzero()[0]:
         slope, curvature = 0.0, 1e-9
-        for row in seen:
-            excess = widths[other, row] * scale[row] - 1
-            slope += tally[row] * excess
-            curvature += tally[row] * excess * excess
+        for i in range(len(seen)):
+            excess = widths[other, seen[i]] * scale[i] - 1
+            slope += tally[seen[i]] * excess
+            curvature += tally[seen[i]] * excess * excess
         if slope > 0 and slope**2 / curvature / 2 > PROMISING + GAIN_PER_VALUE * size:
-            return size, True
-    return size, False
+            return True
+    return False
 
 
 class _Search:

@@ -201,13 +201,20 @@ def coarsest_peak(sample: Sample) -> float | None:
     deviation = np.sqrt(share @ (offset - share @ offset) ** 2)
     size = 1 << int(OVERSAMPLING * (offset[-1] + 1)).bit_length()
     height = abs(np.fft.rfft(np.bincount(offset, share), size))
-    frequency = np.arange(len(height)) / size
-    peaks = (height >= PEAK_SHARE * np.sinc(frequency)) & (height >= np.append(height[1:], 0))
+    frequency, perfect = _perfect_peaks(size)
+    peaks = (height >= PEAK_SHARE * perfect) & (height >= np.append(height[1:], 0))
     peaks &= frequency * deviation * STEPS_PER_DEVIATION >= 1
     if not peaks.any():
         return None
     step = 1 / float(frequency[np.argmax(peaks)])
     return step if len(offset) * np.log(step) >= LEAST_EVIDENCE else None
+
+
+@lru_cache(maxsize=32)
+def _perfect_peaks(size: int) -> tuple[Floats, Floats]:
+    """The frequencies of a Fourier transform, and the peak that a perfect lattice has at each."""
+    frequency = np.arange(size // 2 + 1, dtype=np.float64) / size
+    return frequency, np.sinc(frequency)
 
 
 def _within(share: float, protocols: list[Protocol], step: float, grid: Grid) -> list[Protocol]:

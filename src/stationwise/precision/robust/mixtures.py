@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -158,8 +159,8 @@ class Mixer:
     def _is_preference(self, mixture: Mixture) -> bool:
         """Whether all the protocols are kin, and no cue sets any apart."""
         followed = mixture.protocols[mixture.followed]
-        kin = self.candidates.kin[followed][:, followed] | (followed[:, None] == followed)
-        return bool(kin.all() and not mixture.ruling.any())
+        kin = all(self.candidates.kin[pair] for pair in combinations(followed.tolist(), 2))
+        return kin and not mixture.ruling.any()
 
     def _ceiling(self, tally: Tally) -> float:
         """The log-likelihood of the values under their own histogram, less what chance adds."""
@@ -243,8 +244,8 @@ def _most_promising(
 ) -> int:
     """The protocol that gains most, less its `cost`, on joining a mixture at a trial share.
 
-    `present` is the mixture's likelihood of each row. If every cost is infinite, the answer is
-    the archive's own step, which has joined already.
+    `present` is the mixture's likelihood of each row. If no protocol can repay its cost, the answer
+    is the archive's own step, which has joined already.
     """
     best, promise, values = OWN_STEP, -np.inf, number.sum()
     for protocol in range(len(cost)):
@@ -254,10 +255,10 @@ def _most_promising(
         for cell, row in enumerate(rows):
             slope += number[cell] * widths[protocol, row] / present[row]
             impossible += number[cell] * (widths[protocol, row] == 0)
+        # By Jensen's inequality, a share s gains at most `values * log(1 + s * slope / values)`.
+        if values * np.log1p(slope / values) <= cost[protocol]:
+            continue
         for share in TRIAL_SHARES:
-            # By Jensen's inequality, no more can be gained than this. It spares most logarithms.
-            if values * np.log1p(share * slope / values) - cost[protocol] <= promise:
-                continue
             gain = impossible * np.log1p(-share) - cost[protocol]
             for cell, row in enumerate(rows):
                 if widths[protocol, row]:
@@ -275,6 +276,7 @@ def _fit_shares(
     """The shares (classes by protocols) by expectation maximisation, and their log-likelihood."""
     size, protocols, values = len(sizes), len(emission), sizes.sum()
     shares, held = np.full((size, protocols), 1 / protocols), np.zeros((size, protocols))
+    totals = sizes + PRIOR_VALUES * (values + protocols) / values
     before = likelihood = -np.inf
     for _ in range(MOST_ROUNDS):
         before, likelihood, held[:] = likelihood, 0.0, 0
@@ -288,9 +290,9 @@ def _fit_shares(
             likelihood += number[cell] * np.log(total)
         if likelihood - before < SETTLED:
             break
+        # Every protocol counts one value more in the whole, so that none vanishes from the prior.
         for k in range(protocols):
             prior = PRIOR_VALUES * (held[:, k].sum() + 1) / values
             for own in range(size):
-                total = sizes[own] + PRIOR_VALUES * (values + protocols) / values
-                shares[own, k] = (held[own, k] + prior) / total
+                shares[own, k] = (held[own, k] + prior) / totals[own]
     return shares, likelihood

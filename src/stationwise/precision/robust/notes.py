@@ -16,10 +16,10 @@ FEWEST_VALUES, DECISIVE = 30, 0.9
 
 def note_on(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> str:
     """The note of a series, given the lattices that were `found` in the data."""
-    confidence = decoded.confidence
+    confidence, size = decoded.confidence, len(decoded)
     if not decoded.variable.unbounded:
-        confidence = confidence[decoded.variable.informative(decoded.series.values)]
-    size = len(confidence)
+        informative = decoded.variable.informative(decoded.series.values)
+        confidence, size = confidence * informative, int(np.count_nonzero(informative))
     doubtful = confidence.sum(dtype=np.uint64) < DECISIVE * CERTAIN * size
     # In a mixture the doubt about single values remains, however long the series is.
     if size < FEWEST_VALUES or (doubtful and not any(era.mixture for era in decoded.eras)):
