@@ -22,8 +22,8 @@ from stationwise.simulate.worlds import keep_values, within_years
 
 COUNTRIES = {
     "Developed on": {"SZ": "Switzerland", "KE": "Kenya", "AR": "Argentina", "IC": "Iceland"},
-    "Unseen": {"SP": "Spain", "JA": "Japan", "BL": "Bolivia", "NZ": "New Zealand"}
-    | {"SF": "South Africa", "IN": "India", "PL": "Poland", "MG": "Mongolia"},
+    "Unseen": {"RO": "Romania", "CI": "Chile", "TH": "Thailand", "AG": "Algeria", "IR": "Iran"}
+    | {"KS": "South Korea", "AU": "Austria", "EI": "Ireland"},
 }
 GROUPS = list(COUNTRIES)[: 1 if "--developed" in sys.argv else 2]
 HIDDEN_SHARE = 0.05
@@ -53,12 +53,16 @@ def surrogate_errors(faulty, true):
     trends = annual.groupby("station").apply(
         lambda one: pd.Series(100 * np.polyfit(one.index.get_level_values(1), one, 1)[0], SERIES)
     )
+    shown = np.random.default_rng(0).random(len(faulty.value)) > HIDDEN_SHARE
+    gaps = homogenise(keep_values(faulty, shown)).values.query("status == 'filled'")
+    gaps = gaps.astype({"station": str}).merge(as_table(true, "true"))
     stated = 10 * result.stations.set_index("station")["trend_uncertainty"]
     return (
         centred(errors, both["station"], time.month),
         centred(annual, "station"),
         trends,
         errors["homogenised"].abs() <= both["uncertainty"],
+        (gaps["homogenised"] - gaps["true"]).abs() <= gaps["uncertainty"],
         trends["homogenised"].abs() <= stated,
     )
 
@@ -71,11 +75,12 @@ def surrogates():
     found["All"] = [one for group in found.values() for one in group]
     rows = []
     for group, parts in found.items():
-        *errors, values, trends = map(pd.concat, zip(*parts, strict=True))
-        sizes = (f"{rms(one['observed']):.3f} to {rms(one['homogenised']):.3f}" for one in errors)
-        rows.append([group, len(parts), *sizes, f"{values.mean():.1%}", f"{trends.mean():.0%}"])
+        tables = list(map(pd.concat, zip(*parts, strict=True)))
+        sizes = (f"{rms(x['observed']):.3f} to {rms(x['homogenised']):.3f}" for x in tables[:3])
+        rows.append([group, len(parts), *sizes, *(f"{x.mean():.1%}" for x in tables[3:])])
     errors = "Months (C)", "Years (C)", "Trends (C per century)"
-    print_table(["COST-HOME", "Networks", *errors, "Values covered", "Trends covered"], rows)
+    covered = "Adjusted values covered", "Filled values covered", "Trends covered"
+    print_table(["COST-HOME", "Networks", *errors, *covered], rows)
 
 
 @cache

@@ -85,7 +85,9 @@ def _value_table(network: Network, model: pd.DataFrame, fill: bool) -> pd.DataFr
     # A value that the model was not given, such as a stuck thermometer's, is an outlier too.
     known, sound = np.isfinite(observed), np.isfinite(adjusted) & ~expected.outlier
     homogenised = np.where(sound, adjusted, expected.value if fill else np.nan)
-    uncertainty = np.hypot(model["uncertainty"].to_numpy(), np.where(sound, 0, expected.margin))
+    # An adjustment has the errors of two levels, then and now. An expected value has only now's.
+    of_levels = model["uncertainty"].to_numpy()
+    uncertainty = np.where(sound, of_levels, np.hypot(of_levels / np.sqrt(2), expected.margin))
     status = np.select([sound, known], [OBSERVED, OUTLIER], FILLED)
     table = pd.DataFrame(
         {
