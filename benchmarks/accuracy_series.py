@@ -150,7 +150,7 @@ def hidden():
                 row += [f"{rms(both['error']):.2f}", f"{covered:.1%}"]
             rows.append(row)
     scores = "Single months (C)", "Covered", "Two-year gaps (C)", "Covered"
-    print_table(["Country", "", "Stations", "Outliers", *scores], rows)
+    print_table(["Country", "Role", "Stations", "Outliers", *scores], rows)
 
 
 def speed():
