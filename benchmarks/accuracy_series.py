@@ -112,16 +112,28 @@ def meteoswiss(stations):
                 yield pd.DataFrame({"station": station, "year": year, "true": table["ths200y0"]})
 
 
-def switzerland():
-    """MeteoSwiss's series are a check only: nothing is fitted to them."""
-    result = homogenise(within_years(country("SZ"), FIRST_YEAR, LAST_YEAR))
+def from_meteoswiss(network):
+    result = homogenise(within_years(network, FIRST_YEAR, LAST_YEAR))
     values = result.values.astype({"station": str}).assign(year=result.values["time"].dt.year)
     years = values.groupby(["station", "year"])[SERIES]
     annual = years.mean()[years.count()["observed"] == 12].reset_index()
     both = annual.merge(pd.concat(meteoswiss(result.stations))).dropna()
     errors = centred(both[SERIES].sub(both["true"], axis=0), both["station"])
-    row = [both["station"].nunique(), len(both), *(f"{rms(errors[x]):.3f}" for x in SERIES)]
-    print_table(["MeteoSwiss stations", "Years", "Observed (C)", "Homogenised (C)"], [row])
+    return [both["station"].nunique(), *(f"{rms(errors[x]):.3f}" for x in SERIES)]
+
+
+def switzerland():
+    """MeteoSwiss's series are a check only: nothing is fitted to them."""
+    places = archive().stations
+    around = places["latitude"].between(45, 48.6) & places["longitude"].between(5, 11.5)
+    given = {
+        "Swiss stations alone": country("SZ"),
+        "With those across the border": with_stations(archive(), around.to_numpy()),
+    }
+    print_table(
+        ["Network", "Stations", "Compared", "Observed (C)", "Homogenised (C)"],
+        ([name, len(one), *from_meteoswiss(one)] for name, one in given.items()),
+    )
 
 
 def hidden_errors(network, whole, months):
