@@ -252,3 +252,12 @@ def test_daily_files_are_told_from_monthly_ones_and_serve_later_commands(cli, tm
         pd.testing.assert_frame_equal(sw.count_days(result.days, above="30C"), counts)
     average = sw.average(out, element="TMAX", uncertainty=False, field=False, jobs=1)
     assert len(average.adjusted) == 5 * 12 * 12
+
+
+def test_a_history_s_entries_become_breaks_only_with_evidence():
+    history = pd.DataFrame({"station": ["Aarau", "Bern"], "year": 1990, "month": 1})
+    breaks = run(faulty_means(), breaks=history.assign(decision="possible")).breaks
+    assert breaks[["station", "decision"]].to_numpy().tolist() == [
+        ["Aarau", "keep"],
+        ["Bern", "possible"],
+    ]

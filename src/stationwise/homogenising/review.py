@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+_PLACE = ["station", "element", "year", "month"]
+
 
 def with_decisions(found: pd.DataFrame, listed: pd.DataFrame | None) -> pd.DataFrame:
     """The breaks that were found, and the listed rows that a further run would otherwise lose.
@@ -11,9 +13,9 @@ def with_decisions(found: pd.DataFrame, listed: pd.DataFrame | None) -> pd.DataF
     if listed is None:
         return found
     carried = listed[listed["decision"] != "keep"]
-    dates = found[["station", "year", "month", "element"]]
-    cut = pd.MultiIndex.from_frame(carried[dates.columns]).isin(pd.MultiIndex.from_frame(dates))
+    # A row without an element is settled by a break in any, which is a possible one in the others.
+    settled = pd.MultiIndex.from_frame(pd.concat([found, found.assign(element="")])[_PLACE])
+    cut = pd.MultiIndex.from_frame(carried[_PLACE]).isin(settled)
     carried = carried[~cut | (carried["decision"] == "reject")]
     table = pd.concat([found, carried.assign(cause="user")], ignore_index=True)[found.columns]
-    order = table.sort_values(["station", "element", "year", "month"], kind="stable")
-    return order.reset_index(drop=True)
+    return table.sort_values(_PLACE, kind="stable", ignore_index=True)
