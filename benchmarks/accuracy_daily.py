@@ -129,7 +129,7 @@ def homogeneous() -> None:
             adjusted += breaks["station"].nunique()
         return [stations, years, f"{adjusted} of {stations * networks}"]
 
-    sizes = ((4, 30, 25), (10, 30, 20), (40, 80, 3))
+    sizes = ((4, 30, 25), (10, 30, 20))
     print_table(["Stations", "Years", "Stations adjusted"], (row(*size) for size in sizes))
 
 

@@ -24,7 +24,7 @@ def command(name: str) -> Cost:
     archive, stations = files(name)
     with TemporaryDirectory() as folder:
         return time_command(
-            STATIONWISE, "homogenise", archive, "--stations", stations, "--out", folder
+            STATIONWISE, "homogenise", archive, "--stations", stations, "--out", Path(folder, "out")
         )
 
 
