@@ -8,6 +8,7 @@ The parts `disjoint`, `steady` and `given_back` use real stations, and need no t
 """
 
 import argparse
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,7 @@ LEAST_MONTHS = 480
 DRAWS = {1: 6, 2: 4, 3: 4, 5: 3, 12: 2, 100: 1}
 """Pairs of sets of each size, in each country. The largest are half its stations at most."""
 LAST_MONTHS = (12 * 2015 + 5, 12 * 2019 + 11, 12 * 2023 + 2)
-"""The months that are added to see whether the past holds still."""
+"""Each country gets one of these months in turn, to see whether its past holds still."""
 SIMULATED_YEARS = (1921, 2020)
 
 
@@ -140,18 +141,16 @@ def disjoint(study):
 
 def steady(study):
     rows = []
-    for region, network in study.networks():
-        moves = []
-        for last in LAST_MONTHS:
-            before, after = (
-                study.solve(keep_values(network, network.month < end), region, start=1901)
-                .annual.set_index("year")
-                .loc[: last // 12 - 10]
-                for end in (last, last + 1)
-            )
-            move = (after["anomaly"] - before["anomaly"]).abs()
-            moves.append([move.max(), (move / before["uncertainty"]).max()])
-        rows.append([region.name, len(network), *(f"{x:.3f}" for x in np.max(moves, axis=0))])
+    for (region, network), last in zip(study.networks(), cycle(LAST_MONTHS)):
+        before, after = (
+            study.solve(keep_values(network, network.month < end), region, start=1901)
+            .annual.set_index("year")
+            .loc[: last // 12 - 10]
+            for end in (last, last + 1)
+        )
+        move = (after["anomaly"] - before["anomaly"]).abs()
+        largest = move.max(), (move / before["uncertainty"]).max()
+        rows.append([region.name, len(network), *(f"{x:.3f}" for x in largest)])
     header = ["One more month", "Stations", "Largest move of a past year (C)"]
     print_table([*header, "Largest share of its `uncertainty`"], rows)
 

@@ -76,10 +76,9 @@ def _steps(panel: Panel, model: BreakModel) -> pd.DataFrame:
     square = np.sum(chance * (steps.size[rows] ** 2 + steps.variance[rows]), axis=1) / total
     doubt = np.sum(model.doubt[rows] * owned, axis=1)
 
-    by_month = (steps.month_share.T[rows] * chance[..., None]).reshape(
-        len(rows), 12 * rows.shape[1]
-    )
-    running = by_month.cumsum(axis=1) / total[:, None]
+    by_month = steps.month_share.T[rows] * (chance / total[:, None]).astype(np.float32)[..., None]
+    by_month = by_month.reshape(len(rows), 12 * rows.shape[1])
+    running = by_month.cumsum(axis=1)
     likeliest = by_month.argmax(axis=1)
     first = 12 * (rows[:, REACH_YEARS] - REACH_YEARS)
     at = first + likeliest
@@ -98,7 +97,7 @@ def _steps(panel: Panel, model: BreakModel) -> pd.DataFrame:
         }
     )
     # Many networks have a tiny step every few years, so a date that nothing marks needs a size too.
-    clear = (total > LISTED) & (size**2 > STANDARD_ERRORS_IN_95**2 * (square - size**2))
+    clear = size**2 > STANDARD_ERRORS_IN_95**2 * (square - size**2)
     likely = clear | ((cause != "data") & (steps.probability[at // 12] > LISTED))
     # A step that no other record runs through is as much the neighbour's, or the climate's.
     bridged = model.dates.timeline.bridged(Segments.of(panel.rows, at[likely]), at)
@@ -109,12 +108,13 @@ def _steps(panel: Panel, model: BreakModel) -> pd.DataFrame:
 
 @kernel
 def _gathered(station: Integers, probability: Floats, peaks: Integers) -> tuple[Integers, Mask]:
-    """(peaks, years): the rows around each peak, and which of them are its own.
+    """(steps, years): the rows around each likely step, and which of them are its own.
 
     The peaks choose in turn. Each takes the likelier row beside it until it holds a whole step.
     """
     rows = np.empty((len(peaks), 2 * REACH_YEARS + 1), np.int64)
     owned, left = np.zeros(rows.shape, np.bool_), np.append(probability, 0.0)
+    totals = np.zeros(len(peaks))
     for k, peak in enumerate(peaks):
         around = np.arange(peak - REACH_YEARS, peak + REACH_YEARS + 1)
         rows[k] = np.minimum(np.maximum(around, 0), len(station) - 1)
@@ -127,8 +127,8 @@ def _gathered(station: Integers, probability: Floats, peaks: Integers) -> tuple[
                 place, low = low, low - 1
             elif high < len(free):
                 place, high = high, high + 1
-    taken = owned[:, REACH_YEARS]
-    return rows[taken], owned[taken]
+        totals[k] = total
+    return rows[totals > LISTED], owned[totals > LISTED]
 
 
 def _dates(panel: Panel, at: Integers) -> tuple[Integers, Integers]:

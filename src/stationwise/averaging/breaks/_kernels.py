@@ -63,7 +63,7 @@ class Prior(NamedTuple):
     seasonal_variance: Floats
     """Of each harmonic of a step's size."""
     slow_share: float
-    """The variance that slow variation adds in a year, as a share of a year's noise."""
+    """As in `Habits`."""
 
 
 class Blocks(NamedTuple):

@@ -46,9 +46,11 @@ class Habits(NamedTuple):
 
 USUAL = Habits(0.08, 0.45**2, 0.03)
 """Typical of national networks in GHCN-Monthly."""
+
 SHORT_LAG, LONG_LAG = 3, 35
 """Years. Over the first, departures differ by noise, and over the second by lasting changes too."""
 USUAL_LASTING = 0.5
+"""Where the stations cannot show it. Real networks have less, and a random walk has 1."""
 PRIOR_SPANS = 2.0
 """The usual share counts as much as this many spans of LONG_LAG years."""
 FARTHEST_MOVE = 3.0
