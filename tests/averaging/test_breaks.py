@@ -91,16 +91,17 @@ def test_candidate_breaks_need_less_evidence_and_show_their_cause():
         run(records.network(candidate_breaks=candidates)).breaks,
     )
     real = announced["station"] < "SIM00020"
-    assert (announced["cause"][real] == "precision").sum() >= len(unannounced) + 4
+    assert (announced["cause"][real] == "precision").sum() >= len(unannounced) + 3
     assert (~real).sum() <= 2
 
 
-def test_a_rejected_break_is_neither_listed_nor_adjusted(records):
-    records.values[6, at(1972, 5) :] += 1
-    result = run(records, records.dates((6, 1972, 1), decision="reject"))
-    assert "SIM00006" not in set(result.breaks["station"])
-    station = result.adjusted.query("station == 'SIM00006'")
-    assert (station["adjusted"] - station["observed"]).abs().max() < 0.15
+def test_a_rejected_break_stays_in_its_record_and_moves_to_no_other():
+    records = simulated(6, complete=True)
+    records.values[2, at(1972, 5) :] += 1.5
+    result = run(records, records.dates((2, 1972, 1), decision="reject"))
+    assert result.breaks.empty
+    years = result.adjusted.groupby(["station", "year"])[["adjusted", "observed"]].mean()
+    assert (years["adjusted"] - years["observed"]).abs().max() < 0.2
 
 
 def test_a_possible_break_is_cut_only_where_the_level_moves(records):

@@ -91,6 +91,7 @@ def iterate(
             )
 
         if model and first_judged <= len(history) <= passes:
+            del values  # As large as the panel, and not needed while the steps are judged.
             model.update(fit, segments, residual_noise(panel, fit, sigma))
             values = panel.values + model.adjustment
         previous_mean, weight_change = fit.mean, 0.0

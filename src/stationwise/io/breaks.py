@@ -28,7 +28,7 @@ def keyed_by_id(breaks: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     """The breaks, with a station's id where the list calls it by a name that it alone has."""
     named = stations.drop_duplicates("name", keep=False)
     ids = named[~named["name"].isin(stations["station"])].set_index("name")["station"]
-    return breaks.assign(station=breaks["station"].map(ids).fillna(breaks["station"]))
+    return breaks.assign(station=breaks["station"].map(lambda name: ids.get(name, name)))
 
 
 def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:

@@ -58,6 +58,8 @@ class Prior(NamedTuple):
     """The odds at some station-months, which are sorted and end with a sentinel."""
     allowed: Mask
     """The rows whose steps are not rejected."""
+    final: bool
+    """Rejected steps are put back only at the end, or the neighbours would take them up."""
     size_mean: float
     size_variance: float
     seasonal_variance: Floats
@@ -109,12 +111,14 @@ def find_steps(rows: Integers, evidence: Evidence, prior: Prior, out: Steps) -> 
         size, variance = prior.size_mean + kept * excess, kept * error
         share, starts, _ = _candidates(_between_levels(values, weight, before, after), odds)
 
-        probability *= prior.allowed[low:high]
+        allowed = probability * prior.allowed[low:high]
+        if prior.final:
+            probability = allowed
         annual = _summed(probability * size, share)
         values -= annual
         values -= np.sum(weight * values) / max(weight.sum(), 1e-30)
         _gather_into(values, out.seasonal, low)
-        seasonal = _seasonal(values, weight, starts, share, probability, prior.seasonal_variance)
+        seasonal = _seasonal(values, weight, starts, share, allowed, prior.seasonal_variance)
         out.probability[low:high], out.size[low:high] = probability, size
         out.variance[low:high] = variance
         for row in range(high - low):

@@ -40,6 +40,7 @@ class BreakModel:
 
     def __init__(self, solver: MeshSolver, dates: PriorDates, jobs: int | None) -> None:
         self._solver, self.dates, self._jobs = solver, dates, jobs
+        self._panel = solver.panel
         rows, shape = solver.panel.rows[-1], solver.panel.values.shape
         self.steps = Steps(*np.zeros((3, rows)), *np.zeros((3, *shape), np.float32))
         self.habits, self.passes_left = USUAL, PASSES
@@ -58,7 +59,8 @@ class BreakModel:
     @property
     def adjustment(self) -> Singles:
         """(12, rows): what brings each value to its station's latest level."""
-        return -(self.steps.annual + self.steps.seasonal)
+        total = self.steps.annual + self.steps.seasonal
+        return np.negative(total, out=total)
 
     @property
     def seen(self) -> Floats:
@@ -79,7 +81,7 @@ class BreakModel:
     @property
     def freedom(self) -> Floats:
         """The variance that the joint fit allows that move."""
-        panel, square = self._solver.panel, self.steps.size**2
+        panel, square = self._panel, self.steps.size**2
         clear = (square / (square + CLEAR_SIGMAS**2 * self.steps.variance + 1e-30)) ** 2
         reporting = panel.reporting.mean(axis=0)
         many = (reporting**2 / (reporting**2 + MANY_STATIONS**2))[panel.row_year]
@@ -92,11 +94,13 @@ class BreakModel:
         # The last word is each station's own, since the joint fit knows no months.
         means = self._annual_means(fit, segments) if self.passes_left else None
         self._judge(fit, noise)
-        if means is not None:
+        if means is None:
+            del self._solver  # The model outlives the solver, whose factors are large.
+        else:
             self._share_out(means, noise)
 
     def _judge(self, fit: Fit, noise: ResidualNoise) -> None:
-        panel, steps = self._solver.panel, self.steps
+        panel, steps = self._panel, self.steps
         monthly = fit.loo_residual + steps.annual, fit.precision, panel.present
         evidence = Evidence(*monthly, noise.spread, noise.long_run_variance)
         self.habits = rate, size_variance, slow_share = self.habits.refitted(panel, evidence)
@@ -108,6 +112,7 @@ class BreakModel:
             rate / 12,
             *self.dates.odds(rate / 12),
             self.dates.allowed,
+            not self.passes_left,
             float(steps.probability @ steps.size / found),
             size_variance,
             size_variance * np.repeat(harmonics, 2) ** 2,
@@ -124,7 +129,7 @@ class BreakModel:
 
     def _annual_means(self, fit: Fit, segments: Segments) -> Singles:
         """Each row's mean with its steps left in, and with the field in its missing months."""
-        solver, panel, steps = self._solver, self._solver.panel, self.steps
+        solver, panel, steps = self._solver, self._panel, self.steps
         assert solver.posterior is not None
         total, field, work = np.zeros((3, panel.rows[-1]), np.float32)
         for m, weight in enumerate(solver.posterior.weight):
@@ -141,7 +146,7 @@ class BreakModel:
         A step at one station also shows, reversed and smaller, at its neighbours. The joint fit
         gives it to the station that needs it most, and frees the field from the steps' bias.
         """
-        annual, panel = AnnualNetwork(self._solver, noise.long_run_variance), self._solver.panel
+        annual, panel = AnnualNetwork(self._solver, noise.long_run_variance), self._panel
         self.doubt = annual.doubt(self.seen)
         system = annual.system(self.freedom)
         system.solve(means[None], self._field, TOLERANCE)
@@ -153,5 +158,5 @@ class BreakModel:
     def _by_boundary(self, variance: Floats) -> Floats:
         """A step within a year shows partly in that year's mean, and fully in the next."""
         later = np.arange(12, dtype=np.float32) / 12 @ self.steps.month_share
-        later[self._solver.panel.rows[1:] - 1] = 0
+        later[self._panel.rows[1:] - 1] = 0
         return np.asarray(variance * (1 - later) + np.roll(variance * later, 1))
