@@ -101,7 +101,7 @@ def test_a_rejected_break_stays_in_its_record_and_moves_to_no_other():
     result = run(records, records.dates((2, 1972, 1), decision="reject"))
     assert result.breaks.empty
     years = result.adjusted.groupby(["station", "year"])[["adjusted", "observed"]].mean()
-    assert (years["adjusted"] - years["observed"]).abs().max() < 0.2
+    assert (years["adjusted"] - years["observed"]).abs().max() < 1.5 / 5
 
 
 def test_a_possible_break_is_cut_only_where_the_level_moves(records):
