@@ -5,8 +5,8 @@ import sys
 import pandas as pd
 from numba.core import caching
 
+import stationwise as sw
 from stationwise import _runtime
-from stationwise.api import analyses
 
 
 def test_output_in_a_code_page_that_lacks_a_name(tmp_path):
@@ -36,5 +36,5 @@ def test_a_run_that_did_not_finish_never_exits_with_1(cli, monkeypatch, tmp_path
         def fail(*_, failure=failure, **__):
             raise failure
 
-        monkeypatch.setattr(analyses, "records", fail)
+        monkeypatch.setattr(sw, "records", fail)
         assert cli("records", tmp_path, "--out", tmp_path / "x.csv").status == status
