@@ -11,6 +11,8 @@ import numpy as np
 from stationwise._runtime import kernel, vector_kernel
 from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Singles
 
+# Kernels index with unsigned numbers where they can, which spares a test for negative ones.
+
 # Symbol 0 is a step without evidence. A table's row r has the symbol 2r + 2, or 2r + 3 for a value
 # that equals the two before it.
 NO_EVIDENCE = 0
@@ -41,14 +43,14 @@ def interleave(first: Integers, second: Integers) -> tuple[Integers, Int32s, Int
     i = j = size = 0
     never = np.iinfo(np.int64).max
     while i < len(first) or j < len(second):
-        one = first[i] if i < len(first) else never
-        other = second[j] if j < len(second) else never
-        time[size] = min(one, other)
+        one = first[np.uint32(i)] if i < len(first) else never
+        other = second[np.uint32(j)] if j < len(second) else never
+        time[np.uint32(size)] = min(one, other)
         if one <= other:
-            steps[i] = size
+            steps[np.uint32(i)] = size
             i += 1
         if other <= one:
-            steps[len(first) + j] = size
+            steps[np.uint32(len(first) + j)] = size
             j += 1
         size += 1
     return time[:size], steps[: len(first)], steps[len(first) :]

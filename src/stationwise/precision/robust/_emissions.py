@@ -76,8 +76,9 @@ def weigh_preimages(preimages: Floats, protocols: Integers, density: Floats) -> 
             if width > 0:
                 lower = max(0.0, row + preimages[own, LOWER, row])
                 upper = min(size - 1e-9, row + preimages[own, UPPER, row])
-                mass = running[int(upper)] + density[int(upper)] * (upper - int(upper))
-                mass -= running[int(lower)] + density[int(lower)] * (lower - int(lower))
+                first, last = np.uint32(lower), np.uint32(upper)
+                mass = running[last] + density[last] * (upper - last)
+                mass -= running[first] + density[first] * (lower - first)
                 mass /= (upper - lower) * density[row]
                 weighed[k, row] = width * max(1 / DENSITY_LIMIT, min(mass, DENSITY_LIMIT))
     return weighed

@@ -45,7 +45,7 @@ def _clock(seconds: Integers, where: Integers, by_hour: bool) -> Bytes:
     """The hour, or else the minute, of the values at `where`."""
     shown = np.empty(len(where), np.uint8)
     for i in range(len(where)):
-        time = seconds[where[i]] % DAY
+        time = np.uint32(seconds[np.uint32(where[i])] % DAY)
         shown[i] = time // HOUR if by_hour else time % HOUR // MINUTE
     return shown
 

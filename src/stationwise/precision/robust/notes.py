@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stationwise._runtime import kernel
+from stationwise.model.arrays import Bytes
 from stationwise.precision.catalogue import COMMON, TEMPERATURE, can_give_anything, catalogue
 from stationwise.precision.protocol import Protocol
 from stationwise.precision.result import CERTAIN, DecodedSeries
@@ -20,11 +22,17 @@ def note_on(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> str:
     if not decoded.variable.unbounded:
         informative = decoded.variable.informative(decoded.series.values)
         confidence, size = confidence * informative, int(np.count_nonzero(informative))
-    doubtful = confidence.sum(dtype=np.uint64) < DECISIVE * CERTAIN * size
+    doubtful = _total(confidence) < DECISIVE * CERTAIN * size
     # In a mixture the doubt about single values remains, however long the series is.
     if size < FEWEST_VALUES or (doubtful and not any(era.mixture for era in decoded.eras)):
         return "too short to tell"
     return "; ".join(dict.fromkeys(_remarks(decoded, found)))
+
+
+@kernel
+def _total(confidence: Bytes) -> int:
+    """The sum, for which NumPy would first widen every byte."""
+    return int(confidence.sum())
 
 
 def _remarks(decoded: DecodedSeries, found: tuple[Protocol, ...]) -> Iterator[str]:
