@@ -261,3 +261,10 @@ def test_a_history_s_entries_become_breaks_only_with_evidence():
         ["Aarau", "keep"],
         ["Bern", "possible"],
     ]
+
+
+def test_a_rejected_step_stays_in_its_record_and_moves_no_neighbour(result):
+    reviewed = run(faulty_means(), breaks=result.breaks.assign(decision="reject"))
+    assert reviewed.breaks["decision"].tolist() == ["reject"]
+    moved = (wide(reviewed) - wide(reviewed, "observed")).loc[:"1985"].median()
+    assert moved.abs().max() < 0.1
