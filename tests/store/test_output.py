@@ -170,3 +170,9 @@ def test_empty_tables_add_nothing_to_a_csv_file(tmp_path):
     rows = pa.table({"station": ["A"], "value": [1.5]})
     write_csv_tables([rows[:0], rows, rows[:0], rows], tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_bytes() == b"station,value\nA,1.5\nA,1.5\n"
+
+
+def test_folders_within_folders_reach_an_output_that_exists(tmp_path):
+    for text in ("old", "new"):
+        write_run(tmp_path, {"days/decoded/1": text})
+    assert (tmp_path / "days/decoded/1").read_text() == "new"

@@ -101,7 +101,7 @@ class Destination:
         # file of ours, and until then the staged record tells `take_back` what has moved.
         self._record.unlink(missing_ok=True)
         for name in [*fresh, self._record.name]:
-            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(self.folder / name)
 
     def _remove(self, path: Path, stated: str | None, fresh: str | None) -> None:

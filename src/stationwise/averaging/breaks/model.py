@@ -59,8 +59,9 @@ class BreakModel:
     @property
     def adjustment(self) -> Singles:
         """(12, rows): what brings each value to its station's latest level."""
-        total = self.steps.annual + self.steps.seasonal
-        return np.negative(total, out=total)
+        total: Singles = self.steps.annual + self.steps.seasonal
+        total *= -1
+        return total
 
     @property
     def seen(self) -> Floats:
