@@ -21,6 +21,9 @@ LARGE_SHARE, LARGE_VARIANCE = 0.1, 10.0
 """Sizes have heavy tails: this share of the steps has so many times the others' variance."""
 SEASONAL_RENEWAL = 0.6
 """Each pass moves the seasonal part only this far, or neighbours would overshoot each other."""
+REMOTE = 50.0
+"""A departure fades from the evidence once its variance is this many times the station's noise.
+It is then a small residual divided by one less a leverage of nearly one, which is not reliable."""
 CERTAIN = 1e30
 """Prior odds that no evidence can overturn."""
 UNKNOWN = np.float32(1e3)
@@ -43,6 +46,8 @@ class Evidence(NamedTuple):
     """(12, rows): each value less what the others predict, and less its steps' seasonal part."""
     precision: Singles
     present: Mask
+    noise: Floats
+    """(stations, 12): the variance of a value's own noise."""
     spread: Floats
     long_run_variance: Floats
     """Each station's, as in `ResidualNoise`."""
@@ -160,6 +165,10 @@ def _record(evidence: Evidence, station: int, low: int, high: int) -> tuple[Floa
     values, weight = np.zeros(12 * (high - low)), np.zeros(12 * (high - low))
     _gather_into(values, evidence.departure, low)
     _gather_into(weight, evidence.precision, low)
+    for year in range(high - low):
+        for m in range(12):
+            reliable = (REMOTE * weight[12 * year + m] * evidence.noise[station, m]) ** 4
+            weight[12 * year + m] *= reliable / (1 + reliable)
     seen = np.flatnonzero(weight)
     x = values[seen]
     for k in range(len(x) if len(x) >= 5 else 0):

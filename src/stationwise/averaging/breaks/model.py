@@ -103,7 +103,8 @@ class BreakModel:
     def _judge(self, fit: Fit, noise: ResidualNoise) -> None:
         panel, steps = self._panel, self.steps
         monthly = fit.loo_residual + steps.annual, fit.precision, panel.present
-        evidence = Evidence(*monthly, noise.spread, noise.long_run_variance)
+        by_station = self._solver.noise, noise.spread, noise.long_run_variance
+        evidence = Evidence(*monthly, *by_station)
         self.habits = rate, size_variance, slow_share = self.habits.refitted(panel, evidence)
         if not self.passes_left:
             self.lasting = lasting_share(panel, evidence, self.habits)
@@ -122,7 +123,7 @@ class BreakModel:
 
         def judge(span: tuple[int, int]) -> None:
             low, high = span
-            own = Evidence(*monthly, noise.spread[low:high], noise.long_run_variance[low:high])
+            own = Evidence(*monthly, *(array[low:high] for array in by_station))
             find_steps(panel.rows[low : high + 1], own, prior, steps)
 
         spans = pairwise([*range(0, len(panel), STATIONS_AT_ONCE), len(panel)])
