@@ -170,7 +170,7 @@ def test_shared_options_reach_the_files_that_need_them_and_spoil_no_other(
 def test_breaks_take_the_date_format_and_century_if_they_need_them(date, saved):
     options = ReadOptions.of(date_format="%d/%m/%y", century=1900, unit="F", column="x")
     listed = read_breaks(saved(f"station,date\nA,{date}\n"), options)
-    assert listed.to_numpy().tolist() == [["A", 1971, 3]]
+    assert listed[["station", "year", "month"]].to_numpy().tolist() == [["A", 1971, 3]]
 
 
 def test_a_mistyped_break_is_named_whatever_the_date_format(saved):
