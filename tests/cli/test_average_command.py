@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from stationwise.api.average import average
 from stationwise.api.load import load
@@ -112,7 +113,9 @@ def test_a_box_across_the_date_line_has_one_unbroken_grid(cli, world, tmp_path):
 
 @pytest.mark.parametrize("method", ["robust", "paper"])
 def test_both_methods_follow_a_simulated_globe(world, method):
-    result = average(observed(world, 150, all_land()), method=method, uncertainty=False)
+    # Threads of BLAS would spin against the other test process.
+    with threadpool_limits(1):
+        result = average(observed(world, 150, all_land()), method=method, uncertainty=False)
     truth = world.truth(all_land())
     assert result.region == "all land"
     assert result.monthly["anomaly"][-240:].corr(truth["anomaly"]) > 0.85

@@ -89,9 +89,9 @@ def homogenise(
     >>> random = np.random.default_rng(0)
     >>> months = pd.date_range("1981-01", "2020-12", freq="MS")
     >>> shared = 10 + random.normal(0, 1, 480)
-    >>> means = pd.DataFrame({name: shared + random.normal(0, 0.1, 480) for name in "ABCD"}, months)
+    >>> means = pd.DataFrame({name: shared + random.normal(0, 0.1, 480) for name in "ABEG"}, months)
     >>> means.loc[:"2000", "A"] += 1
-    >>> places = pd.DataFrame({"id": list("ABCD"), "lat": [50, 51, 52, 51], "lon": [8, 9, 8, 7]})
+    >>> places = pd.DataFrame({"id": list("ABEG"), "lat": [50, 51, 52, 51], "lon": [8, 9, 8, 7]})
     >>> result = sw.homogenise(means, stations=places, unit="C")
     >>> result.breaks[["station", "year", "month", "size"]].round(1)
       station  year  month  size

@@ -38,6 +38,7 @@ class Average(result.Average):
 
         Examples
         --------
+        >>> import pandas as pd
         >>> import stationwise as sw
         >>> rows = [(y, m, 9 + y % 2) for y in range(2001, 2005) for m in range(1, 13)]
         >>> table = pd.DataFrame(rows, columns=["year", "month", "tavg (C)"])
