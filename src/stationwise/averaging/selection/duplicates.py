@@ -86,7 +86,7 @@ def find_duplicates(panel: Panel) -> Duplicates:
 def at_one_place(panel: Panel, duplicates: Duplicates) -> Panel:
     """Move copies onto each other: one thermometer stood in one place."""
     originals = panel.stations.iloc[duplicates.original]
-    position = {name: originals[name].to_numpy() for name in ("latitude", "longitude")}
+    position = {name: originals[name].to_numpy() for name in ("latitude", "longitude", "elevation")}
     return replace(panel, stations=panel.stations.assign(**position))
 
 
