@@ -77,3 +77,10 @@ def test_a_run_that_does_not_settle_says_so(records, monkeypatch):
     result = run(records)
     assert not result.converged
     assert any("not converged" in note for note in result.notes)
+
+
+def test_the_height_at_which_a_copy_is_listed_changes_nothing(records):
+    level, raised = with_copy(records, 4), with_copy(records, 4)
+    raised.stations.loc[20, "elevation"] += 300
+    first, second = (run(one, breaks=False).adjusted["expected"] for one in (level, raised))
+    assert rms(first - second) < 0.001
