@@ -127,16 +127,22 @@ def test_its_own_breaks_given_back_leave_the_interval_alone():
 
 
 def test_adjustments_and_expectations_are_as_good_as_they_say():
-    sample = observed(3, 12, Faults(years_between_steps=17))
-    values = find_adjustments(sample.network).values
-    assert values["expected"][values["observed"].isna()].notna().mean() > 0.5
-    values = values.dropna(subset="observed")
-    assert values["observed"].to_numpy() == pytest.approx(sample.network.value, abs=1e-4)
-    fault = pd.Series(sample.network.value - sample.clean, values.index)
-    needed = fault.groupby(values["station"], observed=True).transform("last") - fault
-    assert ((values["adjustment"] - needed).abs() <= values["uncertainty"] + 1e-4).mean() > 0.85
-    residual = values["observed"] + values["adjustment"] - values["expected"]
-    assert (residual**2 / values["expected_variance"]).mean() == pytest.approx(1, abs=0.15)
+    # A station's values are right or wrong together, so one network is too small a sample.
+    covered = []
+    for seed in range(5):
+        sample = observed(seed, 12, Faults(years_between_steps=17))
+        values = find_adjustments(sample.network).values
+        assert values["expected"][values["observed"].isna()].notna().mean() > 0.5
+        values = values.dropna(subset="observed")
+        assert values["observed"].to_numpy() == pytest.approx(sample.network.value, abs=1e-4)
+        fault = pd.Series(sample.network.value - sample.clean, values.index)
+        needed = fault.groupby(values["station"], observed=True).transform("last") - fault
+        covered.append(
+            ((values["adjustment"] - needed).abs() <= values["uncertainty"] + 1e-4).mean()
+        )
+        residual = values["observed"] + values["adjustment"] - values["expected"]
+        assert (residual**2 / values["expected_variance"]).mean() == pytest.approx(1, abs=0.15)
+    assert np.mean(covered) > 0.9
 
 
 def test_clean_stations_are_left_whole():
