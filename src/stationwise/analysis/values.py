@@ -36,10 +36,9 @@ def all_values(decoded: Sequence[DecodedSeries]) -> pa.Table:
         for name, kind in zip(table.column_names, table.schema.types, strict=True)
     ]
     wrong = pa.table(columns, schema=table.schema)
-    # Wrong values come in few runs, so slices join the tables faster than a sort would.
-    cuts, firsts, lengths = np.unique(np.concatenate(places), True, return_counts=True)
-    slices, done = [], 0
-    for cut, first, length in zip(cuts.tolist(), firsts.tolist(), lengths.tolist(), strict=True):
-        slices += [table[done:cut], wrong[first : first + length]]
-        done = cut
-    return pa.concat_tables([*slices, table[done:]]).combine_chunks()
+    order = np.insert(
+        np.arange(len(table)), np.concatenate(places), np.arange(len(wrong)) + len(table)
+    )
+    # Column by column, so that a batch is not in memory three times.
+    joined = pa.concat_tables([table, wrong]).columns
+    return pa.table([one.combine_chunks().take(order) for one in joined], schema=table.schema)
