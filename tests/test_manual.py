@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
@@ -22,7 +22,7 @@ WITH_EXAMPLES = [
 def test_the_examples_run_and_recover_the_simulated_truth(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for page in ("docs/examples.md", "docs/python.md", "docs/indices.md", "README.md"):
+    for page in ("docs/guide/examples.md", "docs/guide/python.md", "README.md"):
         for language, code in BLOCK.findall((ROOT / page).read_text(encoding="utf-8")):
             if language == "python":
                 exec(code, names)

@@ -14,7 +14,7 @@ SMOOTHING_PER_WIDTH = 0.18
 
 
 def smoothed_density(histogram: Floats, step: float) -> Floats:
-    """The density of true values, which is F in the emission equation of docs/decoding.md.
+    """The density of true values, which is F in the emission equation of the manual.
 
     The histogram is smoothed enough to hide a lattice of `step` cells and, where its peak is wide,
     digit preference too. Smoothing widens the peak, which one Richardson-Lucy step undoes.

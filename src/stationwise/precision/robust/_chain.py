@@ -183,7 +183,7 @@ def forward_backward(
 ) -> Singles:
     """The posterior of each state (columns) at each step, under A = (1 - h) I + h 1 πᵀ.
 
-    That is the transition equation of docs/decoding.md, with the `hazard` h and the `prior` π.
+    That is the transition equation of the manual, with the `hazard` h and the `prior` π.
     A series and any partner each come as their symbols and their emissions.
     """
     partner = partner or (np.full_like(own[0], NO_EVIDENCE), own[1])

@@ -43,7 +43,7 @@ def emit(
 ) -> Singles:
     """The likelihood of each symbol (rows) in each state (columns), against the archive's step.
 
-    This is the emission equation of docs/decoding.md, e(v) = (1 - ε) w F(preimage) / F(cell) / Z
+    This is the emission equation of the manual, e(v) = (1 - ε) w F(preimage) / F(cell) / Z
     + ε. The ratio of F is `widths`, w is `preference`, and ε is `rates`.
     """
     emissions = np.empty((2 * len(density) + 2, len(rates)), np.float32)

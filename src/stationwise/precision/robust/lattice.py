@@ -192,7 +192,7 @@ def _count_pairs(counts: Int32s, windows: int) -> Integers:
 def coarsest_peak(sample: Sample) -> float | None:
     """The widest step, in counts, at which `|mean(exp(2πi value / step))|` shows a lattice.
 
-    This is the criterion of the lattice search in docs/decoding.md.
+    This is the criterion of the lattice search in the manual.
     Rounding to the archive's grid lowers a perfect lattice's peak from 1 to `sinc(1 / step)`.
     """
     offset = sample.counts.astype(np.int64) - sample.counts[np.argmax(sample.share)]

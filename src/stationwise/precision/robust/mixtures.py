@@ -108,7 +108,7 @@ class Mixture:
         return np.asarray((self.protocols != OWN_STEP) | needed)
 
     def terms(self, rows: Int32s, where: Integers) -> Floats:
-        """The mixture equation of docs/decoding.md: π(class) e(v), for values by protocols."""
+        """The mixture equation of the manual: π(class) e(v), for values by protocols."""
         return np.asarray(self.shares[self.cue.classify(where)] * self.emission.T[rows[where]])
 
 
