@@ -15,6 +15,7 @@ from stationwise.model.progress import Progress, no_progress
 from stationwise.model.public import public
 from stationwise.precision.result import DecodedSeries
 from stationwise.simulate.demo import daily_positions, daily_records, monthly_world
+from stationwise.simulate.national import national_archive
 from stationwise.simulate.records import Record
 from stationwise.store.ghcn_text import dly_text, inventory_text, monthly_text
 from stationwise.store.output import output_folder
@@ -41,7 +42,8 @@ def demo(out: str | Path = "out/demo", *, progress: Progress = no_progress) -> D
     Parameters
     ----------
     out : path, default "out/demo"
-        The folder that gets `simulated`, `decode`, `average` and `truth`.
+        The folder that gets `simulated`, `decode`, `average` and `truth`. The tables in
+        `simulated/national` are for trying the other functions.
     progress : callable, optional
         Called with a stage's name, the amount done and the total.
 
@@ -68,6 +70,9 @@ def demo(out: str | Path = "out/demo", *, progress: Progress = no_progress) -> D
         write_whole(
             output.path / "monthly" / "simulated.inv", inventory_text(sample.network.stations)
         )
+        (output.path / "national").mkdir()
+        for name, table in vars(national_archive(SEED)).items():
+            write_csv(table, output.path / "national" / f"{name}.csv")
         output.publish({"seed": SEED}, ReadLog())
 
     daily, positions = out / "simulated" / "daily", out / "simulated" / "stations.csv"
