@@ -1,8 +1,9 @@
 """Builds a daily archive of any size, for the speed benchmarks.
 
 It repeats 170 stations under new ids: the real sample, and for each real station a simulated twin.
-A twin keeps the other elements, the dates, the eras and the digit preference, and has new
-temperatures.
+A twin has the same weather in a slightly different climate, read afresh by each value's own
+protocol. It keeps the other elements, the digit preference and the values that are wrong, so it
+gives the checks and the decoder as much to do as the real station does.
 """
 
 import tarfile
@@ -20,27 +21,35 @@ import stationwise as sw
 from benchmarks.common import DAILY_SAMPLE
 from stationwise._runtime import ordered_map
 from stationwise.precision.result import DecodedSeries
-from stationwise.simulate.records import DigitPreference, daily_temperatures, observe
+from stationwise.simulate.records import DigitPreference, observe
 from stationwise.store.ghcn_text import dly_text
 
 # Stands in every id for the number of the copy.
 COPY = b"ZZxxxxx"
 GZIP_LEVEL = 6
+# In C: how far a twin's climate, and each day's weather, lie from the real station's.
+CLIMATE_RANGE, LOCAL_WEATHER = 2.0, 0.3
 
 
-def simulated_twin(real: DecodedSeries, rng: np.random.Generator) -> sw.Series:
-    values = real.series.values
-    spread = min(values.std(), 12)
-    true = daily_temperatures(
-        len(real), rng, mean=values.mean(), amplitude=spread, noise=spread / 2.4
-    )
+def simulated_twin(real: DecodedSeries, warmer: float, rng: np.random.Generator) -> sw.Series:
+    true = real.corrected + warmer + rng.normal(0, LOCAL_WEATHER, len(real))
     eras = [(era.start, real.protocols[era.protocol]) for era in real.eras]
     prefers = [real.states[real.state[era.start]].preference is not None for era in real.eras]
     preferences = [
         DigitPreference(multiples={5: 0.2}) if preference else None for preference in prefers
     ]
-    record = observe(true.clip(-80, 58), eras, rng, preferences=preferences, off_lattice_rate=0.002)
-    return replace(real.series, counts=record.series.counts)
+    own = real.protocol_at()
+    other = own != np.repeat([era.protocol for era in real.eras], [era.size for era in real.eras])
+    interleaved = {real.protocols[n].name: other & (own == n) for n in np.unique(own[other])}
+    record = observe(
+        true,
+        eras,
+        rng,
+        preferences=preferences,
+        off_lattice_rate=real.unexplained / len(real),
+        interleaved=interleaved,
+    )
+    return replace(real.series, counts=record.series.counts).whole()
 
 
 @cache
@@ -51,7 +60,8 @@ def base_stations() -> list[tuple[bytes, list[sw.Series]]]:
         for member in filter(tarfile.TarInfo.isfile, archive):
             text = archive.extractfile(member).read()
             real = [one for one in decoding if one.series.station.encode() == text[:11]]
-            twins = [simulated_twin(one, rng) for one in real]
+            warmer = rng.uniform(-CLIMATE_RANGE, CLIMATE_RANGE)
+            twins = [simulated_twin(one, warmer, rng) for one in real]
             others = [x for x in text.splitlines(True) if x[17:21] not in (b"TMAX", b"TMIN")]
             twin = b"".join(sorted(others + dly_text(twins).splitlines(True)))
             for lines, series in ((text, [one.series for one in real]), (twin, twins)):
