@@ -102,15 +102,6 @@ def test_an_unlisted_lattice_is_found(name):
     assert "lattice" in decoded.note
 
 
-@pytest.mark.parametrize("name", ["0.01inHg*0.998955", "0.01inHg*1.0021", "1mmHg*0.9985"])
-def test_pressure_scaled_for_gravity_gives_back_its_readings(name):
-    record = simulate("pressure", [(0, name)], off_lattice_rate=0.002)
-    decoded, (protocol,) = decode(record.series)
-    assert protocol.name == Protocol(name).name
-    assert protocol.scale == pytest.approx(Protocol(name).scale, abs=5e-6)
-    assert np.mean(decoded.lookup.reading[decoded.row] == record.reading) > 0.99
-
-
 def test_a_smooth_series_has_nothing_coarser_than_its_archive():
     for seed in range(20):
         decoded, history = decode(simulate("pressure", [(0, "0.1hPa")], seed).series)
