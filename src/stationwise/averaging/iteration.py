@@ -1,5 +1,6 @@
 """The appendix's item 5: solve, reweight, and solve again until nothing changes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,9 +47,17 @@ class Solution:
 
 
 def iterate(
-    solver: Solver, scope: Scope, model: BreakModel | None, settings: Settings, progress: Progress
+    solver: Solver,
+    scope: Scope,
+    model: BreakModel | None,
+    settings: Settings,
+    progress: Progress,
+    on_unadjusted: Callable[[], None] = lambda: None,
 ) -> Solution:
-    """The appendix's item 5: solve, update the weights and the breaks, and repeat."""
+    """The appendix's item 5: solve, update the weights and the breaks, and repeat.
+
+    `on_unadjusted` is called after each solve that has no breaks.
+    """
     panel, duplicates = scope.panel, scope.duplicates
     weights, solved, values = equal_weights(panel), panel.reporting > 0, panel.values
     duplicates.share(weights.relative)
@@ -83,6 +92,7 @@ def iterate(
         )
         if len(history) <= unbroken or not unbroken:
             unadjusted = fit.mean
+            on_unadjusted()
         if last:
             progress(STAGE, len(history), len(history))
             table = pd.DataFrame(history)

@@ -54,11 +54,9 @@ def simulate_errors(
 
     def member(number: int) -> Singles:
         random = np.random.default_rng([settings.seed, number])
-        error = (
-            stations.draw(random) if number < SOLVES else stations.mean_error(*weather.draw(random))
-        )
+        error = stations.draw(random) if number < SOLVES else stations.error(*weather.draw(random))
         progress(STAGE, next(finished), 2 * SOLVES)
-        return error
+        return stations.design.area_weights @ error
 
     annual = np.array(thread_map(member, range(2 * SOLVES), settings.jobs))
     random = np.random.default_rng([settings.seed, 2 * SOLVES])

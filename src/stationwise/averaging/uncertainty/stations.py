@@ -42,15 +42,15 @@ class StationErrors:
         freedom[np.setdiff1d((cuts + 6) // 12, panel.rows)] = FREE
         self.design, self._system, self._moves = annual.design, annual.system(freedom), moves**0.5
 
-    def mean_error(self, values: Singles, truth: Singles) -> Singles:
-        """The error of Tavg in each year, if the stations observe `values` of a `truth`."""
+    def error(self, values: Singles, truth: Singles) -> Singles:
+        """(unknowns, years): the field's error, if the stations observe `values` of a `truth`."""
         field = truth[None].copy()
         self._system.solve(values[None], field, TOLERANCE)
-        return np.asarray(self.design.area_weights @ (field[0] - truth))
+        return np.asarray(field[0] - truth)
 
     def draw(self, random: np.random.Generator) -> Singles:
-        """The error of Tavg in each year, in a world without weather."""
-        return self.mean_error(self._faulty(random)[1], self.design.zeros()[0])
+        """(unknowns, years): the field's error in a world without weather."""
+        return self.error(self._faulty(random)[1], self.design.zeros()[0])
 
     def adjustment_variance(self, seed: int) -> Floats:
         """(12, rows): the error variance of each adjustment's annual part, its date included."""
