@@ -230,6 +230,8 @@ def test_each_daily_format_is_read_back(form, tmp_path):
     assert not series.log.problems
     written = result.values.groupby(["station", "element"], observed=True)
     assert len(series) == len(written)
+    again = sw.homogenise(sorted(out.glob("homogenised.*")), element="TMAX", fill=False, jobs=1)
+    np.testing.assert_allclose(again.places["latitude"], world.stations["latitude"], atol=1e-4)
     for one, (_, rows) in zip(series, written, strict=True):
         np.testing.assert_array_equal(one.time, rows["time"])
         np.testing.assert_allclose(one.values, rows["homogenised"], atol=0.051)

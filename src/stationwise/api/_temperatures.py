@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -11,12 +12,15 @@ from stationwise.api._options import PipelineOptions
 from stationwise.api._pipeline import Data, StationList, paths_in, pipeline_for, station_lists
 from stationwise.homogenising.neighbours import lonely_stations
 from stationwise.homogenising.result import ELEMENTS
+from stationwise.io.formats.known import STATION_LIST
 from stationwise.io.locations import combined, flag_unplaced, locate, placed
 from stationwise.io.memory import is_labelled
 from stationwise.io.network import read_network
 from stationwise.io.options import UNWANTED, ReadOptions, flag_of
 from stationwise.io.periods import are_months
+from stationwise.io.series import read_source, sources
 from stationwise.io.side_files import SHARED_OPTIONS
+from stationwise.io.stations import listed_in
 from stationwise.io.survey import Survey, survey
 from stationwise.io.tables.names import ANY_TEMPERATURE
 from stationwise.model.errors import InputError, StationwiseError
@@ -196,9 +200,10 @@ def _daily(
     log.leave_out(f"series that are no {', '.join(ELEMENTS)}", len(others), *sorted(others))
     for one in decoded:
         _require_days(one)
-    places = locate(
-        {one.series.station: pipeline.sites[one.series.station] for one in decoded}, lists
-    )
+    sites = {one.series.station: pipeline.sites[one.series.station] for one in decoded}
+    if not lists and STATION_LIST in log.formats and pipeline.inputs:
+        lists = _lists_among(pipeline.inputs, pipeline.reading)
+    places = locate(sites, lists)
     places = places[placed(places, lists, log)]
     known, total = set(places["station"]), sum(map(len, decoded))
     decoded = [one for one in decoded if one.series.station in known]
@@ -211,6 +216,15 @@ def _daily(
     kept, notes = _with_neighbours({str(x): y for x, y in spans.groupby("element")}, elements, log)
     decoded = [one for one in decoded if one.series.element in kept]
     return Daily(decoded, pipeline.settings, places, notes, log)
+
+
+def _lists_among(paths: Sequence[Path], reading: ReadOptions) -> list[pd.DataFrame]:
+    """The lists of positions that lie among daily files, as an inventory does."""
+    return [
+        listed
+        for source in sources(paths, ReadLog())
+        for listed in listed_in(source, reading.for_lists, read_source(source, reading)[1])
+    ]
 
 
 def _require_days(decoded: DecodedSeries) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stationwise.homogenising.result import Homogenised
 from stationwise.homogenising.summaries import records_of
-from stationwise.model.errors import InputError
+from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.months import month_number
 from stationwise.model.network import Network
@@ -47,15 +47,20 @@ def read_homogenised(folder: Path) -> Homogenised:
 
 
 def read_homogenised_network(folder: Path, element: str) -> Network:
-    """A folder's monthly means for the average, without the values that neighbours supplied."""
-    result, element = read_homogenised(folder), element.upper()
+    """The `homogenised_network` of the result that a folder holds."""
+    return homogenised_network(read_homogenised(folder), element)
+
+
+def homogenised_network(result: Homogenised, element: str) -> Network:
+    """The monthly means for the average, without the values that neighbours supplied."""
+    element = element.upper()
     derived = element == "TAVG" and element not in result.elements
     sources = ["TMAX", "TMIN"] if derived else [element]
     if not set(sources) <= set(result.elements):
         held = result.elements
-        raise InputError(
-            f"Holds {' and '.join(held)}, but no {element}. Give `--element {held[0]}`.",
-            str(folder),
+        raise StationwiseError(
+            f"The homogenised series are of {' and '.join(held)}, and there is no {element}. "
+            f"Give `--element {held[0]}`."
         )
     values = result.values
     own = values[values["element"].isin(sources) & (values["status"] == "observed")]
@@ -69,7 +74,7 @@ def read_homogenised_network(folder: Path, element: str) -> Network:
         if len(its) == len(sources) and len(mean := ((its[0] + its[-1]) / 2).dropna())
     }
     if not means:
-        raise InputError(f"No station has a monthly mean of {element}.", str(folder))
+        raise StationwiseError(f"No homogenised station has a monthly mean of {element}.")
     log = ReadLog()
     log.formats["stationwise homogenised series"] += 1
     if derived:
