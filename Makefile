@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := pytest -n 2 --dist loadfile
 
-.PHONY: demo test lint check-wheel check-platforms check-git-install test-lowest
+.PHONY: demo test lint docs guide check-wheel check-platforms check-git-install test-lowest
 
 demo: .venv/installed
 	$(BIN)/stationwise demo
@@ -15,6 +15,14 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual, as a site that opens at out/manual/index.html.
+docs: .venv/dev-installed
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs out/manual
+
+# Bring the guide's printed results and pictures up to date.
+guide: .venv/dev-installed
+	$(BIN)/python scripts/run_guide.py
 
 check-wheel: .venv/dev-installed
 	rm -rf dist

@@ -2,16 +2,18 @@
 
 import doctest
 import re
-import shlex
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+import stationwise as sw
+from scripts.run_guide import DOCS, PICTURE, guide_pages, run_examples
+
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
     for path in sorted(ROOT.glob("src/**/*.py"))
@@ -19,23 +21,46 @@ WITH_EXAMPLES = [
 ]
 
 
-def test_the_examples_run_and_recover_the_simulated_truth(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for page in ("docs/guide/examples.md", "docs/guide/python.md", "README.md"):
-        for language, code in BLOCK.findall((ROOT / page).read_text(encoding="utf-8")):
-            if language == "python":
-                exec(code, names)
-            for line in re.findall(r"^stationwise (.*)", code, re.MULTILINE):
-                run = cli(*shlex.split(line, comments=True))
-                assert run.status == 0, f"{line}\n{run.err}"
+@pytest.fixture(scope="module")
+def worked(tmp_path_factory):
+    """The folder in which a reader has run the README's examples, and then the guide's."""
+    with chdir(tmp_path_factory.mktemp("guide")):
+        run_examples((ROOT / "README.md").read_text(encoding="utf-8"))
+        for page in guide_pages():
+            run_examples(page.read_text(encoding="utf-8"))
+        return Path.cwd()
 
-    assert pd.read_csv("out/demo/truth/decoding.csv")["right"].min() > 0.99
-    annual = pd.read_csv("out/demo/truth/average.csv")
+
+def test_the_demo_recovers_its_simulated_truth(worked):
+    truth = worked.parents[1] / "truth"
+    assert pd.read_csv(truth / "decoding.csv")["right"].min() > 0.99
+    annual = pd.read_csv(truth / "average.csv")
     assert (annual["anomaly"] - annual["truth"]).std() < 0.2 * annual["truth"].std()
-    hot = pd.read_csv("out/hot_days.csv").query("year < 1977")
-    assert hot["as_read"].sum() > hot["naive"].sum() > 0
-    assert pd.read_csv("out/germany/stations.csv")["station"].nunique() == 6
+
+
+def test_the_guide_finds_the_faults_that_it_says(worked):
+    wrong = pd.read_csv(worked / "checked" / "flags.csv").query("verdict == 'wrong'")
+    assert set(wrong["check"]) == {"wrong unit", "decimal slip", "swapped", "stuck"}
+    for folder, adjusted in {
+        "homogenised": {"DAILY02", "DAILY05"},
+        "reviewed": {"DAILY02"},
+    }.items():
+        breaks = pd.read_csv(worked / folder / "breaks.csv").query("decision == 'keep'")
+        assert set(breaks["station"]) == adjusted
+    hot = pd.read_csv(worked / "hot_days.csv").query("year <= 2000").sum(numeric_only=True)
+    assert hot["as_read"] > hot["expected"] > hot["naive"] > 0
+
+
+@pytest.mark.parametrize("page", sorted(DOCS.glob("guide/*.md")), ids=lambda page: page.name)
+def test_each_page_of_the_guide_is_run_and_draws_its_pictures(worked, page):
+    assert page in guide_pages()
+    pictures = PICTURE.findall(page.read_text(encoding="utf-8"))
+    assert [name for name in pictures if not (worked / name).exists()] == []
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"\w+", (DOCS / "reference" / "python.md").read_text(encoding="utf-8"))
+    assert set(sw.__all__) <= set(listed)
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)

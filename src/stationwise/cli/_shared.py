@@ -10,9 +10,10 @@ from typing import Annotated, Any, get_args, is_typeddict
 import typer
 
 from stationwise.api._options import Method as Method
+from stationwise.api._options import PipelineOptions
 from stationwise.model.errors import with_flags
 from stationwise.model.log import ReadLog
-from stationwise.model.options import Help
+from stationwise.model.options import Help, TableOptions
 from stationwise.model.progress import Progress
 
 SKIPPED_INPUTS = 1
@@ -65,6 +66,9 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         for hints in groups.values()
         for key, hint in hints.items()
     ]
+    # The help begins with the command's own options, and ends with those for reading tables.
+    shared = (PipelineOptions.__annotations__, TableOptions.__annotations__)
+    spread.sort(key=lambda parameter: [parameter.name in group for group in shared])
 
     @wraps(command)
     def gather(**given: Any) -> None:

@@ -15,7 +15,9 @@ _STATIONS_NAMED = 8
 def inspect(
     inputs: Inputs,
     table: TableOptions,
-    element: Annotated[list[str] | None, option("Only this element; repeatable.")] = None,
+    element: Annotated[
+        list[str] | None, option("Only this element; repeatable.", metavar="NAME")
+    ] = None,
 ) -> None:
     """Say how a file is read: format, stations, elements, units, span, what is left out."""
     from stationwise.api.inspect import inspect as inspect_inputs
