@@ -149,9 +149,9 @@ def barometer(step: str, seed: int, *, placed: bool, offset: bool) -> np.ndarray
 
     Readings are corrected for gravity and, with `offset`, by a constant of up to 4 hPa.
     """
-    rng, case = np.random.default_rng(seed), CASES["pressure"]
+    rng, case = np.random.default_rng([seed, BAROMETERS.index(step)]), CASES["pressure"]
     site = Site(latitude=rng.uniform(0, 70), elevation=rng.uniform(0, 500))
-    protocol = Protocol(step, scale=f"{gravity_at(site):.7f}")
+    protocol = Protocol(step, scale=f"{gravity_at(site)[0]:.7f}")
     true = case.simulate(rng, False)[: rng.integers(500, SIZE)]
     record = observe(true, [(0, protocol)], rng, grid=case.grid, element=case.element)
     values = record.reading / float(protocol.step) * protocol.step_in(case.grid.unit)
@@ -170,7 +170,7 @@ def _barometer_row(seeds: range, placed: bool, offset: bool) -> list[str]:
         barometer(step, seed, placed=placed, offset=offset) for step in BAROMETERS for seed in seeds
     ]
     name = ["gravity", "gravity and a constant"][offset], ["unknown", "known"][placed]
-    return [*name, *(f"{share:.1%}" for share in np.mean(shares, axis=0))]
+    return [*name, *(f"{share:.2%}" for share in np.mean(shares, axis=0))]
 
 
 def _row(name: str, found: np.ndarray) -> list[str]:

@@ -27,7 +27,9 @@ from stationwise.model.series import Series
 from stationwise.model.units import UNITS
 from stationwise.precision.decoder import decode_station
 from stationwise.precision.preimage import Span
+from stationwise.precision.protocol import Protocol
 from stationwise.precision.robust.cues import cues_of, distinct_pairs
+from stationwise.precision.settings import Settings
 from stationwise.precision.tables import segments_table, series_table, values_table
 from stationwise.simulate.records import daily_temperatures, observe
 
@@ -177,7 +179,27 @@ def test_a_barometer_s_readings_are_right_or_empty(step):
         shares = [barometer(step, SEED + i, placed=placed, offset=False) for i in range(4)]
         stated, wrong = np.mean(shares, axis=0)
         assert wrong == 0
-        assert stated > 0.9 or not placed
+        assert stated > 0.9 if placed else stated < 0.01
+
+
+@pytest.mark.parametrize("name", ["0.01inHg*0.998955", "0.01inHg*1.0021", "1mmHg*0.9985"])
+def test_a_barometer_without_a_position_has_readings_once_its_factor_is_named(name):
+    rng, case, true = np.random.default_rng(0), CASES["pressure"], Protocol(name)
+    options = {"grid": case.grid, "element": case.element, "off_lattice_rate": 0.002}
+    record = observe(case.simulate(rng, False), [(0, name)], rng, **options)
+    found = decode(record)
+    (protocol,) = (found.protocols[era.protocol] for era in found.eras)
+    assert protocol.name == true.name
+    assert protocol.scale == pytest.approx(true.scale, abs=5e-6)
+    assert np.isnan(found.lookup.reading[found.row]).mean() > 0.99
+    (named,) = decode_station([record.series], Settings(protocols=(protocol,)))
+    assert np.mean(named.lookup.reading[named.row] == record.reading) > 0.99
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_a_barometer_with_an_added_constant_gets_no_wrong_readings(placed):
+    shares = [barometer("0.01inHg", SEED + i, placed=placed, offset=True) for i in range(12)]
+    assert np.mean(shares, axis=0)[1] < 0.001
 
 
 @pytest.mark.realdata

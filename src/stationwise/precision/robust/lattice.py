@@ -43,12 +43,11 @@ TOLERANCE = 0.004
 # A free step and phase can always catch a few more values, so a new lattice must leave under this
 # share of the known lattices' misses.
 NEEDED_MISSES = 1 / 3
-# The numberings of the readings that are tried, in steps from the likeliest. One fits if it misses
-# at most so many values more than the best. Those that fit may span this much of a step.
-NUMBERINGS = np.union1d(np.arange(-3, 4), np.arange(-4, 5) / 8)
-ANCHORING_MISSES, WIDEST_ORIGIN = 2, 0.25
-# A factor is the station's gravity if it is this close, which allows for 300 m of unknown height.
-GRAVITY_ERROR = 1e-4
+# The numberings of the readings that are tried, in steps from the likeliest.
+NUMBERINGS = np.arange(-3, 4)
+# A factor is the station's gravity if it is this close, as it is with a latitude that is rounded
+# to 0.01 degree and a height that is 3 m off. It may miss so many values more than the best factor.
+GRAVITY_ERROR, ANCHORING_MISSES = 2e-6, 2
 # Gravity varies by 0.3% over the Earth, and a constant temperature correction adds as much.
 GREATEST_CORRECTION = 0.006
 # A scanned step this close to a candidate's, relatively, may be that candidate's.
@@ -62,8 +61,8 @@ class Sample(NamedTuple):
     counts: Int32s
     share: Floats
     size: int
-    gravity: float | None
-    """The factor for the station's gravity, if its position is known."""
+    gravity: tuple[float, ...]
+    """The factors for the station's gravity, if its position is known."""
 
     def misses(self, step: Floats | float, origin: Floats | float) -> Floats:
         """The share of values off each lattice `origin + n * step`, given in counts."""
@@ -101,7 +100,11 @@ class Lattice(NamedTuple):
 
 
 def find_lattices(
-    counts: Int32s, grid: Grid, variable: Variable, known: Sequence[Protocol], gravity: float | None
+    counts: Int32s,
+    grid: Grid,
+    variable: Variable,
+    known: Sequence[Protocol],
+    gravity: tuple[float, ...],
 ) -> list[Lattice]:
     """The lattices, other than the `known`, on which stretches of `counts` lie.
 
@@ -303,9 +306,11 @@ def _descriptions(
     for rule in ARCHIVING_RULES:
         anchored = rule != "floor" or variable.bounds[0] == 0
         yield from (Lattice(Protocol(p, archiving=rule), anchored) for p in (*plain, rounded))
-    yield from (_rescaled(protocol, sample, step, anchor, grid) for protocol in corrected)
+    for protocol in corrected:
+        yield from _corrected_for_gravity(protocol, sample, step, anchor, grid)
+        yield Lattice(_rescaled(protocol, sample, step, anchor, grid), anchored=False)
     if variable.bounds[0] == 0:
-        scale = _rescaled(free[-1], sample, step, anchor, grid).protocol.scale
+        scale = _rescaled(free[-1], sample, step, anchor, grid).scale
         for digits in (3, 4, 6):
             protocol = Protocol(f"{float(free[-1].step * scale):.{digits}g}", grid.unit)
             yield Lattice(protocol, anchored=True)
@@ -329,39 +334,46 @@ def _in_counts(protocol: Protocol, grid: Grid) -> tuple[float, float]:
 
 def _rescaled(
     protocol: Protocol, sample: Sample, step: float, anchor: float, grid: Grid
-) -> Lattice:
-    """`protocol` times the best factor that keeps its zero in place.
-
-    Zero lies far from the data, so another factor may fit as well with every reading some steps
-    higher, or with a constant added. The origin is fixed only if the station's gravity gives the
-    factor or, where that is unknown, if the data alone point to zero within a fraction of a step.
-    """
+) -> Protocol:
+    """`protocol` times the best factor that keeps its zero in place."""
     nominal, zero = _in_counts(protocol, grid)
     readings = np.maximum(round((anchor - zero) / step) + NUMBERINGS, 1)
     # Hundreds of distinct values pin the lattice to a few thousandths of a count.
     anchors = anchor + np.linspace(-0.2, 0.2, 401)
     steps = (anchors - zero) / readings[:, None]
     misses = np.array([sample.misses(row, anchors) for row in steps])
-    bar = misses.min() + ANCHORING_MISSES / sample.size
-    fits, whole = misses.min(axis=1) <= bar, readings % 1 == 0
-    scales = np.array([row[_middle(own)] for row, own in zip(steps, misses, strict=True)]) / nominal
-    chosen = np.flatnonzero(whole)[_middle(misses[whole].min(axis=1))]
-    if sample.gravity is None:
-        unscaled = sample.misses(nominal, anchors).min() <= bar
-        anchored = fits[chosen] and np.ptp(readings[fits]) <= WIDEST_ORIGIN and not unscaled
-    else:
-        (agreeing,) = np.nonzero(whole & fits & (abs(scales - sample.gravity) < GRAVITY_ERROR))
-        anchored = len(agreeing) == 1
-        chosen = agreeing[0] if anchored else chosen
-    return Lattice(Protocol(protocol, scale=f"{scales[chosen].clip(0.5, 2):.8f}"), bool(anchored))
+    chosen = _middle(misses.min(axis=1))
+    scale = steps[chosen, _middle(misses[chosen])] / nominal
+    return Protocol(protocol, scale=f"{scale.clip(0.5, 2):.8f}")
 
 
-def gravity_at(site: Site) -> float | None:
-    """Local over standard gravity, which is the factor that corrects a mercury barometer."""
+def _corrected_for_gravity(
+    protocol: Protocol, sample: Sample, step: float, anchor: float, grid: Grid
+) -> Iterator[Lattice]:
+    """`protocol` times the station's own gravity, if that fits as well as any step and phase.
+
+    Zero lies thousands of steps from a barometer's readings, so some free factor nearly always
+    fits, even where a constant was added. Only a factor that is known beforehand fixes the origin.
+    """
+    if not sample.gravity:
+        return
+    nominal, zero = _in_counts(protocol, grid)
+    scales = np.add.outer(sample.gravity, GRAVITY_ERROR * np.linspace(-1, 1, 161)).ravel()
+    misses = sample.misses(scales * nominal, zero)
+    if misses.min() <= sample.misses(step, anchor)[0] + ANCHORING_MISSES / sample.size:
+        yield Lattice(Protocol(protocol, scale=f"{scales[_middle(misses)]:.8f}"), anchored=True)
+
+
+def gravity_at(site: Site) -> tuple[float, ...]:
+    """Local over standard gravity, which is the factor that corrects a mercury barometer.
+
+    There are two, without and with the formula's small last term, or none without a position.
+    """
     if site.latitude is None:
-        return None
-    at_sea_level = 9.8062 * (1 - 0.0026442 * math.cos(math.radians(2 * site.latitude)))
-    return (at_sea_level - 3.086e-6 * (site.elevation or 0)) / 9.80665
+        return ()
+    cosine = math.cos(math.radians(2 * site.latitude))
+    at_sea_level = (9.8062 * (1 - 0.0026442 * cosine + last * cosine**2) for last in (0, 5.8e-6))
+    return tuple((one - 3.086e-6 * (site.elevation or 0)) / 9.80665 for one in at_sea_level)
 
 
 def _shifted(protocol: Protocol, sample: Sample, anchor: float, grid: Grid) -> Lattice:
