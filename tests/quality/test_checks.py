@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
-from stationwise.quality import _kernels
+from stationwise.quality import _fits, _scans
 from tests.quality.network import DAYS, STATIONS, joined, network
 
 JULY = slice("1995-07-01", "1995-07-31")
@@ -200,7 +200,7 @@ def test_the_neighbours_estimate_is_a_least_squares_fit():
     design = np.column_stack([other[:-2], other[1:-1], other[2:], np.ones(300)])
     own = (design @ [0.5, 0.4, 0, 1] + rng.normal(0, 1, 300)).astype(np.float32)
     estimate, weight = np.zeros((2, 300), np.float32)
-    _kernels.estimate_from(own, other, 99.0, estimate, weight)
+    _fits.estimate_from(own, other, 99.0, estimate, weight)
     slopes, squares, *_ = np.linalg.lstsq(design, own)
     np.testing.assert_allclose(estimate, design @ slopes, atol=1e-3)
     np.testing.assert_allclose(weight, (squares[0] / 296) ** -2, rtol=1e-3)
@@ -208,4 +208,4 @@ def test_the_neighbours_estimate_is_a_least_squares_fit():
 
 def test_spells_end_at_their_peaks():
     score = np.array([-1, 3, -1, 3, -9, 2, -3, np.nan, 4, np.nan, 4, -1], np.float32)
-    assert _kernels.spells(score, 5.0).tolist() == [[1, 4], [8, 11]]
+    assert _scans.spells(score, 5.0).tolist() == [[1, 4], [8, 11]]

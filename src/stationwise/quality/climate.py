@@ -1,24 +1,19 @@
 """What is usual at a station at each time of year, found so that errors do not sway it."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Self
 
 import numpy as np
 
 from stationwise.model.arrays import Bytes, Floats, Integers
-from stationwise.quality import _kernels
+from stationwise.quality import _fits, _scans
+from stationwise.quality._fits import SEASONS
 from stationwise.quality.record import Daily, Record
 
-FEWEST_VALUES = 25
-"""Fewer show no climate, and get only the checks that need none."""
-LEAST_SCALE = 0.8
-"""In C. However little a tropical station varies, a shower can cool it by several degrees."""
-SEASONS = 24
 _DAYS_OF_YEAR, _HARMONICS = 365.2425, 3
-_SHARES = np.array([0.1, 0.5, 0.9])
-_DECILE = 1.2816
-_FEW = 50
+# After so many days the calendar repeats.
+_FOUR_CENTURIES = 146_097
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,63 +23,44 @@ class Expectation:
     mean: Daily
     scale: Daily
 
-    def scores(self, values: Daily) -> Daily:
-        """By how many standard deviations each day's value exceeds what is expected."""
-        return (values - self.mean) / self.scale
+    def scores(self, values: Daily, days: Integers | slice = slice(None)) -> Daily:
+        """By how many standard deviations the values of some days, or all, exceed the mean."""
+        return (values - self.mean[days]) / self.scale[days]
 
 
 @dataclass(frozen=True, eq=False)
 class Climate:
     """A station's seasonal cycle, and the spread of its anomalies in each half of a month."""
 
-    normal: Daily
+    expectation: Expectation
+    """The normal, with one scale for both sides."""
     season: Bytes
-    below: Floats
-    above: Floats
-    """Standard deviations by season, for each side, since foehn and cold waves skew them."""
-    lowest: Floats
-    highest: Floats
-    """The anomalies by season beyond which the distribution has its first gap."""
-    caution: Floats
-    """How many times further a value must lie, since few years show little of a season."""
+    spreads: Floats
+    """Five rows by season. Two are standard deviations, below and above, since foehn and cold
+    waves skew them. Two are the anomalies beyond which the distribution has its first gap. The
+    last is how many times further a value must lie, since few years show little of a season."""
 
     @classmethod
     def of(cls, record: Record) -> Self | None:
         """The climate of a record of temperature, if it is long enough to have one."""
-        values, season = record.values, seasons(record)
-        counts = _kernels.histograms(values, season, SEASONS, -15)
-        if counts.sum() < FEWEST_VALUES:
-            return None
-        medians = _kernels.quantiles(counts, _SHARES)[1] - 15
-        cycle = _smooth_cycle(medians, counts.sum(axis=1))
-        normal = cycle.take(_calendar(record)[0])
-        pooled = pooled_histograms(values - normal, season)
-        low, middle, high = _kernels.quantiles(pooled, _SHARES)
-        below, above = (middle - low) / _DECILE, (high - middle) / _DECILE
-        # A long spell of errors would widen one side far beyond any real skew.
-        below, above = (
-            np.clip(np.minimum(side, 2.5 * other), LEAST_SCALE, None)
-            for side, other in ((below, above), (above, below))
-        )
-        lowest = _kernels.reaches(pooled, middle, np.maximum(0.75 * below, 2), -1)
-        highest = _kernels.reaches(pooled, middle, np.maximum(0.75 * above, 2), 1)
-        return cls(normal, season, below, above, lowest, highest, 1 + _FEW / pooled.sum(axis=1))
+        place, season = _calendar(record)
+        harmonics = _harmonics(SEASONS, SEASONS), _harmonics(366, _DAYS_OF_YEAR)
+        normal, scale, spreads = _fits.climate(record.values, place, season, *harmonics)
+        return cls(Expectation(normal, scale), season, spreads) if len(normal) else None
 
-    @cached_property
-    def expectation(self) -> Expectation:
-        """The normal, with one scale for both sides."""
-        scale = ((self.below + self.above) / 2).astype(np.float32)
-        return Expectation(self.normal, scale.take(self.season))
+    @property
+    def normal(self) -> Daily:
+        """Each day's."""
+        return self.expectation.mean
 
     def rarity(self, values: Daily, days: Integers) -> tuple[Floats, Floats]:
         """How far values lie from the normal, in scales, and beyond all usual ones, in C.
 
-        The second is reduced by the season's `caution`.
+        The second is reduced where the record is short.
         """
-        anomaly, season = values - self.normal[days], self.season[days]
-        scores = np.maximum(anomaly / self.above[season], -anomaly / self.below[season])
-        beyond = np.maximum(anomaly - self.highest[season], self.lowest[season] - anomaly)
-        return scores, beyond / self.caution[season]
+        anomalies = values - self.normal[days]
+        scales, beyond = _scans.rarity(anomalies, self.season[days], self.spreads)
+        return scales, beyond
 
 
 def seasons(record: Record) -> Bytes:
@@ -92,46 +68,22 @@ def seasons(record: Record) -> Bytes:
     return _calendar(record)[1]
 
 
-def pooled_histograms(anomalies: Daily, season: Bytes) -> np.ndarray:
-    """For each season, a histogram of the ten weeks around it; of all days, if those are few."""
-    counts = _kernels.histograms(anomalies, season, SEASONS, 0)
-    around = np.concatenate([counts[-2:], counts, counts[:2]])
-    pooled: np.ndarray = sum((around[i : i + SEASONS] for i in range(1, 5)), around[:SEASONS])
-    pooled[pooled.sum(axis=1) < FEWEST_VALUES] = counts.sum(axis=0)
-    return pooled
-
-
 def _calendar(record: Record) -> tuple[np.ndarray, Bytes]:
     """Each day's place in the year, and its season."""
-    place, season = _four_centuries()
-    days = slice(start := record.first % len(place), start + len(record.values))
-    if days.stop <= len(place):
-        return place[days], season[days]
-    wrapped = np.arange(days.start, days.stop) % len(place)
-    return place[wrapped], season[wrapped]
+    start = record.first % _FOUR_CENTURIES
+    stop = start + len(record.values)
+    place, season = _cycles(stop // _FOUR_CENTURIES + 1)
+    return place[start:stop], season[start:stop]
 
 
 @cache
-def _four_centuries() -> tuple[np.ndarray, Bytes]:
-    """After 146,097 days the calendar repeats."""
-    place = np.arange(146_097) % _DAYS_OF_YEAR
-    return place.astype(np.intp), (place * SEASONS / _DAYS_OF_YEAR).astype(np.uint8)
+def _cycles(count: int) -> tuple[np.ndarray, Bytes]:
+    place = np.arange(_FOUR_CENTURIES) % _DAYS_OF_YEAR
+    season = place * SEASONS / _DAYS_OF_YEAR
+    return np.tile(place.astype(np.uint16), count), np.tile(season.astype(np.uint8), count)
 
 
 @cache
 def _harmonics(points: int, length: float) -> Floats:
-    angle = 2 * np.pi * np.outer((np.arange(points) + 0.5) / length, np.arange(1, _HARMONICS + 1))
-    return np.column_stack([np.ones(points), np.cos(angle), np.sin(angle)])
-
-
-def _smooth_cycle(medians: Floats, sizes: Integers) -> Daily:
-    """Fit harmonics to the seasons' medians, with little weight for any that stands apart."""
-    design, target = _harmonics(SEASONS, SEASONS), np.nan_to_num(medians)
-    # The higher harmonics are held back until there are years enough to tell them from weather.
-    ridge = np.diag([0.0, *([0.5, 60.0, 400.0] * 2)])
-    weights = sizes.astype(float)
-    for _ in range(4):
-        weighted = design.T * weights
-        coefficients = np.linalg.solve(weighted @ design + ridge, weighted @ target)
-        weights = sizes / (1 + ((target - design @ coefficients) / 4) ** 2)
-    return np.asarray(_harmonics(366, _DAYS_OF_YEAR) @ coefficients, np.float32)
+    angle = 2 * np.pi * np.outer(np.arange(1, _HARMONICS + 1), (np.arange(points) + 0.5) / length)
+    return np.vstack([np.ones(points), np.cos(angle), np.sin(angle)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from stationwise.model.arrays import Bytes, Floats, Integers, Mask
 from stationwise.precision.result import DecodedSeries
-from stationwise.quality._kernels import share_on
+from stationwise.quality._scans import share_on
 from stationwise.quality.record import Daily, Record, days_of
 
 # Where more values than this are off the lattice, one more says nothing.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stationwise.geo.geography import EARTH_RADIUS_KM
 from stationwise.model.arrays import Floats
-from stationwise.quality import _kernels
+from stationwise.quality import _fits
 from stationwise.quality.record import Daily, Record
 
 FARTHEST_KM, WANTED = 300.0, 8
@@ -37,8 +37,10 @@ class Departures(NamedTuple):
     def years(self) -> list[int]:
         """The years of 365 days, counted from 1970, that have values for a month or more."""
         days = self.first + np.flatnonzero(self.packed != _MISSING)
-        earliest = self.first // _kernels.YEAR
-        return list((earliest + np.flatnonzero(np.bincount(days // 365 - earliest) >= 28)).tolist())
+        earliest = self.first // _fits.YEAR
+        return list(
+            (earliest + np.flatnonzero(np.bincount(days // _fits.YEAR - earliest) >= 28)).tolist()
+        )
 
     def between(self, first: int, stop: int) -> Daily:
         """Those of some days, counted from 1970."""
@@ -89,12 +91,12 @@ class Consensus:
         lowest, highest = np.full((2, len(own) + 2), np.nan, np.float32)
         for other, estimate, weight in zip(others, estimates, weights, strict=True):
             theirs = other.between(record.first - 1, record.first + len(own) + 1)
-            _kernels.estimate_from(own, theirs, _GROSS, estimate, weight)
+            _fits.estimate_from(own, theirs, _GROSS, estimate, weight)
             np.fmin(lowest, theirs, out=lowest)
             np.fmax(highest, theirs, out=highest)
         if not weights.any():
             return None
-        mean, scatter, count = _kernels.consensus(estimates, weights, _DISSENT)
+        mean, scatter, count = _fits.consensus(estimates, weights, _DISSENT)
         return cls(
             np.where(count > 0, mean, np.nan),
             scatter,

@@ -3,15 +3,15 @@
 import numpy as np
 
 from stationwise.model.arrays import Integers, Mask
-from stationwise.quality import _kernels
-from stationwise.quality.climate import Climate, Expectation, pooled_histograms
+from stationwise.quality import _fits, _scans
+from stationwise.quality.climate import Climate, Expectation
 from stationwise.quality.lattice import Lattice
 from stationwise.quality.neighbours import Consensus
 from stationwise.quality.record import Check, Daily, Record, lagged
 from stationwise.quality.slips import LEAST_MOVE, SLIPS, best_slips, is_zero
 from stationwise.quality.temperature import shared_by
 
-_LEAST_SCALE, _QUARTILES = 0.5, np.array([0.16, 0.84])
+_LEAST_SCALE = 0.5
 # Each verdict needs so many standard deviations and so many degrees.
 _SUSPECT, _SUSPECT_ALONE = (3.6, 4.0), (4.2, 4.5)
 _SUSPECT_IF_FAR = (2.5, 6.0)
@@ -32,9 +32,9 @@ def from_neighbours(record: Record, climate: Climate, near: Consensus | None) ->
         return climate.expectation
     mean = climate.normal + near.mean
     # Estimates are worse where the neighbours disagree or are few.
-    typical = _seasonal_scale(record.values - mean, climate)
+    typical = _fits.seasonal_scale(record.values - mean, climate.season)
     shape = np.sqrt(0.6 * typical**2 + near.scatter**2) * np.sqrt(1 + 0.5 / near.count)
-    scale = shape * _seasonal_scale((record.values - mean) / shape, climate)
+    scale = shape * _fits.seasonal_scale((record.values - mean) / shape, climate.season)
     scale *= _yearly_scale((record.values - mean) / scale)
     known, usual = ~np.isnan(mean), climate.expectation
     return Expectation(
@@ -62,25 +62,19 @@ def refined(
     slopes = np.linalg.solve(moments[:-1, :-1] + 30 * np.eye(len(columns)), moments[:-1, -1])
     foretold = slopes.astype(np.float32) @ design[:-1]
     lost = (slopes**2).astype(np.float32) @ absent[:-1]
-    shape = np.sqrt(_seasonal_scale(scores - foretold, climate) ** 2 + lost)
+    shape = np.sqrt(_fits.seasonal_scale(scores - foretold, climate.season) ** 2 + lost)
     return Expectation(
         expected.mean + foretold * expected.scale, np.maximum(shape * expected.scale, _LEAST_SCALE)
     )
 
 
-def _seasonal_scale(residuals: Daily, climate: Climate) -> Daily:
-    # Stretched, for finer bins.
-    low, high = _kernels.quantiles(pooled_histograms(4 * residuals, climate.season), _QUARTILES)
-    return np.asarray(np.fmax((high - low) / 8, 0.1).astype(np.float32).take(climate.season))
-
-
 def _yearly_scale(scores: Daily) -> Daily:
     """A factor for each day's year, since observers differ in their care."""
-    starts = np.arange(0, len(scores), _kernels.YEAR)
+    starts = np.arange(0, len(scores), _fits.YEAR)
     held = ~np.isnan(scores)
     sums = np.add.reduceat(np.where(held, np.minimum(abs(scores), 3), 0), starts)
     factor = (sums / 0.8 + 100) / (np.add.reduceat(held, starts, dtype=np.int32) + 100)
-    return np.asarray(factor.astype(np.float32).repeat(_kernels.YEAR)[: len(scores)])
+    return np.asarray(factor.astype(np.float32).repeat(_fits.YEAR)[: len(scores)])
 
 
 def check_shifts(record: Record, departures: Daily, near: Consensus) -> None:
@@ -98,7 +92,7 @@ def check_shifts(record: Record, departures: Daily, near: Consensus) -> None:
         moved = (departures - lagged(near.mean, lag)) ** 2
         score = 4.5 * np.log((width + miss) / (width + moved)) - (0.01 if record.is_rain else 0.1)
         lengths = np.zeros(len(miss), np.int32)
-        for start, stop in _kernels.spells(np.minimum(score, 4), least).tolist():
+        for start, stop in _scans.spells(np.minimum(score, 4), least).tolist():
             lengths[start:stop] = stop - start
         true = lagged(record.archived, -lag)
         days = np.flatnonzero((lengths >= _SHORTEST_SHIFT) & (true != record.archived))

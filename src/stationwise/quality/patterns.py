@@ -1,11 +1,12 @@
 """Errors that show as patterns which weather does not make: stuck and repeated values."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from stationwise.model.arrays import Integers
-from stationwise.quality import _kernels
+from stationwise.quality import _scans
 from stationwise.quality.record import Check, Daily, Record
 from stationwise.quality.slips import is_zero
 
@@ -21,15 +22,13 @@ Misfit = Callable[[Integers], float]
 
 def check_stuck(record: Record) -> None:
     """Flag runs of one value that are too long for how often this station repeats a value."""
-    values = record.values
-    if record.is_rain:
-        values = np.where(values == 0, -np.arange(len(values), dtype=np.float32), values)
-    for start, stop, size in _kernels.streaks(values, _SUSPECT_RUN).tolist():
+    values, dry = record.values, 0.0 if record.is_rain else np.nan
+    for start, stop, size in _scans.streaks(values, _SUSPECT_RUN, dry).tolist():
         value = values[start]
         # Calm weather lasts, so each further repeat is likelier than the first, and most of
         # all where values are coarse beside the weather.
-        chance = _chance_of_repeat(values, start, stop)
-        odds = -(0.8 - 0.6 * chance) * (size - 1) * np.log(chance)
+        chance = _scans.chance_of_repeat(values, start, stop, dry)
+        odds = -(0.8 - 0.6 * chance) * (size - 1) * math.log(chance)
         if odds < _SUSPECT_ODDS or (record.is_rain and value < _DRIZZLE and size < 2 * _WRONG_RUN):
             continue
         days, zero = np.arange(start, stop), not record.is_rain and is_zero(value)
@@ -41,20 +40,10 @@ def check_stuck(record: Record) -> None:
         record.flag(days, check, "The same value stands on {} days in a row.", size, wrong=wrong)
 
 
-def _chance_of_repeat(values: Daily, start: int, stop: int) -> float:
-    """The share of days that equal the day before, in the months or the year around a run."""
-    shares = []
-    for reach in (45, 365):
-        sides = values[max(start - reach, 0) : start], values[stop : stop + reach]
-        steps = np.concatenate([side[1:] - side[:-1] for side in sides])
-        shares.append((np.count_nonzero(steps == 0) + 1) / (np.count_nonzero(steps == steps) + 1))
-    return float(max(shares))
-
-
 def find_copies(record: Record) -> list[tuple[Integers, Integers]]:
     """Pairs of stretches with the same values, and too much variety for that to be chance."""
     pairs = []
-    for first, second, length in _kernels.copies(record.values, _SHORTEST_COPY).tolist():
+    for first, second, length in _scans.copies(record.values, _SHORTEST_COPY).tolist():
         days = np.arange(length)
         shared = record.values[first + days]
         shared = shared[shared == record.values[second + days]]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from stationwise.model.arrays import Mask
-from stationwise.quality import _kernels
-from stationwise.quality.climate import SEASONS, seasons
+from stationwise.quality import _scans
+from stationwise.quality._fits import SEASONS
+from stationwise.quality.climate import seasons
 from stationwise.quality.neighbours import Consensus
 from stationwise.quality.record import Check, Record, lagged
 
@@ -49,7 +50,7 @@ def check_small_amounts(record: Record) -> None:
     shares = (np.bincount(season, small, SEASONS) + 1) / (np.bincount(season, None, SEASONS) + 1)
     # Drizzle comes in runs, so each day counts for less than its odds.
     score = np.where(small, -0.8 * np.log(shares[season]), -_INCHES_GAIN)
-    for start, stop in _kernels.spells(score.astype(np.float32), _INCHES_GAIN):
+    for start, stop in _scans.spells(score.astype(np.float32), _INCHES_GAIN):
         days, evidence = (
             wet[start:stop],
             "None of these {} wet days has over {:v}, as if in inches.",
@@ -66,7 +67,7 @@ def check_weekends(record: Record) -> None:
     wet_sunday, wet_monday = values[monday - 1] > 0, values[monday] > 0
     # If the gauge is read daily, a wet Sunday before a dry Monday is as likely as the reverse.
     score = np.where(wet_sunday, -4, np.where(wet_monday, np.log(1.6), 0)).astype(np.float32)
-    for start, stop in _kernels.spells(score, 7):
+    for start, stop in _scans.spells(score, 7):
         days = monday[start:stop][(wet_monday & ~wet_sunday)[start:stop]]
         evidence = "From {:d}, {} Mondays are wet after a Sunday that is dry or blank."
         record.flag(days, Check.accumulated, evidence, days[0], len(days))
@@ -75,7 +76,7 @@ def check_weekends(record: Record) -> None:
 def check_dry_spells(record: Record, near: Consensus | None) -> None:
     """Flag runs of zeros through which the neighbours, or the climate, had much rain."""
     values, season = record.values, seasons(record)
-    runs = [(a, b) for a, b, _ in _kernels.streaks(values, 10).tolist() if values[a] == 0]
+    runs = [(a, b) for a, b, _ in _scans.streaks(values, 10, np.nan).tolist() if values[a] == 0]
     if not runs:
         return
     days = np.bincount(season, ~np.isnan(values), SEASONS)
@@ -115,7 +116,7 @@ def check_scale(record: Record, near: Consensus) -> None:
         (-1.2, -1.5, (-5, near.mean[wet].clip(0, 3) - 0.5)),
     ):
         score = np.clip(slope * (ratio - middle), *limits).astype(np.float32)
-        for start, stop in _kernels.spells(score, _SCALE_GAIN):
+        for start, stop in _scans.spells(score, _SCALE_GAIN):
             typical = np.median(ratio[start:stop])
             factor = min(_UNIT_FACTORS, key=lambda one: abs(np.log(one) - typical))
             days = np.arange(wet[start], wet[stop - 1] + 1)

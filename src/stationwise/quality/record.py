@@ -2,23 +2,24 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stationwise.model.arrays import Integers, Mask
+from stationwise.model.grid import Grid
 from stationwise.model.series import Series
 from stationwise.model.units import UNITS, Unit
+from stationwise.quality import _scans
+from stationwise.quality._scans import SECONDS_PER_DAY
 
-Daily = NDArray[np.float32]
-"""A number for each day of a record, and NaN where there is none."""
+Daily = _scans.Daily
 
 RAIN = "PRCP"
 UNIT_OF = dict.fromkeys(("TMAX", "TMIN", "TAVG", "TOBS"), UNITS["C"]) | {RAIN: UNITS["mm"]}
 """The elements that are checked, and the unit in which the checks work."""
-_SECONDS_PER_DAY = 86_400
 # A daily series may have a few days with two values, where its hour of observation changed.
 # Some volunteers report rain only when it falls.
 _MOST_DOUBLED, _FEWEST_CONSECUTIVE = 0.01, 0.1
@@ -62,38 +63,43 @@ class Record:
     series: Series
     first: int
     """The first day, counted from 1970. A station's temperatures share their days."""
-    day: Integers
-    """The day of each of the series' values, counted from `first`."""
     archived: Daily
     values: Daily
-    """The same, less those that are wrong."""
+    """The same, less those that are wrong. Until one is, the two are one array."""
     flags: list[Flags] = field(default_factory=list)
 
     @classmethod
     def of(cls, series: Series, first: int, last: int) -> Self:
         """Lay out a series that `is_checked` on the days from `first` to `last`."""
-        day, grid = days_of(series) - first, series.grid
-        factor, shift = grid.unit.conversion(UNIT_OF[series.element])
-        archived = np.full(last - first + 1, np.nan, np.float32)
-        archived[day] = series.counts * float(grid.step * factor) + float(
-            grid.origin * factor + shift
-        )
-        return cls(series, first, day, archived, archived.copy())
+        factor, shift = _conversion(series.grid, series.element)
+        seconds, days = series.time.view(np.int64), last - first + 1
+        archived = _scans.by_day(seconds, series.counts, factor, shift, first, days)
+        return cls(series, first, archived, archived)
+
+    @cached_property
+    def day(self) -> Integers:
+        """The day of each of the series' values, counted from `first`."""
+        return days_of(self.series) - self.first
 
     @property
     def unit(self) -> Unit:
         """That of `values`."""
         return UNIT_OF[self.series.element]
 
-    @cached_property
+    @property
     def step(self) -> float:
         """That of the archive's grid, in `unit`."""
-        return float(self.series.grid.step * self.series.grid.unit.scale)
+        return _conversion(self.series.grid, self.series.element)[0]
 
     @property
     def is_rain(self) -> bool:
         """Whether it holds rain, and not temperature."""
         return self.series.element == RAIN
+
+    @property
+    def untouched(self) -> bool:
+        """Whether no value has been called wrong."""
+        return self.values is self.archived
 
     @property
     def wrong(self) -> Mask:
@@ -110,11 +116,15 @@ class Record:
         likely: ArrayLike = np.nan,
     ) -> None:
         """Flag those of `days` that are not yet wrong. Later checks do not see a wrong value."""
-        if (held := ~np.isnan(self.values[days])).any():
-            is_wrong, true, *told = (
-                np.broadcast_to(one, days.shape)[held] for one in (wrong, likely, *details)
-            )
-            self.flags.append(Flags(days[held], check, is_wrong, true, evidence, tuple(told)))
+        if not len(days) or not (held := ~np.isnan(self.values[days])).any():
+            return
+        is_wrong, true, *told = (
+            np.full(days.shape, one)[held] for one in (wrong, likely, *details)
+        )
+        self.flags.append(Flags(days[held], check, is_wrong, true, evidence, tuple(told)))
+        if is_wrong.any():
+            if self.untouched:
+                self.values = self.archived.copy()
             self.values[days[held][is_wrong]] = np.nan
 
     def reprieve(self, days: Mask) -> None:
@@ -131,9 +141,22 @@ class Record:
         return marked
 
 
+@lru_cache(maxsize=64)
+def _conversion(grid: Grid, element: str) -> tuple[float, float]:
+    """The factor and shift that turn counts into C or mm."""
+    factor, shift = grid.unit.conversion(UNIT_OF[element])
+    return float(grid.step * factor), float(grid.origin * factor + shift)
+
+
+def span_of(series: Series) -> tuple[int, int]:
+    """The first and the last day, counted from 1970."""
+    seconds = series.time.view(np.int64)
+    return seconds.item(0) // SECONDS_PER_DAY, seconds.item(-1) // SECONDS_PER_DAY
+
+
 def days_of(series: Series) -> Integers:
     """The day of each value, counted from 1970."""
-    return series.time.view(np.int64) // _SECONDS_PER_DAY
+    return series.time.view(np.int64) // SECONDS_PER_DAY
 
 
 def is_checked(series: Series) -> bool:
@@ -143,9 +166,9 @@ def is_checked(series: Series) -> bool:
         return False
     if not (series.dated and series.level is None and len(series)):
         return False
-    steps = np.diff(days_of(series))
-    doubled, consecutive = (int(np.count_nonzero(steps == days)) for days in (0, 1))
-    return doubled <= _MOST_DOUBLED * len(steps) and consecutive >= _FEWEST_CONSECUTIVE * len(steps)
+    doubled, consecutive = _scans.steps_of_days(series.time.view(np.int64))
+    steps = len(series) - 1
+    return doubled <= _MOST_DOUBLED * steps and consecutive >= _FEWEST_CONSECUTIVE * steps
 
 
 def lagged(values: Daily, days: int) -> Daily:

@@ -39,7 +39,7 @@ def _of_fahrenheit(check: Check, factor: float, told: str, cost: float = 0) -> S
 
 UNIT_SLIPS = (
     Slip(Check.unit, 1 / 1.8, ZERO_FAHRENHEIT, "if it was in F", cost=_RARE),
-    Slip(Check.unit, 1.8, 32, "if it was in C, and taken for F", cost=_RARE),
+    Slip(Check.unit, 1.8, 32.0, "if it was in C, and taken for F", cost=_RARE),
 )
 SLIPS = (
     Slip(Check.sign, -1, 0, "with the other sign"),

@@ -12,11 +12,11 @@ from stationwise.model.arrays import Integers
 from stationwise.model.errors import StationwiseError
 from stationwise.model.series import PARTNERS, Series
 from stationwise.precision.decoder import decode_station
-from stationwise.quality import outliers, patterns, rain, temperature
+from stationwise.quality import _scans, outliers, patterns, rain, temperature
 from stationwise.quality.climate import Climate, Expectation
 from stationwise.quality.lattice import Lattice
 from stationwise.quality.neighbours import Consensus, Departures
-from stationwise.quality.record import Check, Daily, Record, days_of, is_checked
+from stationwise.quality.record import Check, Daily, Record, is_checked, span_of
 
 # The margin of log-likelihood by which one of two copies is the wrong one.
 _DECISIVE = 15.0
@@ -39,11 +39,10 @@ class Station:
     def checked_alone(cls, series: Sequence[Series]) -> Self:
         """Run the checks that every command applies, on those of the series that they suit."""
         daily = {one.element: one for one in series if is_checked(one)}
-        records = {}
+        spans, records = {element: span_of(one) for element, one in daily.items()}, {}
         for element, one in daily.items():
-            pair = one, daily.get(PARTNERS.get(element, ""), one)
-            ends = np.concatenate([days_of(x.select([0, -1])) for x in pair])
-            records[element] = Record.of(one, int(ends.min()), int(ends.max()))
+            ends = spans[element] + spans.get(PARTNERS.get(element, ""), ())
+            records[element] = Record.of(one, min(ends), max(ends))
         station = cls(records)
         station._check_alone()
         return station
@@ -68,9 +67,13 @@ class Station:
             if record.is_rain:
                 rain.check_amounts(record)
             elif element in self.climates:
-                temperature.check_climate(record, self.climates[element], self._partner(element))
-            if record.flags and record.wrong.mean() > _MOST_WRONG:
-                record.reprieve(~_out_of_bounds(record))
+                partner = partial(self._partner, element)
+                temperature.check_climate(record, self.climates[element], partner)
+            wrong = sum(np.count_nonzero(one.wrong) for one in record.flags)
+            if wrong > _MOST_WRONG * len(record.series):
+                possible = np.ones(len(record.values), np.bool_)
+                possible[_impossible_days(record)] = False
+                record.reprieve(possible)
 
     def _check_copies(self, element: str) -> None:
         record = self.records[element]
@@ -161,13 +164,13 @@ class Station:
         return {}
 
 
-def _out_of_bounds(record: Record) -> np.ndarray:
-    least, most = rain.WORLD_RECORDS if record.is_rain else temperature.WORLD_RECORDS
-    return np.asarray((record.archived < least) | (record.archived > most))
+def _impossible_days(record: Record) -> Integers:
+    limits = rain.WORLD_RECORDS if record.is_rain else temperature.WORLD_RECORDS
+    return _scans.outside(record.archived, *limits)
 
 
 def _check_bounds(record: Record) -> None:
-    days = np.flatnonzero(_out_of_bounds(record))
+    days = _impossible_days(record)
     record.flag(days, Check.impossible, "It lies beyond the world's records.", wrong=True)
 
 

@@ -1,12 +1,12 @@
 """The checks of temperature that need nothing but the station's own climate."""
 
-import math
+from collections.abc import Callable
 
 import numpy as np
 
 from stationwise.model.arrays import Integers, Mask
-from stationwise.quality import _kernels
-from stationwise.quality._kernels import share_on
+from stationwise.quality import _scans
+from stationwise.quality._scans import share_on
 from stationwise.quality.climate import Climate, Expectation
 from stationwise.quality.lattice import plain_lattice
 from stationwise.quality.record import Check, Daily, Record
@@ -26,26 +26,23 @@ _SUSPECT_OUTLIER, _SUSPECT_GAP = 4.0, 2.0
 _SUSPECT_GAIN, _WRONG_GAIN, _CERTAIN_GAIN, _SHORTEST_SPELL = 12.0, 20.0, 45.0, 3
 # In C. Extremes that are read at different hours can cross by a little.
 _CLEAR_CROSSING = 2.0
+# A spell needs so many more days with equal extremes than without.
+_EQUAL_DAYS = 6
 
 
 def check_swaps(high: Record, low: Record, of_high: Expectation, of_low: Expectation) -> None:
     """Flag days whose maximum is below their minimum, if both fit the other's place."""
-    crossing = low.values - high.values
-    days = np.flatnonzero(crossing > 0)
+    (days,) = (low.values > high.values).nonzero()
     if not len(days):
         return
     explained = np.logical_or(*(one.flagged(Check.repeated, Check.stuck) for one in (high, low)))
     days = days[~explained[days]]
     as_high, as_low = high.values[days], low.values[days]
-
-    def square(values: Daily, expected: Expectation) -> Daily:
-        return ((values - expected.mean[days]) / expected.scale[days]) ** 2
-
-    kept = square(as_high, of_high), square(as_low, of_low)
-    swapped = square(as_low, of_high) + square(as_high, of_low)
+    kept = of_high.scores(as_high, days) ** 2, of_low.scores(as_low, days) ** 2
+    swapped = of_high.scores(as_low, days) ** 2 + of_low.scores(as_high, days) ** 2
     # Otherwise one of the two is right, and the other is an outlier.
     fits = (swapped < np.add(*kept)) & (swapped < np.minimum(*kept) + 12)
-    clear = crossing[days] >= _CLEAR_CROSSING
+    clear = as_low - as_high >= _CLEAR_CROSSING
     # Where the two often cross by a little, they belong to different hours, and may cross by more.
     seldom = np.count_nonzero(~clear) <= max(0.002 * len(high.series), 0.2 * len(days))
     wrong, evidence = (clear & seldom)[fits], "TMAX is below TMIN, and each fits the other's place."
@@ -56,15 +53,17 @@ def check_swaps(high: Record, low: Record, of_high: Expectation, of_low: Expecta
 def check_equal_extremes(high: Record, low: Record, of_high: Climate, of_low: Climate) -> None:
     """Flag days with a zero for both extremes, and spells in which one was keyed for the other."""
     equal = high.values == low.values
-    if not equal.any():
+    (days,) = equal.nonzero()
+    if not len(days):
         return
     both = (high, of_high), (low, of_low)
-    days = np.flatnonzero(equal)
-    days = days[is_zero(high.values[days])]
-    wrong = np.maximum(*(climate.rarity(one.values[days], days)[0] for one, climate in both)) >= 3
-    for record in (high, low):
-        record.flag(days, Check.zero, "TMAX and TMIN are both zero.", wrong=wrong)
-    for start, stop in _kernels.spells(np.where(equal, np.float32(1), np.float32(-1)), 6):
+    if len(zero := days[is_zero(high.values[days])]):
+        rarity = np.maximum(*(climate.rarity(one.values[zero], zero)[0] for one, climate in both))
+        for record in (high, low):
+            record.flag(zero, Check.zero, "TMAX and TMIN are both zero.", wrong=rarity >= 3)
+    if len(days) < _EQUAL_DAYS:
+        return
+    for start, stop in _scans.spells(2 * equal.astype(np.float32) - 1, float(_EQUAL_DAYS)):
         days = start + np.flatnonzero(equal[start:stop])
         misfits = [abs(np.mean(one.archived[days] - climate.normal[days])) for one, climate in both]
         evidence = "TMAX equals TMIN on {} days of this spell."
@@ -88,37 +87,46 @@ def check_unit_spells(
     Against the `climate` alone, a cold wave can look like a conversion made twice. A spell is
     then wrong only if much of it lies beyond all usual values, or the lattice bears that out.
     """
-    values = record.archived
-    scores = expected.scores(values)
-    squares = np.minimum(scores * scores, 36)
+    values, mean, scale = record.archived, expected.mean, expected.scale
     for slip in UNIT_SLIPS:
-        undone = slip.undo(values)
-        mended = expected.scores(undone)
-        # A slip that crowds values together makes each of them likelier.
-        crowding = math.log(slip.factor)
-        bounds = _kernels.spells((squares - mended * mended) / 2 + crowding - 0.5, _SUSPECT_GAIN)
-        gains = _kernels.gain(scores, mended, bounds, persistence, crowding)
-        likelier = (gains >= _SUSPECT_GAIN / 2) & (bounds[:, 1] - bounds[:, 0] >= _SHORTEST_SPELL)
-        for (start, stop), gain in zip(bounds[likelier].tolist(), gains[likelier], strict=True):
+        model = values, mean, scale, (slip.factor, slip.shift), persistence
+        for start, stop in _scans.slipped_spells(*model, _SUSPECT_GAIN).tolist():
             days = start + np.flatnonzero(~np.isnan(values[start:stop]))
-            borne_out = _lattice_bears_out(record, days, slip)
-            if len(days) < _SHORTEST_SPELL or not (borne_out or gain >= _SUSPECT_GAIN):
-                continue
-            if np.median(abs(mended[days])) > 2:
-                continue
-            if climate is None:
-                unheard_of = np.median(abs(scores[days])) >= _OUTLIER
-            else:
-                rarity, beyond = climate.rarity(values[days], days)
-                unheard_of = np.mean((beyond >= _EXPLAINED_GAP) | (rarity >= _OUTLIER)) >= 1 / 3
-            if borne_out is False and not unheard_of:
-                continue
-            wrong = (gain >= _WRONG_GAIN and unheard_of) or gain >= _CERTAIN_GAIN
-            if wrong := wrong or bool(borne_out and len(days) > _SHORTEST_SPELL):
-                days = _with_ends(record, days, mended) if borne_out else days
-            if wrong or gain >= _SUSPECT_GAIN:
-                evidence = f"This spell of {{}} days fits {slip.told}."
-                record.flag(days, slip.check, evidence, len(days), wrong=wrong, likely=undone[days])
+            if len(days) >= _SHORTEST_SPELL:
+                gain = _scans.gain(*model, start, stop)
+                _judge_spell(record, days, slip, gain, expected, climate)
+
+
+def _judge_spell(
+    record: Record,
+    days: Integers,
+    slip: Slip,
+    gain: float,
+    expected: Expectation,
+    climate: Climate | None,
+) -> None:
+    values, borne_out = record.archived[days], _lattice_bears_out(record, days, slip)
+    if not (borne_out or gain >= _SUSPECT_GAIN):
+        return
+    if np.median(abs(expected.scores(slip.undo(values), days))) > 2:
+        return
+    if climate is None:
+        unheard_of = np.median(abs(expected.scores(values, days))) >= _OUTLIER
+    else:
+        rarity, beyond = climate.rarity(values, days)
+        unheard_of = np.mean((beyond >= _EXPLAINED_GAP) | (rarity >= _OUTLIER)) >= 1 / 3
+    if borne_out is False and not unheard_of:
+        return
+    wrong = (gain >= _WRONG_GAIN and unheard_of) or gain >= _CERTAIN_GAIN
+    wrong = wrong or bool(borne_out and len(days) > _SHORTEST_SPELL)
+    if wrong and borne_out:
+        days = _with_ends(record, days, slip, expected)
+    if wrong or gain >= _SUSPECT_GAIN:
+        evidence, true = (
+            f"This spell of {{}} days fits {slip.told}.",
+            slip.undo(record.archived[days]),
+        )
+        record.flag(days, slip.check, evidence, len(days), wrong=wrong, likely=true)
 
 
 def _lattice_around(record: Record, days: Integers) -> float | None:
@@ -137,10 +145,11 @@ def _lattice_bears_out(record: Record, days: Integers, slip: Slip) -> bool | Non
     return True if own <= 0.6 and mended >= 0.85 else None
 
 
-def _with_ends(record: Record, days: Integers, mended: Daily) -> Integers:
+def _with_ends(record: Record, days: Integers, slip: Slip, expected: Expectation) -> Integers:
     """Lengthen a spell by the days at its ends that are off the lattice, and fit once mended."""
     spacing, ends = _lattice_around(record, days), [days[0], days[-1]]
     assert spacing is not None
+    mended = expected.scores(slip.undo(record.archived))
     for side, direction in enumerate((-1, 1)):
         day = ends[side] + direction
         while 0 <= day < len(mended) and abs(day - ends[side]) <= 2 and abs(mended[day]) <= 4:
@@ -150,25 +159,22 @@ def _with_ends(record: Record, days: Integers, mended: Daily) -> Integers:
     return np.arange(ends[0], ends[1] + 1)
 
 
-def check_climate(record: Record, climate: Climate, partner: Daily | None) -> None:
+def check_climate(record: Record, climate: Climate, partner: Callable[[], Daily | None]) -> None:
     """Flag values far beyond all others of their season.
 
-    `partner` holds the standard scores of the day's other extreme.
+    `partner` gives the standard scores of the day's other extreme.
     """
-    days = np.flatnonzero(abs(climate.expectation.scores(record.values)) >= _SUSPECT_OUTLIER - 1)
-    rarity, beyond = climate.rarity(record.values[days], days)
-    rare = (rarity >= _SUSPECT_OUTLIER) & (beyond >= _SUSPECT_GAP)
-    if not rare.any():
+    values, limits = record.values, (_SUSPECT_OUTLIER, _SUSPECT_GAP)
+    days = _scans.rare_days(values, climate.normal, climate.season, climate.spreads, *limits)
+    if not len(days):
         return
-    days, rarity, beyond = days[rare], rarity[rare], beyond[rare]
+    rarity, beyond = climate.rarity(values[days], days)
     wrong = (rarity >= _OUTLIER) & (beyond >= _GAP)
-    wrong |= (
-        (rarity >= _EXPLAINED_OUTLIER)
-        & (beyond >= _EXPLAINED_GAP)
-        & _slipped(record, climate, days)
-    )
-    shared = shared_by(partner, days, record.values[days] - climate.normal[days])
-    wrong &= ~shared | (beyond >= _SHARED_GAP)
+    if (if_explained := (rarity >= _EXPLAINED_OUTLIER) & (beyond >= _EXPLAINED_GAP)).any():
+        wrong |= if_explained & _slipped(record, climate, days)
+    if wrong.any():
+        shared = shared_by(partner(), days, values[days] - climate.normal[days])
+        wrong &= ~shared | (beyond >= _SHARED_GAP)
     evidence = "It is {} standard deviations from the normal of {:v}."
     record.flag(days, Check.climate, evidence, rarity, climate.normal[days], wrong=wrong)
 

@@ -40,13 +40,14 @@ def without_wrong(together: list[Series]) -> list[Series]:
     found = {}
     if not all(one.verdict is not None and one.verdict.all() for one in together):
         records = Station.checked_alone(together).records.values()
-        found = {record.series: record.wrong for record in records}
+        found = {record.series: record.wrong for record in records if not record.untouched}
     kept = []
     for one in together:
-        wrong = found.get(one, np.zeros(len(one), np.bool_))
+        wrong = found.get(one)
         if one.verdict is not None:
-            wrong = np.where(one.verdict == UNCHECKED, wrong, one.verdict == REJECTED)
-        kept.append(one.rejecting(wrong) if wrong.any() or one.verdict is not None else one)
+            fresh = False if wrong is None else wrong
+            wrong = np.where(one.verdict == UNCHECKED, fresh, one.verdict == REJECTED)
+        kept.append(one if wrong is None else one.rejecting(wrong))
     return kept
 
 
