@@ -9,14 +9,13 @@ from typing import Self
 import pandas as pd
 
 from stationwise.analysis.summary import Summary
-from stationwise.analysis.values import all_values
 from stationwise.io.locations import locate
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.series import sites_of
 from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
-from stationwise.precision.tables import segments_table, series_table
+from stationwise.precision.tables import segments_table, series_table, values_table
 
 STATION_TABLE = ["station", "name", "latitude", "longitude", "elevation"]
 
@@ -63,7 +62,7 @@ class Decoding:
     @cached_property
     def values(self) -> pd.DataFrame:
         """A row for each value: its protocol, reading, corrected value and preimage."""
-        return all_values(tuple(self)).to_pandas()
+        return values_table(tuple(self)).to_pandas()
 
     def of_stations(self, stations: str | Collection[str]) -> Self:
         """The series of one station or several, in memory."""

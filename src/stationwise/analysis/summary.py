@@ -3,16 +3,20 @@
 A summary holds sums only, so those of any batches add up to that of the archive.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from stationwise.analysis.review import Finding, findings, review_table
-from stationwise.model.arrays import Floats, Integers
+from stationwise.model.arrays import Floats, Times
+from stationwise.model.grid import Grid
+from stationwise.precision.catalogue import variable_of
 from stationwise.precision.posterior import DIGITS
 from stationwise.precision.result import DecodedSeries
 
@@ -35,12 +39,22 @@ class Summary:
     def of(cls, decoded: Iterable[DecodedSeries]) -> Self:
         """Summarise some series."""
         summary = cls()
+        alike: dict[tuple[str, Grid], list[Floats]] = defaultdict(list)
         for one in filter(len, decoded):
-            element, used = one.series.element, one.tally.nonzero()[0]
-            _add(summary.totals, {(element, one.series.grid.unit.name): _totals(one, used)})
-            _add(summary.digits, {element: _last_digits(one, used)})
+            element, grid = one.series.element, one.series.grid
+            alike[element, grid].append(_used_rows(one))
+            counts = np.array([1, len(one), one.misaligned, 0, one.unexplained], float)
+            _add(summary.totals, {(element, grid.unit.name): counts})
             _count_protocols(one, summary.protocols)
             summary.findings += findings(one)
+        for (element, grid), parts in alike.items():
+            rows = np.concatenate(parts, axis=1)
+            tally, archived, corrected, _, _ = rows
+            moved = (tally * np.abs(corrected - archived)).sum()
+            summary.totals[element, grid.unit.name][_TOTALS.index("mean_correction")] += moved
+            least, most = variable_of(element, grid).bounds
+            inside = rows.compress((archived > least) & (archived < most), axis=1)
+            _add(summary.digits, {element: _last_digits(inside, float(grid.step))})
         return summary
 
     def merge(self, other: "Summary") -> None:
@@ -108,23 +122,19 @@ def _add(sums: dict[Any, Floats], more: dict[Any, Floats]) -> None:
         sums[key] = sums.get(key, 0) + amounts
 
 
-def _totals(one: DecodedSeries, used: Integers) -> Floats:
-    lookup, tally = one.lookup, one.tally[used]
-    shift = np.abs(lookup.corrected[used] - lookup.archived[used])
-    return np.array([1, len(one), one.misaligned, (tally * shift).sum(), one.unexplained])
+def _used_rows(one: DecodedSeries) -> Floats:
+    """The tally, archived value, corrected value and preimage of each row that has values."""
+    lookup = one.lookup
+    columns = np.array([one.tally, lookup.archived, lookup.corrected, lookup.lower, lookup.upper])
+    return columns.take(one.tally.nonzero()[0], axis=1)
 
 
-def _last_digits(one: DecodedSeries, used: Integers) -> Floats:
+def _last_digits(rows: Floats, step: float) -> Floats:
     """Figure 1a. A corrected value is spread over the archive's cells that its preimage covers."""
-    lookup, step = one.lookup, float(one.series.grid.step)
-    least, most = one.variable.bounds
-    archived = lookup.archived[used]
-    used = used[(archived > least) & (archived < most)]
-    tally = one.tally[used]
-    digit = np.rint(np.abs(lookup.archived[used]) / step).astype(np.intp) % DIGITS
-    lower, upper = lookup.lower[used] / step, lookup.upper[used] / step
+    tally, (archived, _, lower, upper) = rows[0], rows[1:] / step
+    digit = np.rint(np.abs(archived)).astype(np.intp) % DIGITS
     density = tally / (upper - lower)
-    spread = _length_by_digit(np.concatenate([upper, lower]), np.concatenate([density, -density]))
+    spread = _length_by_digit(upper, density) - _length_by_digit(lower, density)
     return np.stack([np.bincount(digit, tally, DIGITS), spread])
 
 
@@ -147,9 +157,8 @@ def _length_by_digit(ends: Floats, weights: Floats) -> Floats:
 
 def _count_protocols(one: DecodedSeries, counts: Counter[tuple[str, str, int | None]]) -> None:
     element, time = one.series.element, one.series.time
-    first, last = time[[0, -1]].astype("datetime64[Y]")
-    starts = np.searchsorted(time, np.arange(first, last + 2).astype(time.dtype))
-    first_year = int(first.astype(int)) + 1970
+    first, last = time.take([0, -1]).astype("datetime64[Y]").view(np.int64).tolist()
+    starts = time.searchsorted(_new_years(first, last))
     for era in one.eras:
         within = np.minimum(np.maximum(starts, era.start), era.stop)
         for number in era.shares:
@@ -157,10 +166,15 @@ def _count_protocols(one: DecodedSeries, counts: Counter[tuple[str, str, int | N
             if era.mixture:
                 own = np.flatnonzero(one.protocol_at(slice(era.start, era.stop)) == number)
                 before = own.searchsorted(within - era.start)
-            sizes = before[1:] - before[:-1]
-            for year in sizes.nonzero()[0].tolist():
-                key = element, name, first_year + year if one.series.dated else None
-                counts[key] += int(sizes[year])
+            for year, (start, stop) in enumerate(pairwise(before.tolist()), 1970 + first):
+                if stop > start:
+                    counts[element, name, year if one.series.dated else None] += stop - start
+
+
+@lru_cache(maxsize=1024)
+def _new_years(first: int, last: int) -> Times:
+    """The start of each of these years, counted from 1970, and of the next."""
+    return np.arange(first, last + 2).astype("datetime64[Y]").astype("datetime64[s]")
 
 
 def _shares(counts: pd.DataFrame, within: list[str]) -> pd.DataFrame:

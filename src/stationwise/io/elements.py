@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from math import ceil, floor
 
 import numpy as np
@@ -13,7 +13,7 @@ from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS, Unit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quantity:
     """The range outside which a value cannot be real."""
 
@@ -67,6 +67,7 @@ INSTRUMENT_TEMPERATURES = ("TMAX", "TMIN", "TOBS")
 """Read off a thermometer, whereas TAVG is computed."""
 
 
+@lru_cache(maxsize=1024)
 def quantity_of(element: str) -> Quantity | None:
     """What `element` measures, or None for a name that GHCN does not define."""
     return next((known for names, known in _QUANTITIES.items() if names.fullmatch(element)), None)

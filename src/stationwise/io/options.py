@@ -4,6 +4,7 @@ import string
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Self
 
 from stationwise.io.elements import INSTRUMENT_TEMPERATURES
@@ -154,7 +155,11 @@ def _checked_separator(given: str | None) -> str | None:
 
 def parse_scale(text: str) -> Grid:
     """What the number 1 stands for in a column: `C` is a degree, `0.1C` a tenth of one."""
-    text = str(text).strip()
+    return _scale(str(text).strip())
+
+
+@lru_cache(maxsize=256)
+def _scale(text: str) -> Grid:
     if not text[:1].isdigit():
         return Grid(parse_unit(text), Fraction(1))
     step, unit = parse_quantity(text)

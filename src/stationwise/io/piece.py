@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import compress, pairwise
 from typing import Any, NamedTuple, Self
 
@@ -130,8 +131,13 @@ class Piece:
 
 def impossible_dates(time: Times) -> Mask:
     """Marks NaT, and times outside the years that a record can span."""
-    first, end = np.array([f"{FIRST_YEAR}", f"{LAST_YEAR + 1}"], time.dtype).view(np.int64)
-    return np.asarray((time.view(np.int64) < first) | (time.view(np.int64) >= end))
+    (first, end), ticks = _possible_ticks(time.dtype), time.view(np.int64)
+    return np.asarray((ticks < first) | (ticks >= end))
+
+
+@cache
+def _possible_ticks(unit: np.dtype[np.datetime64]) -> list[int]:
+    return list(np.array([f"{FIRST_YEAR}", f"{LAST_YEAR + 1}"], unit).view(np.int64).tolist())
 
 
 def runs_of(owner: NDArray[Any], stations: int) -> tuple[NDArray[np.intp], Integers]:

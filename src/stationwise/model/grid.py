@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +28,13 @@ class Grid:
 
     def values(self, counts: NDArray[np.integer]) -> NDArray[np.float64]:
         """The floats nearest to the values that `counts` stand for: 32.2 for 322 tenths."""
-        denominator = self.step.denominator * self.origin.denominator
-        step, origin = float(self.step * denominator), float(self.origin * denominator)
+        step, origin, denominator = self._over_one_denominator
         return np.asarray((counts * step + origin) / denominator, dtype=np.float64)
+
+    @cached_property
+    def _over_one_denominator(self) -> tuple[float, float, int]:
+        denominator = self.step.denominator * self.origin.denominator
+        return float(self.step * denominator), float(self.origin * denominator), denominator
 
     def snap(self, values: NDArray[np.floating]) -> NDArray[np.int32]:
         """The counts nearest to finite `values`."""

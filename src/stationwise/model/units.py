@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 
 from stationwise.model.errors import StationwiseError
 
@@ -23,15 +24,24 @@ class Unit:
                 f"Cannot convert {self.name} ({self.dimension}) "
                 f"to {target.name} ({target.dimension})."
             )
-        return self.scale / target.scale, (self.offset - target.offset) / target.scale
+        return _conversion(self, target)
 
     def convert(self, value: Fraction, target: "Unit") -> Fraction:
         """`value` in the target unit, exactly."""
         factor, shift = self.conversion(target)
         return value * factor + shift
 
+    def __hash__(self) -> int:
+        # Hashing a Fraction takes a modular inverse.
+        return hash(self.name)
+
     def __str__(self) -> str:
         return self.name
+
+
+@cache
+def _conversion(unit: Unit, target: Unit) -> tuple[Fraction, Fraction]:
+    return unit.scale / target.scale, (unit.offset - target.offset) / target.scale
 
 
 _SPELLINGS = {

@@ -116,7 +116,7 @@ def _write_run(folder: Path, sources: int, pieces: list[Piece], log: ReadLog, fi
     path, blocks = folder / f"{sources:012d}.run", []
     sizes: Counter[str] = Counter()
     with path.open("wb") as run:
-        for piece in map(gathered, alike(pieces)):
+        for piece in (gathered(some) for group in alike(pieces) for some in _apart(group)):
             sizes.update(dict(zip(piece.stations, np.diff(piece.offsets).tolist(), strict=True)))
             _, starts = np.unique(piece.offsets[:-1] // BLOCK_VALUES, return_index=True)
             for start, stop in pairwise([*starts.tolist(), len(piece.stations)]):
@@ -132,6 +132,22 @@ def _write_run(folder: Path, sources: int, pieces: list[Piece], log: ReadLog, fi
         "log": log.to_json(),
     }
     write_whole(path.with_suffix(".json"), json.dumps(index).encode())
+
+
+def _apart(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    """Groups of about a block's size whose stations do not overlap, in order of name.
+
+    Where each file holds one station, this spares copying a whole run into fresh memory.
+    """
+    group: list[int] = []
+    reach, size = "", 0
+    for first, number in sorted((min(piece.stations), n) for n, piece in enumerate(pieces)):
+        if size >= BLOCK_VALUES and first > reach:
+            yield [pieces[n] for n in sorted(group)]
+            group, size = [], 0
+        group.append(number)
+        reach, size = max(reach, *pieces[number].stations), size + len(pieces[number])
+    yield [pieces[n] for n in sorted(group)]
 
 
 def _encode_block(piece: Piece, start: int, stop: int) -> bytes:

@@ -1,7 +1,7 @@
 """Preimages: the readings and true values behind each archived value."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from typing import Self
@@ -46,7 +46,7 @@ class Preimages:
         return self.last - self.first + 1
 
     def __getitem__(self, rows: slice | NDArray[np.integer]) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
 
 def preimages(protocol: Protocol, grid: Grid, counts: NDArray[np.integer]) -> Preimages:
@@ -121,6 +121,11 @@ class Span:
             return cls(grid, np.unique(np.concatenate(arrays)), None)
         pages = low // PAGE * PAGE, math.ceil(high / PAGE) * PAGE
         return cls(grid, np.arange(low, high, dtype=np.int32), pages)
+
+    @classmethod
+    def of_pages(cls, grid: Grid, low: int, high: int) -> Self:
+        """The span of whole pages, from which the tables of many series are cut."""
+        return cls(grid, np.arange(low, high, dtype=np.int32), (low, high))
 
     @property
     def within_pages(self) -> slice:

@@ -233,7 +233,7 @@ def _stage(text: str) -> Grid:
     except StationwiseError as error:
         raise StationwiseError(
             f"Cannot read the protocol {text!r}, which should look like 0.5F, 0.01in or "
-            f"1F-trunc. {error}"
+            f"1F-trunc. {error.message}"
         ) from None
     if not SMALLEST_STEP <= step <= LARGEST_STEP:
         raise StationwiseError(f"The step of the protocol {text!r} must lie between 1e-9 and 1e6.")

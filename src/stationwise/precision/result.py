@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
 from stationwise.model.arrays import Bytes, Floats, Int32s, Integers, Mask
+from stationwise.model.grid import Grid
 from stationwise.model.series import Series
 from stationwise.precision.catalogue import Variable, variable_of
 from stationwise.precision.density import smoothed_density
@@ -169,22 +170,18 @@ class DecodedSeries:
     @cached_property
     def lookup(self) -> Lookup:
         """The small table that `row` points into."""
-
-        def column(name: str) -> Floats:
-            return np.concatenate([getattr(table, name) for table in self._tables])
-
-        archived = np.concatenate([self._span.grid.values(self._span.counts)] * len(self._tables))
-        corrected, lower, upper = column("corrected"), column("lower"), column("upper")
-        least, most = self.variable.bounds
-        if math.isfinite(least):
-            corrected = np.where((archived == least) | (archived == most), archived, corrected)
-            lower = np.where(archived >= least, np.maximum(lower, least), lower)
-            upper = np.where(archived <= most, np.minimum(upper, most), upper)
-        protocol = np.arange(len(self._tables), dtype=np.uint8).repeat(len(self._span))
-        off_lattice = column("likelihood") == 0
-        reading = column("reading")
-        reading.reshape(len(self._tables), -1)[list(self.unanchored)] = np.nan
-        return Lookup(protocol, off_lattice, archived, reading, corrected, lower, upper)
+        span, variable = self._span, self.variable
+        if span.pages:
+            rows = span.within_pages
+            paged = (_paged_columns(p, variable, span.grid, *span.pages) for p in self.protocols)
+            parts = [columns[:, rows] for columns in paged]
+        else:
+            parts = [_columns(protocol, variable, span) for protocol in self.protocols]
+        likelihood, archived, reading, *preimage = np.concatenate(parts, axis=1)
+        for number in self.unanchored:
+            reading[number * len(span) : (number + 1) * len(span)] = np.nan
+        protocol = np.arange(len(parts), dtype=np.uint8).repeat(len(span))
+        return Lookup(protocol, likelihood == 0, archived, reading, *preimage)
 
     @cached_property
     def _rows_and_tally(self) -> tuple[Int32s, Integers]:
@@ -209,12 +206,12 @@ class DecodedSeries:
         """Marks the values that no protocol of their era can explain."""
         return self.lookup.off_lattice.take(self.row)
 
-    @property
+    @cached_property
     def unexplained(self) -> int:
         """How many values are off the lattice of their era's protocol."""
         return int(self.tally @ self.lookup.off_lattice)
 
-    @property
+    @cached_property
     def misaligned(self) -> int:
         """How many values the correction moves."""
         shift = abs(self.lookup.corrected - self.lookup.archived)
@@ -375,6 +372,25 @@ class DecodedSeries:
     def __repr__(self) -> str:
         history = ", ".join(map(self.name_of, self.eras))
         return f"<DecodedSeries {self.series.station} {self.series.element}: {history}>"
+
+
+def _columns(protocol: Protocol, variable: Variable, span: Span) -> Floats:
+    """A protocol's likelihood, and then its numbers in the order of `Lookup`, for each count."""
+    table, archived = span.preimages(protocol), span.grid.values(span.counts)
+    corrected, lower, upper = table.corrected, table.lower, table.upper
+    least, most = variable.bounds
+    if math.isfinite(least):
+        corrected = np.where((archived == least) | (archived == most), archived, corrected)
+        lower = np.where(archived >= least, np.maximum(lower, least), lower)
+        upper = np.where(archived <= most, np.minimum(upper, most), upper)
+    return np.stack([table.likelihood, archived, table.reading, corrected, lower, upper])
+
+
+@lru_cache(maxsize=256)
+def _paged_columns(
+    protocol: Protocol, variable: Variable, grid: Grid, low: int, high: int
+) -> Floats:
+    return _columns(protocol, variable, Span.of_pages(grid, low, high))
 
 
 @kernel

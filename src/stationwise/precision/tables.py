@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stationwise.model.arrays import Int32s, Times
+from stationwise.model.arrays import Integers, Times
 from stationwise.precision.result import CERTAIN, UNEXPLAINED, DecodedSeries, Era
 
 SEGMENT_COLUMNS = "station element start end protocol n start_earliest start_latest unit step"
 SERIES_COLUMNS = "station element n main_protocol diversity mean_precision misaligned unexplained"
+WRONG = "wrong"
+_RECOVERED = ("reading", "corrected", "lower", "upper")
 # The usual time between values is taken as the least among this many.
 _SPACING_SAMPLE = 1000
 
@@ -24,25 +26,26 @@ def segments_table(decoded: Sequence[DecodedSeries]) -> pd.DataFrame:
     rows = [_segment(one, era) for one in decoded for era in one.eras]
     table = pd.DataFrame(rows, columns=[*SEGMENT_COLUMNS.split(), "level"])
     for column in ("start", "end", "start_earliest", "start_latest"):
-        table[column] = _labels(table[column].to_numpy("datetime64[s]"), decoded)
+        table[column] = _labels(table[column].to_numpy(np.int64).view("datetime64[s]"), decoded)
     return table if _has_levels(decoded) else table.drop(columns="level")
 
 
 def _segment(one: DecodedSeries, era: Era) -> tuple[Any, ...]:
-    series, time, protocol = one.series, one.series.time, one.protocols[era.protocol]
+    """Times are in seconds, since pandas is slow to take in NumPy's single dates."""
+    series, time, protocol = one.series, one.series.time.view(np.int64), one.protocols[era.protocol]
     return (
-        *(series.station, series.element, time[era.start], time[era.stop - 1]),
-        *(one.name_of(era), era.size, _soonest(time, era.earliest), time[era.latest]),
+        *(series.station, series.element, time.item(era.start), time.item(era.stop - 1)),
+        *(one.name_of(era), era.size, _soonest(time, era.earliest), time.item(era.latest)),
         *(series.grid.unit.name, protocol.step_in(series.grid.unit), series.level),
     )
 
 
-def _soonest(time: Times, position: int) -> np.datetime64:
+def _soonest(time: Integers, position: int) -> int:
     """When the value at `position` was first due: a change seen after a gap may lie within it."""
     if position < 2:
-        return np.datetime64(time[position])
+        return int(time[position])
     spacing = np.diff(time[max(0, position - _SPACING_SAMPLE) : position + 1]).min()
-    return np.datetime64(time[position - 1] + spacing)
+    return int(time[position - 1] + spacing)
 
 
 def series_table(decoded: Sequence[DecodedSeries]) -> pd.DataFrame:
@@ -89,35 +92,41 @@ def gini_simpson(counts: Sequence[int]) -> float:
 
 
 def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
-    """A row for each value. The protocol of an off-lattice value is `unexplained`."""
-    sizes = [len(one) for one in decoded]
+    """A row for each value. The protocol of an off-lattice value is `unexplained`.
 
-    def joined(parts: list[NDArray[Any]], dtype: Any) -> NDArray[Any]:
-        return np.concatenate(parts) if parts else np.empty(0, dtype)
+    That of a value which the checks left out is `wrong`, and it has only its `archived` number.
+    """
+    names = [*dict.fromkeys(p.name for one in decoded for p in one.protocols), UNEXPLAINED]
+    names += [WRONG] * any(one.series.rejected for one in decoded)
+    parts = [_values(one, names) for one in decoded]
+    sizes = [len(part["row"]) for part in parts]
+
+    def joined(name: str, dtype: Any) -> NDArray[Any]:
+        return np.concatenate([part[name] for part in parts]) if parts else np.empty(0, dtype)
 
     def repeated(labels: list[str]) -> pa.DictionaryArray:
         encoded = pa.array(labels, pa.string()).dictionary_encode()
         codes = encoded.indices.to_numpy().repeat(sizes)
         return pa.DictionaryArray.from_arrays(codes, encoded.dictionary, safe=False)
 
-    starts = np.cumsum([0, *(len(one.tally) for one in decoded)]).tolist()
-    rows = joined([one.row + start for one, start in zip(decoded, starts, strict=False)], np.int32)
+    starts = np.cumsum([0, *(len(part["protocol"]) for part in parts)], dtype=np.int32)
+    rows = joined("row", np.int32)
+    rows += starts[:-1].repeat(sizes)
 
     def looked_up(name: str) -> pa.Array:
-        column = joined([getattr(one.lookup, name) for one in decoded], np.float64)
-        return pc.take(pa.array(column, from_pandas=True), rows, boundscheck=False)
+        return pc.take(pa.array(joined(name, float), from_pandas=True), rows, boundscheck=False)
 
-    names = [*dict.fromkeys(p.name for one in decoded for p in one.protocols), UNEXPLAINED]
-    protocol = joined([_protocol_codes(one, names) for one in decoded], np.int32)
+    protocol, confidence = joined("protocol", np.int32).take(rows), joined("confidence", np.uint8)
+    wrong = protocol == names.index(WRONG) if WRONG in names else None
     columns = {
         "station": repeated([one.series.station for one in decoded]),
         "element": repeated([one.series.element for one in decoded]),
-        "time": _labels(joined([one.series.time for one in decoded], "datetime64[s]"), decoded),
+        "time": _labels(joined("time", "datetime64[s]"), decoded),
         "unit": repeated([one.series.grid.unit.name for one in decoded]),
         "archived": looked_up("archived"),
-        "protocol": pa.DictionaryArray.from_arrays(protocol.take(rows), names, safe=False),
-        **{name: looked_up(name) for name in ("reading", "corrected", "lower", "upper")},
-        "probability": joined([one.confidence for one in decoded], np.uint8) / CERTAIN,
+        "protocol": pa.DictionaryArray.from_arrays(protocol, names, safe=False),
+        **{name: looked_up(name) for name in _RECOVERED},
+        "probability": pa.array(confidence / CERTAIN, mask=wrong),
     }
     if _has_levels(decoded):
         levels = np.array([one.series.level for one in decoded], dtype=float)
@@ -125,9 +134,28 @@ def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
     return pa.table(columns)
 
 
-def _protocol_codes(one: DecodedSeries, names: list[str]) -> Int32s:
+def _values(one: DecodedSeries, names: list[str]) -> dict[str, NDArray[Any]]:
+    """The columns of a series' lookup table, and each value's `row`, `time` and `confidence`."""
+    lookup, wrong = one.lookup, one.series.rejected
     codes = np.array([names.index(protocol.name) for protocol in one.protocols], np.int32)
-    return np.where(one.lookup.off_lattice, np.int32(len(names) - 1), codes[one.lookup.protocol])
+    protocol = np.where(lookup.off_lattice, names.index(UNEXPLAINED), codes.take(lookup.protocol))
+    table = {name: getattr(lookup, name) for name in ("archived", *_RECOVERED)}
+    table["protocol"] = protocol
+    each = {"row": one.row, "time": one.series.time, "confidence": one.confidence}
+    if not wrong:
+        return table | each
+    # Each wrong value gets a row of its own at the end of the lookup table.
+    added: dict[str, Any] = {
+        "archived": wrong.values,
+        "protocol": np.full(len(wrong), names.index(WRONG), np.int32),
+        **dict.fromkeys(_RECOVERED, np.full(len(wrong), np.nan)),
+        "row": len(protocol) + np.arange(len(wrong)),
+        "time": wrong.time,
+        "confidence": 0,
+    }
+    places = one.series.time.searchsorted(wrong.time)
+    table = {name: np.append(column, added[name]) for name, column in table.items()}
+    return table | {name: np.insert(column, places, added[name]) for name, column in each.items()}
 
 
 def _labels(time: Times, decoded: Sequence[DecodedSeries]) -> NDArray[Any]:

@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from stationwise.analysis.decoding import Decoding
-from stationwise.analysis.values import all_values
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Series, Site
 from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
+from stationwise.precision.tables import values_table
 from stationwise.store.decoded import StoredPart, encode_decoded
 from stationwise.store.record import RECORD_NAME, Record, checksum, read_record, verify, written_by
 from stationwise.store.series import decode_series, encode_series
@@ -25,6 +25,8 @@ from stationwise.store.tables import STATION_COLUMNS, read_csv, with_levels, wri
 HOMOGENISED_DAYS = "days"
 """The saved decoding within an output folder of `homogenise`."""
 MAIN_TABLES = ("segments.csv", "series.csv", "stations.csv")
+_ROWS_ENCODED_AT_ONCE = 16_384
+"""Arrow's default of 1,024 makes writing a tenth slower."""
 
 
 def part_files(decoding: Decoding, part: str, *, values: bool, levels: bool) -> dict[str, bytes]:
@@ -33,7 +35,7 @@ def part_files(decoding: Decoding, part: str, *, values: bool, levels: bool) -> 
     if wrong := [one.series.rejected for one in decoding if one.series.rejected]:
         files[_wrong_file(part)] = encode_series(wrong)
     if values:
-        table, sink = all_values(decoding.decoded), BytesIO()
+        table, sink = values_table(decoding.decoded), BytesIO()
         table = with_levels(table) if levels else table
         pq.write_table(
             table,
@@ -42,6 +44,7 @@ def part_files(decoding: Decoding, part: str, *, values: bool, levels: bool) -> 
             column_encoding={"time": "DELTA_BINARY_PACKED"},
             # Statistics cost twice the writing; these let a reader skip to one station.
             write_statistics=["station"],
+            write_batch_size=_ROWS_ENCODED_AT_ONCE,
         )
         files[f"values.parquet/{part}.parquet"] = sink.getvalue()
     return files

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -71,5 +72,9 @@ def grid_to_json(grid: Grid) -> list[str]:
 
 def grid_from_json(stored: list[str]) -> Grid:
     """The inverse of `grid_to_json`."""
-    unit, step, origin = stored
+    return _grid(*stored)
+
+
+@lru_cache(maxsize=256)
+def _grid(unit: str, step: str, origin: str) -> Grid:
     return Grid(UNITS[unit], Fraction(step), Fraction(origin))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 from stationwise.io.formats import climatol, ghcn_lines, ghcn_tables, isd, jma, midas, services
 from stationwise.io.formats.crutem import read_crutem
@@ -41,8 +42,11 @@ class Format:
 
     def matches(self, content: bytes) -> bool:
         """Whether `content` starts as this format does."""
-        start = rb"(?:\xef\xbb\xbf)?[\r\n]*"
-        return re.match(start + self.signature, content[:_HEAD_BYTES]) is not None
+        return self._start.match(content, 0, _HEAD_BYTES) is not None
+
+    @cached_property
+    def _start(self) -> re.Pattern[bytes]:
+        return re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*" + self.signature)
 
 
 def _lines(name: str, signature: bytes, read: Callable[..., Iterable[Piece]]) -> Format:
@@ -91,15 +95,14 @@ _TAKES = {
 _FIXED_UNITS = {name for name in _TAKES if "unit" not in _TAKES[name]}
 _FIXED_UNITS.update(layout.name for layout in LAYOUTS)
 _FOR_ALL_FORMATS = ("elements", "averaging", "everything", "checking")
+_FOR_TABLES = {
+    one.name: one.default for one in fields(ReadOptions) if one.name not in _FOR_ALL_FORMATS
+}
 
 
 def given_options(options: ReadOptions) -> list[str]:
     """The options for tables that the user gave, and that can be meant only for the data."""
-    given = [
-        option.name
-        for option in fields(options)
-        if option.name not in _FOR_ALL_FORMATS and getattr(options, option.name) != option.default
-    ]
+    given = [name for name, default in _FOR_TABLES.items() if getattr(options, name) != default]
     # An average's other options may be meant for its lists of stations and of breaks.
     return [name for name in given if not options.averaging or name in ("column", "unit")]
 

@@ -154,7 +154,7 @@ def tables_for(states: States, span: Span) -> Tables:
 
 @lru_cache(maxsize=32)
 def _paged_tables(states: States, low: int, high: int) -> Tables:
-    return _tabulate(states, Span(states.grid, np.arange(low, high, dtype=np.int32), (low, high)))
+    return _tabulate(states, Span.of_pages(states.grid, low, high))
 
 
 def _tabulate(states: States, span: Span) -> Tables:
