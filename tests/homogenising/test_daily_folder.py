@@ -59,6 +59,18 @@ def test_indices_are_adjusted_as_archived_and_as_expected(folder):
     assert means.loc["SU"].tolist() == pytest.approx([summer_days] * 2, rel=0.04)
 
 
+def test_decoded_values_are_shifted_with_their_preimages(folder, tmp_path):
+    sw.decode(folder, out=tmp_path / "decoded", report=False, **ONE)
+    values = own(pd.read_parquet(tmp_path / "decoded" / "values.parquet"))
+    assert np.mean(values.corrected - TRUE[~HIDDEN].to_numpy()) == pytest.approx(0, abs=0.1)
+    assert values.archived.between(values.lower, values.upper).all()
+
+
+def test_the_result_serves_as_its_folder_does(folder):
+    counts = (sw.count_days(x, at_least="90F", **ONE) for x in (folder, sw.load(folder)))
+    pd.testing.assert_frame_equal(*counts)
+
+
 def test_the_folder_cannot_be_joined_with_other_input(folder):
     with pytest.raises(sw.StationwiseError, match="Give it alone"):
         sw.count_days([folder, folder / "stations.csv"], at_least="90F")

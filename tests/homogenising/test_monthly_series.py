@@ -172,6 +172,9 @@ def test_a_folder_loads_and_is_averaged(cli, extremes, tmp_path):
     refusal = cli("homogenise", tmp_path / "out", "--out", tmp_path / "again")
     assert refusal.status == 2
     assert "original records" in refusal.err
+    for given in (tmp_path / "out", result):
+        with pytest.raises(sw.StationwiseError, match="are monthly means"):
+            sw.count_days(given, above="30C")
 
 
 def test_a_dataset_is_valid_input(result):

@@ -1,5 +1,7 @@
 """The input files of Climatol and RHtests, as their manuals lay them out."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -17,8 +19,10 @@ def climatol(folder, values, name="Tmax-m_2001-2002", stations=STATIONS):
 
 
 def test_climatol_values_run_station_by_station(tmp_path):
-    file = climatol(tmp_path, ["NA", *MEANS[1:-1], -99.9])
-    for given in (file, tmp_path):
+    (folder := tmp_path / "files").mkdir()
+    file = climatol(folder, ["NA", *MEANS[1:-1], -99.9])
+    archives = [shutil.make_archive(tmp_path / "all", kind, folder) for kind in ("zip", "gztar")]
+    for given in (file, folder, [file.with_suffix(".est"), file], *archives):
         network = sw.read_network(given, element="TMAX")
         assert not network.log.problems
         np.testing.assert_allclose(network.value, MEANS[1:-1], atol=1e-5)

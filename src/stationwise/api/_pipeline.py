@@ -21,14 +21,22 @@ from stationwise.model.series import Series, SeriesList
 from stationwise.pipeline.run import Pipeline
 from stationwise.precision.settings import Settings
 from stationwise.results.checked import Checked
+from stationwise.results.homogenised import Homogenised
 from stationwise.store.checked import SavedCheck
-from stationwise.store.decoding import SavedDecoding, StoredSeries, decoding_in, is_decoding
+from stationwise.store.decoding import (
+    NO_DAYS,
+    SavedDecoding,
+    StoredSeries,
+    decoding_in,
+    is_decoding,
+)
 from stationwise.store.record import written_by
 
 Data: TypeAlias = (
     Inputs
     | Checked
     | Decoding
+    | Homogenised
     | Series
     | Sequence[Series]
     | pd.Series
@@ -114,6 +122,10 @@ def _with_folders(data: Any) -> Any:
     """Each result whose values were left on disk becomes its folder, and streams from there."""
     if isinstance(data, Iterator):
         data = list(data)
+    if isinstance(data, Homogenised):
+        if data.days is None:
+            raise StationwiseError(NO_DAYS)
+        data = data.days
     if isinstance(data, Decoding) and isinstance(data.decoded, StoredSeries):
         return data.decoded.saved.folder
     if isinstance(data, Checked) and data.folder:

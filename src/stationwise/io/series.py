@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from stationwise.io.formats import known, registry
+from stationwise.io.formats import climatol, known, registry
 from stationwise.io.joining import REPEATED, joined_series
 from stationwise.io.options import UNWANTED, ReadOptions, flag_of
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL, INCOMPLETE, SUPERSEDED, Piece
@@ -45,7 +45,7 @@ def read_series(
 
 def sources(inputs: Inputs, log: ReadLog) -> Iterator[Source]:
     """Step 1: the files in `inputs`, with huge line-based ones in blocks."""
-    return walk(inputs, log, registry.divisible)
+    return climatol.paired(walk(inputs, log, registry.divisible))
 
 
 def read_source(source: Source, options: ReadOptions) -> tuple[list[Piece], ReadLog]:

@@ -76,6 +76,8 @@ class Source:
     """It is all the input there is."""
     done: float = 0.0
     """The share of the input's bytes that have been consumed."""
+    companion: "Source | None" = None
+    """A second file that is needed to read this one."""
 
     @property
     def file_name(self) -> str:

@@ -128,6 +128,11 @@ def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
         **{name: looked_up(name) for name in _RECOVERED},
         "probability": pa.array(confidence / CERTAIN, mask=wrong),
     }
+    if any("shift" in part for part in parts):
+        # Homogenised series are never joined with others. The reading stays the observer's own.
+        shift = joined("shift", np.float32).astype(float)
+        for name in ("archived", "corrected", "lower", "upper"):
+            columns[name] = pc.add(columns[name], shift)
     if _has_levels(decoded):
         levels = np.array([one.series.level for one in decoded], dtype=float)
         columns["level"] = pa.array(levels.repeat(sizes), from_pandas=True)
@@ -142,6 +147,8 @@ def _values(one: DecodedSeries, names: list[str]) -> dict[str, NDArray[Any]]:
     table = {name: getattr(lookup, name) for name in ("archived", *_RECOVERED)}
     table["protocol"] = protocol
     each = {"row": one.row, "time": one.series.time, "confidence": one.confidence}
+    if one.series.shift is not None:
+        each["shift"] = one.series.shift
     if not wrong:
         return table | each
     # Each wrong value gets a row of its own at the end of the lookup table.
@@ -152,6 +159,7 @@ def _values(one: DecodedSeries, names: list[str]) -> dict[str, NDArray[Any]]:
         "row": len(protocol) + np.arange(len(wrong)),
         "time": wrong.time,
         "confidence": 0,
+        "shift": 0,
     }
     places = one.series.time.searchsorted(wrong.time)
     table = {name: np.append(column, added[name]) for name, column in table.items()}

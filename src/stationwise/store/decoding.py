@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from stationwise.analysis.decoding import Decoding
+from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Series, Site
 from stationwise.precision.result import DecodedSeries
@@ -24,6 +25,10 @@ from stationwise.store.tables import STATION_COLUMNS, read_csv, with_levels, wri
 
 HOMOGENISED_DAYS = "days"
 """The saved decoding within an output folder of `homogenise`."""
+NO_DAYS = (
+    "These homogenised series are monthly means, which only average takes. For other analyses, "
+    "homogenise the daily records."
+)
 MAIN_TABLES = ("segments.csv", "series.csv", "stations.csv")
 _ROWS_ENCODED_AT_ONCE = 16_384
 """Arrow's default of 1,024 makes writing a tenth slower."""
@@ -65,8 +70,11 @@ def is_decoding(path: Path) -> bool:
 
 def decoding_in(path: Path) -> Path:
     """The saved decoding within a result of `homogenise`, or else `path` itself."""
-    days = path / HOMOGENISED_DAYS
-    return days if written_by(path) == "homogenise" and days.is_dir() else path
+    if written_by(path) != "homogenise":
+        return path
+    if not read_record(path)["daily"]:
+        raise InputError(NO_DAYS, str(path))
+    return path / HOMOGENISED_DAYS
 
 
 def sites_in(stations: pd.DataFrame) -> dict[str, Site]:

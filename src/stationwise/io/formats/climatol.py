@@ -5,7 +5,7 @@ The values run station by station through every month, or every day, of the year
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,38 +28,51 @@ MISSING = "NA"
 _NAME = re.compile(r"(?P<variable>.+)_(?P<first>\d{4})-(?P<last>\d{4})\.(?P<kind>dat|est)")
 
 
+def paired(sources: Iterable[Source]) -> Iterator[Source]:
+    """The sources, with each `.est` file as the companion of its `.dat` file.
+
+    An archive is read only once, so whichever of the two comes first waits for the other.
+    """
+    waiting: dict[str, Source] = {}
+    for source in sources:
+        if not (source.whole and _NAME.fullmatch(source.file_name)):
+            yield source
+        elif first := waiting.pop(source.name[:-4], None):
+            values, listing = sorted((first, source), key=lambda one: one.name)
+            yield replace(values, companion=listing, done=source.done)
+        else:
+            waiting[source.name[:-4]] = source
+    for stem, source in waiting.items():
+        if source.name.endswith(".dat") and (beside := Path(f"{stem}.est")).is_file():
+            yield replace(source, companion=Source(str(beside), beside.read_bytes()))
+        else:
+            yield source
+
+
 def is_climatol(source: Source) -> bool:
     """Nothing in the bare values tells the format, so the name and the file beside it must."""
     named = _NAME.fullmatch(source.file_name)
-    return bool(named and (named["kind"] == "est" or _beside(source, ".est").is_file()))
+    return bool(named and (named["kind"] == "est" or source.companion))
 
 
 def read_climatol(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
-    """The values of a `.dat` file. Its `.est` file, if that is read too, adds none."""
+    """The values of a `.dat` file, at the stations of its companion."""
     named = _NAME.fullmatch(source.file_name)
     assert named is not None
-    if named["kind"] == "est":
-        if source.alone or not _beside(source, ".dat").is_file():
-            raise source.error(
-                "Climatol's list of stations is read with its .dat file. Give that file, with "
-                "this one beside it, outside any archive."
-            )
-        return
+    if source.companion is None:
+        raise source.error(
+            "Climatol's list of stations is read with its .dat file. Give that file, with this "
+            "one beside it."
+        )
     element = _element(named["variable"], source, options)
     if not options.pick([element], source, log):
         return
-    listing = _beside(source, ".est")
-    listed = replace(source, name=str(listing), content=listing.read_bytes())
-    sites, numbers = _sites(decoded(listed, options.encoding)), _numbers(source)
+    sites, numbers = _sites(decoded(source.companion, options.encoding)), _numbers(source)
     time = _calendar(int(named["first"]), int(named["last"]), len(numbers), len(sites), source)
     owner = np.repeat(np.arange(len(sites)), len(time))
     rows = Rows(np.tile(time, len(sites)), list(sites), owner, source, sites)
     measure = Measure(element, given_scale(options, element))
     yield build_piece(rows, measure, numbers, options, log, faults={})
-
-
-def _beside(source: Source, suffix: str) -> Path:
-    return Path(source.name).with_suffix(suffix)
 
 
 def _element(variable: str, source: Source, options: ReadOptions) -> str:
