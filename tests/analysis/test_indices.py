@@ -275,3 +275,11 @@ def test_the_advice_for_a_second_unit_works():
         sw.indices(table, unit="F")
     result = sw.indices(table.rename(columns={"prcp": "prcp (in)"}), unit="F")
     assert result.indices.query("index == 'Rx1day'")["naive"].max() == pytest.approx(7.874)
+
+
+def test_an_element_that_no_chosen_index_needs_is_not_missed():
+    days = pd.date_range("2001-01-01", "2001-12-31")
+    minima = pd.Series(20 + days.day_of_year % 73, days, name="tmin")
+    assert not sw.indices(minima, unit="F", index="FD").log.left_out
+    both = sw.indices(minima, unit="F", index=["FD", "SU"])
+    assert list(both.log.left_out) == ["element without any values: TMAX"]

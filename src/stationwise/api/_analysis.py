@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,10 +35,10 @@ def run_analysis(
     checkpoints: bool = True,
 ) -> pd.DataFrame:
     """Analyse every series, write the rows to `out`, and return those of the first `keep`."""
-    head = _Head(keep if keep is None else whole_number("--keep", keep, 0))
+    head = Head(keep)
     parts = partial(pipeline.parts, step, finer=finer, checkpoints=checkpoints)
     if out is None:
-        deque(head.watch(parts()), maxlen=0)
+        deque(_rows(parts(), head), maxlen=0)
     else:
         path = Path(out).expanduser()
         if not (write := writers.get(path.suffix.lower())):
@@ -49,11 +48,11 @@ def run_analysis(
             )
         fingerprint = pipeline.fingerprint(command, settings)
         with output_file(path, command, pipeline.inputs, fingerprint=fingerprint) as output:
-            write(head.watch(parts(output)), output.path)
+            write(_rows(parts(output), head), output.path)
             recorded = {**settings, "decoding": pipeline.recorded}
-            output.publish(recorded, pipeline.log, series=head.series, rows=head.rows)
-    table = head.to_pandas()
-    table.attrs = {"series": head.series, "rows": head.rows, "log": pipeline.log.to_json()}
+            output.publish(recorded, pipeline.log, series=head.groups, rows=head.rows)
+    table = _as_pandas(head.tables)
+    table.attrs = {"series": head.groups, "rows": head.rows, "log": pipeline.log.to_json()}
     return table
 
 
@@ -68,33 +67,37 @@ def with_to_xarray(
     return table
 
 
-@dataclass
-class _Head:
-    """The rows of the first `keep` series, or of all, and a count of everything that passed."""
+class Head:
+    """The rows of the first `keep` series or stations, or of all, and a count of all that pass."""
 
-    keep: int | None
-    series: int = 0
-    rows: int = 0
-    tables: list[pa.Table] = field(default_factory=list)
+    def __init__(self, keep: int | None) -> None:
+        self.keep = keep if keep is None else whole_number("--keep", keep, 0)
+        self.groups = self.rows = 0
+        self.tables: list[pa.Table] = []
 
-    def watch(self, parts: Iterable[Part]) -> Iterator[pa.Table]:
-        """Pass on each part's rows."""
-        for part in parts:
-            if lengths := part.totals["rows"]:
-                table = part.tables["rows"]
-                room = len(lengths) if self.keep is None else max(self.keep - self.series, 0)
-                # Even an empty result has the columns.
-                if room or not self.tables:
-                    self.tables.append(table[: sum(lengths[:room])])
-                self.series += len(lengths)
-                self.rows += len(table)
-                yield table
-        if not self.tables:
-            raise StationwiseError("The input has no values.")
+    def add(self, table: pa.Table, lengths: list[int]) -> pa.Table:
+        """Take in a table whose series or stations have so many rows each, and pass it on."""
+        room = len(lengths) if self.keep is None else max(self.keep - self.groups, 0)
+        # Even an empty result has the columns.
+        if room or not self.tables:
+            self.tables.append(table[: sum(lengths[:room])])
+        self.groups += len(lengths)
+        self.rows += len(table)
+        return table
 
-    def to_pandas(self) -> pd.DataFrame:
-        """Whole numbers stay whole where some are empty, as the all-time record's month is."""
-        table = pa.concat_tables(self.tables, promote_options="default")
-        whole = (one.name for one in table.schema if pa.types.is_integer(one.type))
-        gappy = {name: "Int64" for name in whole if table[name].null_count}
-        return table.to_pandas().astype(gappy) if gappy else table.to_pandas()
+
+def _rows(parts: Iterable[Part], head: Head) -> Iterator[pa.Table]:
+    for part in parts:
+        if lengths := part.totals["rows"]:
+            yield head.add(part.tables["rows"], lengths)
+    if not head.tables:
+        raise StationwiseError("The input has no values.")
+
+
+def _as_pandas(tables: list[pa.Table]) -> pd.DataFrame:
+    """Whole numbers stay whole where some are empty, as the all-time record's month is."""
+    table = pa.concat_tables(tables, promote_options="default")
+    whole = (one.name for one in table.schema if pa.types.is_integer(one.type))
+    gappy = {name: "Int64" for name in whole if table[name].null_count}
+    frame = table.to_pandas(use_threads=False)
+    return frame.astype(gappy) if gappy else frame

@@ -1,8 +1,7 @@
 """The ETCCDI indices of extremes, from daily records to tables and their output folder."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from functools import partial
 from typing import Unpack
 
@@ -15,6 +14,7 @@ from stationwise.analysis.indices.definitions import INDICES, index_names
 from stationwise.analysis.indices.station import Choices
 from stationwise.analysis.indices.summary import yearly_sums
 from stationwise.analysis.restore import Drawing
+from stationwise.api._analysis import Head
 from stationwise.api._options import PipelineOptions
 from stationwise.api._pipeline import (
     Data,
@@ -112,6 +112,7 @@ def indices(
     # A lone element would be taken for what an only column holds, whatever that column's name.
     read = {*needed, *filter(None, map(PARTNERS.get, needed))}
     pipeline = pipeline_for(data, element or sorted(read), options, stations)
+    pipeline.optional = () if element else read.difference(needed)
     lists = station_lists(stations, pipeline)
     choices = Choices(
         span_of_years("--baseline", baseline),
@@ -126,22 +127,30 @@ def indices(
     if choices.heavy_rain.unit.dimension != "length":
         raise StationwiseError(f"{heavy_rain!r} is no amount of rain, as in `--heavy-rain 25mm`.")
     step = partial(steps.compute_indices, names=names, choices=choices, monthly=bool(monthly))
-    sink = _Sink(None if keep is None else whole_number("--keep", keep, 0))
+    head = Head(keep)
+    served: list[str] = []
+    trends: list[pa.Table] = []
+
+    def rows_of(part: Part) -> pa.Table:
+        sizes = part.tables["indices"]["station"].value_counts()
+        served.extend(sizes.field("values").to_pylist())
+        trends.append(part.tables["trends"])
+        return head.add(part.tables["indices"], sizes.field("counts").to_pylist())
 
     def result() -> Indices:
-        if not sink.stations:
+        if not served:
             left_out = "".join(
                 f" Left out: {n:,} {why}." for why, n in pipeline.log.left_out.items()
             )
             raise StationwiseError(
                 f"These indices need daily {', '.join(needed)}, and no station has that.{left_out}"
             )
-        sites = {name: pipeline.sites[name] for name in sink.stations}
-        rows, trends = (pa.concat_tables(tables).to_pandas() for tables in (sink.kept, sink.trends))
-        return Indices(rows, trends, locate(sites, lists)[STATION_TABLE], pipeline.log)
+        sites = {name: pipeline.sites[name] for name in served}
+        rows, slopes = (pa.concat_tables(tables).to_pandas() for tables in (head.tables, trends))
+        return Indices(rows, slopes, locate(sites, lists)[STATION_TABLE], pipeline.log)
 
     if out is None:
-        deque(sink.watch(pipeline.parts(step)), maxlen=0)
+        deque(map(rows_of, pipeline.parts(step)), maxlen=0)
         return result()
     settings = {"indices": names, "baseline": choices.baseline, "monthly": bool(monthly)}
     settings |= {"heavy_rain": heavy_rain, "draws": draws, "seed": seed}
@@ -156,10 +165,10 @@ def indices(
             sums.append(yearly_sums(table.to_pandas()))
             return table
 
-        tables = sink.watch(pipeline.parts(step, output))
+        tables = map(rows_of, pipeline.parts(step, output))
         write_csv_tables(map(summed, tables) if report else tables, output.path / store.INDICES)
         found = result()
-        write_csv_tables(sink.trends, output.path / store.TRENDS)
+        write_csv_tables(trends, output.path / store.TRENDS)
         write_csv(found.stations, output.path / store.STATIONS)
         if report:
             from stationwise.report.pages.indices import write_indices_page
@@ -171,26 +180,3 @@ def indices(
             write_indices_page(output.path, run, pd.concat(sums), found.trends, found.stations)
         output.publish(settings | {"decoding": pipeline.recorded}, pipeline.log)
     return found
-
-
-@dataclass
-class _Sink:
-    """What stays in memory as the parts go by: the first stations' indices, and all trends."""
-
-    keep: int | None
-    stations: list[str] = field(default_factory=list)
-    kept: list[pa.Table] = field(default_factory=list)
-    trends: list[pa.Table] = field(default_factory=list)
-
-    def watch(self, parts: Iterable[Part]) -> Iterator[pa.Table]:
-        """Pass on each part's indices."""
-        for part in parts:
-            rows = part.tables["indices"]
-            sizes = rows["station"].value_counts()
-            room = None if self.keep is None else max(self.keep - len(self.stations), 0)
-            # Even an empty result has the columns.
-            if room != 0 or not self.kept:
-                self.kept.append(rows[: sum(sizes.field("counts").to_pylist()[:room])])
-            self.stations += sizes.field("values").to_pylist()
-            self.trends.append(part.tables["trends"])
-            yield rows

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -54,6 +54,8 @@ class Pipeline:
     """The options of reading, as the user gave them."""
     check: bool = True
     """Whether wrong values are left out before decoding."""
+    optional: Collection[str] = ()
+    """Elements that are read but not needed, so that their absence is worth no note."""
     jobs: int | None = None
     scheduler: str | None = None
     progress: Progress = no_progress
@@ -189,9 +191,8 @@ class Pipeline:
         if not self.sites:
             raise nothing_read(self.log, self.reading)
         for element in asked:
-            self.log.leave_out(
-                f"element without any values: {element}", element not in found, element
-            )
+            if element not in found and element not in self.optional:
+                self.log.leave_out(f"element without any values: {element}", 1, element)
 
 
 def _run(work: _Work, log_reading: bool, task: _Task) -> Part:

@@ -146,7 +146,7 @@ def _values(one: DecodedSeries, names: list[str]) -> dict[str, NDArray[Any]]:
     protocol = np.where(lookup.off_lattice, names.index(UNEXPLAINED), codes.take(lookup.protocol))
     table = {name: getattr(lookup, name) for name in ("archived", *_RECOVERED)}
     table["protocol"] = protocol
-    each = {"row": one.row, "time": one.series.time, "confidence": one.confidence}
+    each: dict[str, Any] = {"row": one.row, "time": one.series.time, "confidence": one.confidence}
     if one.series.shift is not None:
         each["shift"] = one.series.shift
     if not wrong:

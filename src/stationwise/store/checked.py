@@ -1,10 +1,8 @@
 """The output folder of `check`, written and read part by part."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +11,8 @@ from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 from stationwise.model.series import DOUBTED, PASSED, REJECTED, Series, Site
 from stationwise.store.decoding import sites_in
-from stationwise.store.record import Record, checksum, read_record, verify
+from stationwise.store.record import verify
+from stationwise.store.saved import SavedSeries
 from stationwise.store.series import decode_series
 from stationwise.store.tables import STATION_COLUMNS, read_csv
 
@@ -36,22 +35,8 @@ def part_file(part: str) -> str:
     return f"checked/{part}.arrows"
 
 
-@dataclass(frozen=True)
-class SavedCheck:
+class SavedCheck(SavedSeries):
     """An output folder of `check`. What the user has changed in its tables holds."""
-
-    folder: Path
-    record: Record
-
-    @classmethod
-    def open(cls, folder: Path) -> Self:
-        """Read the folder's record."""
-        return cls(folder, read_record(folder))
-
-    @property
-    def parts(self) -> list[str]:
-        """Their names, in order."""
-        return list(self.record["parts"])
 
     @property
     def elements(self) -> list[str]:
@@ -97,8 +82,7 @@ class SavedCheck:
     @cached_property
     def _edited(self) -> dict[tuple[str, str], pd.DataFrame] | None:
         """Each series' rows of `flags.csv`, if that is no longer as it was written."""
-        path, stated = self.folder / FLAGS, self.record["files"].get(FLAGS)
-        if not stated or (path.is_file() and checksum(path) == stated):
+        if not self.is_changed(FLAGS):
             return None
         flags = self.table(FLAGS)
         codes = flags["verdict"].str.strip().str.lower().map(_VERDICTS)

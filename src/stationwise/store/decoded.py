@@ -1,37 +1,29 @@
 """Decoded series in the compact form from which they are rebuilt whole."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from stationwise.model.series import Series, Site
+from stationwise.model.series import Site
 from stationwise.precision.result import PER_VALUE_ARRAYS, DecodedSeries
 from stationwise.precision.settings import Settings
-from stationwise.store.ragged import Ragged, grid_from_json, grid_to_json
+from stationwise.store.ragged import Ragged
 from stationwise.store.record import damaged
-
-_OPTIONAL_COLUMNS: dict[str, Any] = {"source": np.uint8, "trace": np.bool_, "shift": np.float32}
+from stationwise.store.series import as_ragged, series_in
 
 
 def encode_decoded(decoded: Sequence[DecodedSeries]) -> bytes:
     """One part's bytes."""
-    series = [one.series for one in decoded]
-    columns = {"counts": np.concatenate([one.counts for one in series])}
-    for name in PER_VALUE_ARRAYS:
-        columns[name] = np.concatenate([getattr(one, name) for one in decoded])
-    for name, dtype in _OPTIONAL_COLUMNS.items():
-        arrays = [(getattr(one, name), len(one)) for one in series]
-        if any(array is not None for array, _ in arrays):
-            filled = [np.zeros(size, dtype) if array is None else array for array, size in arrays]
-            columns[name] = np.concatenate(filled)
-    offsets = np.cumsum([0, *map(len, series)])
-    time = np.concatenate([one.time for one in series])
-    return Ragged([_describe(one) for one in decoded], offsets, time, columns).to_bytes()
+    part = as_ragged([one.series for one in decoded])
+    for described, one in zip(part.description, decoded, strict=True):
+        described["decoding"] = one.to_json()
+    labels = {
+        name: np.concatenate([getattr(one, name) for one in decoded]) for name in PER_VALUE_ARRAYS
+    }
+    return replace(part, columns={**part.columns, **labels}).to_bytes()
 
 
 @dataclass(frozen=True)
@@ -47,12 +39,8 @@ class StoredPart:
     def decoded(self) -> tuple[DecodedSeries, ...]:
         """The part's series, whole."""
         try:
-            part = Ragged.from_bytes(self.content)
-            spans = [slice(*ends) for ends in pairwise(part.offsets.tolist())]
-            return tuple(
-                placed_at(_rebuild(stored, part, span), self.sites)
-                for stored, span in zip(part.description, spans, strict=True)
-            )
+            rebuilt = _rebuilt(Ragged.from_bytes(self.content))
+            return tuple(placed_at(one, self.sites) for one in rebuilt)
         # Format 1 has no checksums, so its damage shows only here, and in any of these ways.
         except (
             OSError,
@@ -71,32 +59,7 @@ def placed_at(one: DecodedSeries, sites: Mapping[str, Site]) -> DecodedSeries:
     return replace(one, series=replace(one.series, site=site)) if site else one
 
 
-def _describe(one: DecodedSeries) -> dict[str, Any]:
-    series = one.series
-    return {
-        "station": series.station,
-        "element": series.element,
-        "grid": grid_to_json(series.grid),
-        "level": series.level,
-        "site": vars(series.site),
-        "dated": series.dated,
-        "has": [name for name in _OPTIONAL_COLUMNS if getattr(series, name) is not None],
-        "decoding": one.to_json(),
-    }
-
-
-def _rebuild(stored: dict[str, Any], part: Ragged, span: slice) -> DecodedSeries:
-    columns: dict[str, Any] = {name: column[span] for name, column in part.columns.items()}
-    series = Series(
-        stored["station"],
-        stored["element"],
-        part.time[span],
-        columns["counts"],
-        grid_from_json(stored["grid"]),
-        level=stored["level"],
-        site=Site(**stored["site"]),
-        dated=stored["dated"],
-        **{name: columns[name] for name in stored["has"]},
-    )
-    arrays = {name: columns[name] for name in PER_VALUE_ARRAYS}
-    return DecodedSeries.from_json(stored["decoding"], series, **arrays)
+def _rebuilt(part: Ragged) -> Iterator[DecodedSeries]:
+    for stored, series, span in zip(part.description, series_in(part), part.spans, strict=True):
+        labels = {name: part.columns[name][span] for name in PER_VALUE_ARRAYS}
+        yield DecodedSeries.from_json(stored["decoding"], series, **labels)

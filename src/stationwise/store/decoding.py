@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Self, overload
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,8 @@ from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
 from stationwise.precision.tables import values_table
 from stationwise.store.decoded import StoredPart, encode_decoded
-from stationwise.store.record import RECORD_NAME, Record, checksum, read_record, verify, written_by
+from stationwise.store.record import RECORD_NAME, read_record, verify, written_by
+from stationwise.store.saved import SavedSeries
 from stationwise.store.series import decode_series, encode_series
 from stationwise.store.tables import STATION_COLUMNS, read_csv, with_levels, write_csv
 
@@ -105,22 +106,8 @@ class SavedPart(StoredPart):
         return tuple(replace(one, series=with_rejected(one.series)) for one in super().decoded())
 
 
-@dataclass(frozen=True)
-class SavedDecoding:
-    """An output folder of `decode`, whose parts are checked as they are read."""
-
-    folder: Path
-    record: Record
-
-    @classmethod
-    def open(cls, folder: Path) -> Self:
-        """Read the folder's record."""
-        return cls(folder, read_record(folder))
-
-    @property
-    def parts(self) -> list[str]:
-        """Their names, in order."""
-        return list(self.record["parts"])
+class SavedDecoding(SavedSeries):
+    """An output folder of `decode`."""
 
     @cached_property
     def settings(self) -> Settings:
@@ -149,8 +136,8 @@ class SavedDecoding:
     @cached_property
     def _sites(self) -> dict[str, Site]:
         """The table of stations, if `--stations` or the user has added to what the parts hold."""
-        path, stated = self.folder / "stations.csv", self.record["files"].get("stations.csv")
-        edited = stated and path.is_file() and checksum(path) != stated
+        path = self.folder / "stations.csv"
+        edited = path.is_file() and self.is_changed(path.name)
         if not (edited or self.record["settings"].get("stations")):
             return {}
         stations = read_csv(path, STATION_COLUMNS, "decode")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +28,11 @@ class Ragged:
     offsets: NDArray[np.integer]
     time: NDArray[np.datetime64]
     columns: Mapping[str, NDArray[Any]]
+
+    @property
+    def spans(self) -> list[slice]:
+        """Where each record lies."""
+        return [slice(*ends) for ends in pairwise(self.offsets.tolist())]
 
     def to_bytes(self) -> bytes:
         """Encode. Times are kept as differences in seconds, which compress to almost nothing."""

@@ -1,7 +1,6 @@
 """Series in the compact form from which they are rebuilt whole."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,16 @@ _COLUMNS = tuple(name for name in PER_VALUE if name != "time")
 
 def encode_series(series: Sequence[Series]) -> bytes:
     """The bytes of one or more series."""
+    return as_ragged(series).to_bytes()
+
+
+def decode_series(encoded: bytes) -> list[Series]:
+    """The inverse of `encode_series`."""
+    return series_in(Ragged.from_bytes(encoded))
+
+
+def as_ragged(series: Sequence[Series]) -> Ragged:
+    """One or more series, each described by a dict. A column that only some have is filled up."""
     columns = {}
     for name in _COLUMNS:
         arrays = [(getattr(one, name), len(one)) for one in series]
@@ -24,24 +33,23 @@ def encode_series(series: Sequence[Series]) -> bytes:
             columns[name] = np.concatenate(filled)
     offsets = np.cumsum([0, *map(len, series)])
     time = np.concatenate([one.time for one in series])
-    return Ragged(list(map(_describe, series)), offsets, time, columns).to_bytes()
+    return Ragged(list(map(_describe, series)), offsets, time, columns)
 
 
-def decode_series(encoded: bytes) -> list[Series]:
-    """The inverse of `encode_series`."""
-    part = Ragged.from_bytes(encoded)
+def series_in(part: Ragged) -> list[Series]:
+    """The inverse of `as_ragged`."""
     return [
         Series(
             stored["station"],
             stored["element"],
-            part.time[start:stop],
+            part.time[span],
             grid=grid_from_json(stored["grid"]),
             level=stored["level"],
             site=Site(**stored["site"]),
             dated=stored["dated"],
-            **{name: part.columns[name][start:stop] for name in stored["has"]},  # type: ignore[arg-type]
+            **{name: part.columns[name][span] for name in ("counts", *stored["has"])},  # type: ignore[arg-type]
         )
-        for stored, (start, stop) in zip(part.description, pairwise(part.offsets), strict=True)
+        for stored, span in zip(part.description, part.spans, strict=True)
     ]
 
 
