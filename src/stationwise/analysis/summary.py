@@ -134,7 +134,7 @@ def _last_digits(rows: Floats, step: float) -> Floats:
     tally, (archived, _, lower, upper) = rows[0], rows[1:] / step
     digit = np.rint(np.abs(archived)).astype(np.intp) % DIGITS
     density = tally / (upper - lower)
-    spread = _length_by_digit(upper, density) - _length_by_digit(lower, density)
+    spread = _length_by_digit(np.concatenate([upper, lower]), np.concatenate([density, -density]))
     return np.stack([np.bincount(digit, tally, DIGITS), spread])
 
 
