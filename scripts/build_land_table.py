@@ -1,4 +1,4 @@
-"""Build the bundled table of land fraction, heights, country outlines and coastlines.
+"""Build the bundled table of land fraction, heights, named outlines and coastlines.
 
 Both sources are in the public domain: Natural Earth, and NOAA's ETOPO5. To get them and run this:
 
@@ -19,8 +19,9 @@ import shapefile
 import shapely
 
 from stationwise.geo import geography
+from stationwise.geo.gazetteer import name_key
 from stationwise.geo.geography import FULL_CELL, RELIEF_STEP, TABLE_STEP, VERTEX_STEP
-from stationwise.geo.outlines import finer_cells, name_key
+from stationwise.geo.outlines import finer_cells
 
 TABLE = Path(geography.__file__).parent / "data" / "land.npz"
 TOLERANCE = 0.02
@@ -40,21 +41,33 @@ OTHER_NAMES = {
 }
 # Natural Earth draws these as part of another country, but ISO 3166 lists them by themselves.
 OVERSEAS = [
-    ("France", (-56, 1, -50, 7), ["French Guiana", "GF", "GUF"]),
-    ("France", (-62, 15.5, -60.5, 17), ["Guadeloupe", "GP", "GLP"]),
-    ("France", (-62, 14, -60.5, 15), ["Martinique", "MQ", "MTQ"]),
-    ("France", (54, -22, 57, -20), ["Réunion", "RE", "REU"]),
-    ("France", (44, -14, 46, -12), ["Mayotte", "YT", "MYT"]),
-    ("Norway", (-10, 70.5, 0, 72), ["Jan Mayen"]),
-    ("Norway", (0, 73, 40, 82), ["Svalbard", "SJ", "SJM"]),
-    ("Norway", (2, -56, 5, -53), ["Bouvet Island", "BV", "BVT"]),
-    ("Netherlands", (-70, 11, -62, 19), ["Caribbean Netherlands", "BQ", "BES"]),
+    ("France", (-56, 1, -50, 7), "South America", ["French Guiana", "GF", "GUF"]),
+    ("France", (-62, 15.5, -60.5, 17), "North America", ["Guadeloupe", "GP", "GLP"]),
+    ("France", (-62, 14, -60.5, 15), "North America", ["Martinique", "MQ", "MTQ"]),
+    ("France", (54, -22, 57, -20), "Africa", ["Réunion", "RE", "REU"]),
+    ("France", (44, -14, 46, -12), "Africa", ["Mayotte", "YT", "MYT"]),
+    ("Norway", (-10, 70.5, 0, 72), "Europe", ["Jan Mayen"]),
+    ("Norway", (0, 73, 40, 82), "Europe", ["Svalbard", "SJ", "SJM"]),
+    ("Norway", (2, -56, 5, -53), None, ["Bouvet Island", "BV", "BVT"]),
+    ("Netherlands", (-70, 11, -62, 19), "North America", ["Caribbean Netherlands", "BQ", "BES"]),
+    ("New Zealand", (-174, -11, -170, -7), "Oceania", ["Tokelau", "TK", "TKL"]),
 ]
+CONTINENTS = ("Africa", "Asia", "Europe", "North America", "South America", "Oceania", "Antarctica")
+# Natural Earth leaves these in the open ocean.
+ISLAND_STATES = {"Seychelles": "Africa", "Mauritius": "Africa", "Maldives": "Asia"}
+# Russia is the one country that two continents share. Its other federal districts are in Europe.
+ASIAN_RUSSIA = ("Urals", "Siberian", "Far Eastern")
+LARGE_KM2 = 350_000
+"""Countries from Germany's size up have their states in the table."""
+MARGIN = 0.15
+"""Degrees by which a state's shape reaches beyond its country, so that it needs no coastline."""
+STATE_STEP = 0.005
+"""Degrees to which the states' vertices are rounded, since fewer digits compress better."""
 CONTIGUOUS_US = (-130, 24, -60, 50), ["Contiguous United States", "Contiguous US", "CONUS"]
 
 
-def read_countries(folder: Path) -> tuple[np.ndarray, list[dict]]:
-    """Every polygon of land, and the countries with their names and polygons."""
+def read_countries(folder: Path) -> tuple[np.ndarray, list[dict], dict[str, str]]:
+    """Every polygon of land, the countries as territories, and the continent of each."""
     rows = shapefile.Reader(folder / "cultural" / "ne_10m_admin_0_countries.shp").shapeRecords()
     shapes = shapely.make_valid([shapely.geometry.shape(row.shape) for row in rows])
     parts, owner = shapely.get_parts(shapes, return_index=True)
@@ -68,7 +81,9 @@ def read_countries(folder: Path) -> tuple[np.ndarray, list[dict]]:
     records = [rows[index].record for index in order]
     names = [[record[field] for field in NAME_FIELDS] for record in records]
     members = {names[rank][0]: owner == index for rank, index in enumerate(order)}
-    for parent, bounds, own_names in OVERSEAS:
+    continents = {record["ADMIN"]: record["CONTINENT"] for record in records} | ISLAND_STATES
+    for parent, bounds, continent, own_names in OVERSEAS:
+        continents[own_names[0]] = continent
         members[own_names[0]] = members[parent] & shapely.within(polygons, shapely.box(*bounds))
         members[parent] &= ~members[own_names[0]]
         names.append(own_names)
@@ -83,13 +98,100 @@ def read_countries(folder: Path) -> tuple[np.ndarray, list[dict]]:
             if rank < len(own) and own[rank] not in ("", "-99"):
                 keys.setdefault(name_key(own[rank]), own[0])
     keys |= {name_key(other): name for name, others in OTHER_NAMES.items() for other in others}
-    return polygons, [
+    countries = [
         {
             "name": name,
+            "kind": "other" if name == own_names[0] else "countries",
             "keys": [key for key, owner in keys.items() if owner == name],
             "polygons": np.flatnonzero(member).tolist(),
+            "shapes": [],
         }
         for name, member in members.items()
+    ]
+    return polygons, countries, continents
+
+
+def read_states(
+    folder: Path, land: np.ndarray, countries: list[dict]
+) -> tuple[np.ndarray, list[dict], list[str]]:
+    """The shapes of large countries' states, those states as territories, and their districts."""
+    path = folder / "cultural" / "ne_10m_admin_1_states_provinces_lakes.shp"
+    by_code = {key: country for country in countries for key in country["keys"]}
+    rows: dict[str, list] = {}
+    for row in shapefile.Reader(path).iterShapeRecords():
+        if row.record["name"] and row.record["admin"] != "Antarctica":
+            rows.setdefault(name_key(row.record["admin"]), []).append(row)
+    shapes, states, districts = [], [], []
+    for key in sorted(rows.keys() & by_code.keys()):
+        country, own = by_code[key], land[by_code[key]["polygons"]]
+        latitude = np.radians(shapely.get_y(shapely.centroid(own)))
+        if shapely.area(own) @ np.cos(latitude) * geography.KM_PER_DEGREE**2 < LARGE_KM2:
+            continue
+        drawn = shapely.make_valid([shapely.geometry.shape(row.shape) for row in rows[key]])
+        for row, shape in zip(rows[key], with_margins(drawn), strict=True):
+            parts = shapely.get_parts(shape)
+            parts = parts[shapely.intersects(parts, shapely.multipolygons(own))]
+            if not len(parts):
+                continue
+            names = [row.record[field] for field in ("name", "name_en", "iso_3166_2")]
+            numbers = list(range(len(shapes), len(shapes) + len(parts)))
+            shapes.extend(parts)
+            # A few provinces share their name with a city or a district that was cut from them.
+            if same := [
+                x for x in states if (x["name"], x["country"]) == (names[0], country["name"])
+            ]:
+                same[0]["shapes"] += numbers
+                continue
+            states.append(
+                {
+                    "name": names[0],
+                    "kind": "states",
+                    "keys": list(dict.fromkeys(name_key(x) for x in names if x and "~" not in x)),
+                    "polygons": [],
+                    "shapes": numbers,
+                    "country": country["name"],
+                }
+            )
+            districts.append(row.record["region"])
+    return np.array(shapes), states, districts
+
+
+def with_margins(states: np.ndarray) -> np.ndarray:
+    """Each state of a country, grown in every direction in which no other state lies."""
+    fine = shapely.make_valid(shapely.simplify(states, STATE_STEP))
+    grown = shapely.buffer(shapely.simplify(fine, MARGIN / 3), MARGIN, quad_segs=1)
+    tree, world = shapely.STRtree(fine), shapely.box(-180, -90, 180, 90)
+    for i, shape in enumerate(grown):
+        others = fine[np.setdiff1d(tree.query(shape), i)]
+        nearby = shapely.union_all(shapely.intersection(others, shape.envelope))
+        parts = shapely.get_parts(shape.difference(nearby).intersection(world))
+        parts = parts[shapely.intersects(parts, fine[i]) & (shapely.area(parts) > TOLERANCE**2)]
+        tolerance = min(TOLERANCE, np.sqrt(fine[i].area) / 50)
+        grown[i] = shapely.multipolygons(shapely.simplify(parts, tolerance)) or fine[i]
+    return shapely.set_precision(shapely.make_valid(grown), STATE_STEP)
+
+
+def joined_continents(
+    countries: list[dict], continents: dict[str, str], states: list[dict], districts: list[str]
+) -> list[dict]:
+    """Each continent as a territory of whole countries, and of Russia's states."""
+    russia: dict[str, list[int]] = {"Asia": [], "Europe": []}
+    for state, district in zip(states, districts, strict=True):
+        if state["country"] == "Russia":
+            russia["Asia" if district in ASIAN_RUSSIA else "Europe"] += state["shapes"]
+    others = [country for country in countries if country["name"] != "Russia"]
+    return [
+        {
+            "name": name,
+            "kind": "continents",
+            "keys": [] if name == "Antarctica" else [name_key(name)],
+            "polygons": [
+                i for one in others if continents.get(one["name"]) == name for i in one["polygons"]
+            ],
+            "shapes": russia.get(name, []),
+            "country": "Russia" if name in russia else "",
+        }
+        for name in CONTINENTS
     ]
 
 
@@ -133,6 +235,16 @@ def packed(vertices: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(steps.T, np.int32)
 
 
+def packed_polygons(name: str, polygons: np.ndarray) -> dict[str, np.ndarray]:
+    """The inverse of `outlines.stored_polygons`."""
+    _, vertices, (rings, owners) = shapely.to_ragged_array(polygons)
+    return {
+        f"{name}_vertices": packed(vertices),
+        f"{name}_rings": rings,
+        f"{name}_polygons": owners,
+    }
+
+
 def map_lines(name: str, path: Path) -> dict[str, np.ndarray]:
     """Lines to draw on maps, to a hundredth of a degree."""
     shapes = [shapely.geometry.shape(shape) for shape in shapefile.Reader(path).shapes()]
@@ -149,17 +261,17 @@ def main() -> None:
     parser.add_argument("etopo5", type=Path)
     arguments = parser.parse_args()
     folder = arguments.natural_earth
-    polygons, countries = read_countries(folder)
-    _, vertices, (ring_offsets, polygon_offsets) = shapely.to_ragged_array(polygons)
+    polygons, countries, continents = read_countries(folder)
+    shapes, states, districts = read_states(folder, polygons, countries)
+    territories = countries + joined_continents(countries, continents, states, districts) + states
     fraction = land_fraction(polygons)
     np.savez_compressed(
         TABLE,
         land_fraction=fraction,
         **land_heights(arguments.etopo5, fraction),
-        land_vertices=packed(vertices),
-        ring_offsets=ring_offsets,
-        polygon_offsets=polygon_offsets,
-        countries=np.frombuffer(json.dumps(countries).encode(), np.uint8),
+        **packed_polygons("land", polygons),
+        **packed_polygons("state", shapes),
+        territories=np.frombuffer(json.dumps(territories).encode(), np.uint8),
         **map_lines("coast", folder / "physical" / "ne_50m_coastline.shp"),
         **map_lines("border", folder / "cultural" / "ne_50m_admin_0_boundary_lines_land.shp"),
     )

@@ -34,10 +34,42 @@ def test_countries_have_their_areas(name, km2):
         *[("de", "Germany"), ("DEU", "Germany"), (" deutschland", "Germany")],
         *[("UK", "United Kingdom"), ("U.S.A.", "United States of America"), ("NA", "Namibia")],
         *[("Cote d'Ivoire", "Ivory Coast"), ("the Netherlands", "Netherlands"), ("NO", "Norway")],
+        *[("Georgia", "Georgia"), ("Georgia, USA", "Georgia, United States of America")],
+        *[("us-ak", "Alaska, United States of America"), ("Bavaria", "Bayern, Germany")],
+        *[("north america", "North America"), ("TK", "Tokelau")],
     ],
 )
 def test_countries_answer_to_their_usual_names(typed, name):
     assert country(typed).name == name
+
+
+@pytest.mark.parametrize(
+    ("name", "km2"),
+    [("Texas", 695e3), ("AU-TAS", 68e3), ("Africa", 30.1e6), ("Europe", 10e6), ("Asia", 44.6e6)],
+)
+def test_states_and_continents_have_their_areas(name, km2):
+    assert make_region(name).area_km2 == pytest.approx(km2, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "south", "north"),
+    [("New Zealand", -53, -29), ("France", 41, 52), ("Netherlands", 50, 54), ("Norway", 57, 72)],
+)
+def test_a_country_leaves_out_territories_that_have_their_own_codes(name, south, north):
+    assert south < country(name).latitude.min() < country(name).latitude.max() < north
+
+
+def test_a_name_that_several_states_share_is_refused_with_advice_that_works():
+    with pytest.raises(StationwiseError, match="region='Punjab, India' or region='Punjab, Pak"):
+        make_region("Punjab")
+    assert make_region("Punjab, India").area_km2 == pytest.approx(50_400, rel=0.03)
+
+
+def test_a_station_just_offshore_belongs_to_the_nearest_land():
+    places = {"Nice": (43.7, 7.25), "off Nice": (43.6, 7.25), "off Sanremo": (43.75, 7.78)}
+    places |= {"Geneva": (46.2, 6.15), "open sea": (42.5, 6), "Brest, by 360": (48.45, 355.6)}
+    found = country("France").holds(*np.transpose(list(places.values())))
+    assert found.tolist() == [True, True, False, False, False, True]
 
 
 def test_a_misspelt_country_gets_near_matches():
@@ -48,7 +80,7 @@ def test_a_misspelt_country_gets_near_matches():
 @pytest.mark.parametrize(
     ("typed", "advice", "followed"),
     [
-        ("Germny", "region= takes land, a country's name or ISO code", "DEU"),
+        ("Germny", "region= takes land, a name or ISO code", "DEU"),
         ("5,47,15", "such as -10,35,30,60", "-10,35,30,60"),
         ("5,55,15,47", "such as 5,47,15,55", "5,47,15,55"),
         ("-35,135,-30,140", "west,south,east,north", "135,-35,140,-30"),

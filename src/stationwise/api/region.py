@@ -24,7 +24,7 @@ def region_file(region: Any) -> Path | None:
 
 
 def make_region(region: Any) -> Region:
-    """`land`, a country, W,S,E,N as text or numbers, or GeoJSON as a file, mapping or shape."""
+    """`land`, a name, W,S,E,N as text or numbers, or GeoJSON as a file, mapping or shape."""
     if isinstance(region, Region):
         return region
     if path := region_file(region):
@@ -35,7 +35,7 @@ def make_region(region: Any) -> Region:
         return _box(region, region)
     if region.strip().casefold() in _ALL_LAND:
         return all_land()
-    if re.search(r"\d", region):
+    if re.search(r"\d", region) and not re.match(r"\s*[A-Za-z]{2}-", region):
         return _box(
             re.split(r"[,;\s]+", region.strip("()[] ").replace("\N{MINUS SIGN}", "-")), region
         )
@@ -48,7 +48,7 @@ def _box(edges: Any, given: object) -> Region:
     except (TypeError, ValueError):
         raise StationwiseError(
             f"`--region {given!r}` is not a box of four numbers, W,S,E,N, such as -10,35,30,60. "
-            "It may also be land, a country, or a .geojson file."
+            "It may also be land, a country, a state, a continent or a .geojson file."
         ) from None
     return box(west, south, east, north)
 

@@ -1,8 +1,5 @@
-"""Polygons in longitude and latitude: countries, users' shapes, and the land cells they cover."""
+"""Polygons in longitude and latitude: the land, users' shapes, and the cells they cover."""
 
-import json
-import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -11,9 +8,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from stationwise.geo.geography import Cells, cell_area_km2, stored, stored_vertices
-from stationwise.model.arrays import Floats, Mask
-from stationwise.model.checks import near_matches
+from stationwise.geo.geography import VERTEX_STEP, Cells, cell_area_km2, stored, stored_vertices
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 
 Polygons = NDArray[np.object_]
@@ -22,38 +18,47 @@ _LONGEST_CLOSING_EDGE = 45.0
 """Degrees of longitude. An edge this short across the date line is surely meant to cross it."""
 _WHOLE_WORLD_STEP = 512.0
 """The smallest power of two, in degrees, for which one cell holds the globe."""
+_OFFSHORE = 0.25
+"""Degrees. Simplified coasts, lighthouses and rounded positions put stations this far at sea."""
 
 
 @cache
+def stored_polygons(name: str) -> Polygons:
+    """One set of polygons of the bundled table."""
+    offsets = stored(f"{name}_rings"), stored(f"{name}_polygons")
+    vertices = stored_vertices(f"{name}_vertices")
+    return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, vertices, offsets))
+
+
 def land_polygons() -> Polygons:
     """All land, as the separate pieces of every country."""
-    offsets = stored("ring_offsets"), stored("polygon_offsets")
-    polygons = shapely.from_ragged_array(
-        shapely.GeometryType.POLYGON, stored_vertices("land_vertices"), offsets
-    )
-    return np.asarray(polygons)
+    return stored_polygons("land")
 
 
-def name_key(name: str) -> str:
-    """A name without case, accents, punctuation or a leading article."""
-    words = re.sub(r"^the\s+", "", name.strip().casefold().replace("&", "and"))
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", words)))
+def inside(outline: Polygons, latitude: Floats, longitude: Floats) -> Mask:
+    """Whether positions lie in an outline. One just offshore belongs to the nearest land."""
+    points = np.asarray(shapely.points((longitude + 180) % 360 - 180, latitude))
+    found = np.zeros(len(points), np.bool_)
+    found[_pairs(outline, points)[1]] = True
+    boxes = shapely.box(*(shapely.bounds(outline) + _OFFSHORE * np.array([-1, -1, 1, 1])).T)
+    near = np.setdiff1d(shapely.STRtree(points).query(boxes)[1], np.flatnonzero(found))
+    at_sea = np.delete(near, _pairs(land_polygons(), points[near])[1])
+    to_outline, to_land = (_offshore(x, points[at_sea]) for x in (outline, land_polygons()))
+    found[at_sea] = np.isfinite(to_outline) & (to_outline <= to_land + VERTEX_STEP)
+    return found
 
 
-def find_country(name: str) -> tuple[str, Polygons]:
-    """A country's usual name and its polygons, from any of its names or its ISO code."""
-    countries = json.loads(stored("countries").tobytes())
-    by_key = {key: country for country in countries for key in country["keys"]}
-    if country := by_key.get(name_key(name)):
-        return country["name"], land_polygons()[country["polygons"]]
-    keys = near_matches(name_key(name), by_key, 3, 0.7)
-    keys += [key for key in by_key if len(name) > 3 and name_key(name) in key]
-    near = list(dict.fromkeys(by_key[key]["name"] for key in keys))[:4]
-    raise StationwiseError(
-        f"No country is called {name!r}. "
-        + (f"Did you mean {' or '.join(near)}? " if near else "")
-        + "`--region` takes land, a country's name or ISO code, W,S,E,N, or a GeoJSON file."
-    )
+def _pairs(polygons: Polygons, points: Polygons) -> Integers:
+    """(2, pairs): each polygon, with each of the points that it holds."""
+    return np.asarray(shapely.STRtree(points).query(polygons, "intersects"))
+
+
+def _offshore(polygons: Polygons, points: Polygons) -> Floats:
+    """Degrees from each point to the nearest polygon, or infinity beyond `_OFFSHORE`."""
+    distance = np.full(len(points), np.inf)
+    (near, _), found = shapely.STRtree(polygons).query_nearest(points, _OFFSHORE, True)
+    distance[near] = found
+    return distance
 
 
 def geojson_polygons(geojson: Mapping[str, Any]) -> Polygons:
@@ -78,11 +83,12 @@ def geojson_polygons(geojson: Mapping[str, Any]) -> Polygons:
     return np.array([_enclosed(polygon) for polygon in polygons])
 
 
-def land_within(polygons: Polygons) -> Polygons:
-    """The land inside `polygons`, whose longitudes may run beyond the date line."""
+def land_within(polygons: Polygons, land: Polygons | None = None) -> Polygons:
+    """The `land`, by default all, inside polygons whose longitudes may pass the date line."""
     shape = shapely.union_all(on_the_map(polygons))
     shapely.prepare(shape)
-    land = land_polygons()[shapely.intersects(shape, land_polygons())]
+    land = land_polygons() if land is None else land
+    land = land[shapely.intersects(shape, land)]
     cut = ~shapely.contains(shape, land)
     land[cut] = shapely.intersection(land[cut], shape)
     return _with_area(land)

@@ -47,6 +47,8 @@ class Region(Cells):
     name: str
     known_levels: Floats | None = None
     """`levels`, where they are known better than from the land table."""
+    outline: NDArray[np.object_] | None = None
+    """Its polygons. All land, and the land around a network's stations, have none."""
 
     def __repr__(self) -> str:
         return f"<Region {self.name}: {self.area_km2:,.0f} km2>"
@@ -87,6 +89,14 @@ class Region(Cells):
         half_diagonal = self.step * KM_PER_DEGREE / np.sqrt(2)
         return np.asarray(np.maximum(nearest_km(points, self.points) - half_diagonal, 0))
 
+    def holds(self, latitude: ArrayLike, longitude: ArrayLike) -> Mask:
+        """Whether stations stand in the region. One without an outline holds them all."""
+        if self.outline is None:
+            return np.ones(np.shape(latitude), np.bool_)
+        from stationwise.geo.outlines import inside
+
+        return inside(self.outline, np.asarray(latitude, float), np.asarray(longitude, float))
+
     def with_spot_heights(self, points: Floats, heights: Floats) -> Self:
         """Refine the heights with those known at some unit vectors, in metres or NaN.
 
@@ -124,18 +134,25 @@ def all_land() -> Region:
 
 
 def country(name: str) -> Region:
-    """A country, by one of its usual names or its ISO code."""
-    from stationwise.geo.outlines import find_country, finer_cells
+    """A country, a state or a continent, by one of its usual names or its ISO code."""
+    from stationwise.geo.gazetteer import find_territory
 
-    usual_name, polygons = find_country(name)
-    return _fine_enough(usual_name, finer_cells(polygons))
+    territory = find_territory(name)
+    return outlined(territory.full_name, territory.outline())
+
+
+def outlined(name: str, outline: NDArray[np.object_], enough: int = ENOUGH_CELLS) -> Region:
+    """The region within polygons of land, cut into at least `enough` cells if it is not tiny."""
+    from stationwise.geo.outlines import finer_cells
+
+    return replace(_fine_enough(name, finer_cells(outline), enough), outline=outline)
 
 
 def box(west: float, south: float, east: float, north: float) -> Region:
     """The land in a box. It crosses the date line if `west` is greater than `east`."""
     import shapely
 
-    from stationwise.geo.outlines import finer_cells, land_within
+    from stationwise.geo.outlines import land_within
 
     edges = f"{west:g},{south:g},{east:g},{north:g}"
     width = east - west if east > west else (east - west) % 360
@@ -147,7 +164,7 @@ def box(west: float, south: float, east: float, north: float) -> Region:
     land = land_within(np.array([shapely.box(west, south, west + width, north)]))
     if not len(land):
         raise StationwiseError(f"`--region {edges}` holds no land. Its order is W,S,E,N.")
-    return _fine_enough(f"the land in {edges} (W,S,E,N)", finer_cells(land))
+    return outlined(f"the land in {edges} (W,S,E,N)", land)
 
 
 def from_geojson(geojson: Mapping[str, Any], name: str = "the given outline") -> Region:
@@ -156,9 +173,9 @@ def from_geojson(geojson: Mapping[str, Any], name: str = "the given outline") ->
 
     polygons = outlines.geojson_polygons(geojson)
     if len(land := outlines.land_within(polygons)):
-        return _fine_enough(f"the land in {name}", outlines.finer_cells(land))
+        return outlined(f"the land in {name}", land)
     if len(islets := outlines.on_the_map(polygons)):
-        region = _fine_enough(name, outlines.finer_cells(islets))
+        region = outlined(name, islets)
         if region.area_km2 < ISLET_KM2:
             return region
     raise StationwiseError(
@@ -211,10 +228,10 @@ def _surroundings(stations: Floats) -> Region:
     return _fine_enough(f"the sea within {reach} km of the stations", trimmed(everywhere))
 
 
-def _fine_enough(name: str, grids: Iterator[Cells]) -> Region:
+def _fine_enough(name: str, grids: Iterator[Cells], enough: int = ENOUGH_CELLS) -> Region:
     cells = next(
         cells
         for cells in grids
-        if cells.step <= (COARSEST_STEP if len(cells.area) >= ENOUGH_CELLS else FINEST_STEP)
+        if cells.step <= (COARSEST_STEP if len(cells.area) >= enough else FINEST_STEP)
     )
     return Region(**vars(cells), name=name)
