@@ -11,6 +11,7 @@ from stationwise.api._elements import with_companions
 from stationwise.api.region import make_region, region_file
 from stationwise.averaging.average import average_network
 from stationwise.averaging.settings import Settings
+from stationwise.homogenising.result import Homogenised
 from stationwise.io.breaks import keyed_by_id, read_breaks
 from stationwise.io.memory import Labelled, is_labelled
 from stationwise.io.network import Stations, read_network
@@ -27,7 +28,7 @@ from stationwise.results._extend import extended
 from stationwise.results.average import Average
 from stationwise.results.compared import Compared, named_sources, read_compared
 from stationwise.store.average import average_details, write_average
-from stationwise.store.homogenised import read_homogenised_network
+from stationwise.store.homogenised import homogenised_network, read_homogenised_network
 from stationwise.store.monthly import MEANS, STATIONS, read_monthly
 from stationwise.store.output import output_folder
 from stationwise.store.record import written_by
@@ -42,7 +43,7 @@ class Shape(Protocol):
 
 @public
 def average(
-    data: Network | Labelled | Inputs,
+    data: Network | Homogenised | Labelled | Inputs,
     *,
     region: str | PathLike[str] | Sequence[float] | Mapping[str, object] | Shape | None = None,
     method: Literal["robust", "paper"] = "robust",
@@ -68,13 +69,13 @@ def average(
 
     Parameters
     ----------
-    data : Network, pandas.DataFrame, xarray.Dataset, xarray.DataArray, path or sequence of paths
-        Monthly means: anything that `read_network` takes, or the output folder of ``monthly``
-        or of ``homogenise``.
+    data : Network, Homogenised, pandas.DataFrame, xarray object, path or sequence of paths
+        Monthly means: anything that `read_network` takes, or the output folder of ``monthly``.
+        Also the result or the folder of ``homogenise``, whether its data are monthly or daily.
     region : str, path, sequence of float, mapping or shape, optional
-        "land", a country's name or ISO code, (west, south, east, north), or GeoJSON as a file, a
-        mapping or a shape. By default all land if the network spans the globe, and otherwise the
-        land around its stations.
+        "land", the name or ISO code of a continent, a country or a large country's state,
+        (west, south, east, north), or GeoJSON as a file, a mapping or a shape. By default all
+        land if the network spans the globe, and otherwise the land around its stations.
     method : {"robust", "paper"}
         Our method, or the paper's appendix to the letter.
     baseline : (int, int) or str, optional
@@ -116,8 +117,8 @@ def average(
     -------
     Average
         The ``monthly`` and ``annual`` series in degrees Celsius, the ``stations`` with their
-        weights, the ``breaks``, the ``adjusted`` records and the gridded ``field``. Its ``mean``,
-        ``trend`` and ``difference`` come with uncertainties.
+        weights, the ``breaks``, the ``adjusted`` records and the gridded ``field``. Its ``rank``,
+        ``warming``, ``mean``, ``trend`` and ``difference`` come with uncertainties.
 
     References
     ----------
@@ -157,7 +158,9 @@ def average(
             "`--compare` draws on report.html, which this run does not write. Give `--out DIR` "
             "without `--no-report`, or use the result's .plot(compare=...)."
         )
-    paths = [] if isinstance(data, Network) or is_labelled(data) else input_paths(data)
+    paths = (
+        [] if isinstance(data, Network | Homogenised) or is_labelled(data) else input_paths(data)
+    )
     others = (stations, breaks, region_file(region), *named_sources(compare).values())
     inputs = paths + [Path(one).expanduser() for one in others if isinstance(one, str | PathLike)]
     reading = ReadOptions.of(**options)
@@ -183,7 +186,7 @@ def average(
 
 
 def _network(
-    data: Network | Labelled | Inputs,
+    data: Network | Homogenised | Labelled | Inputs,
     stations: Stations,
     element: str | None,
     options: TableOptions,
@@ -198,6 +201,13 @@ def _network(
                 "Give element, stations and table options to read_network."
             )
         return data
+    if isinstance(data, Homogenised):
+        if to_be_read:
+            raise StationwiseError(
+                "This result of homogenise has its own positions and units. Give it without "
+                "`--stations` or table options."
+            )
+        return homogenised_network(data, element or "TAVG")
     for path in (paths := data if isinstance(data, list) else []):
         if (command := written_by(path)) == "monthly":
             if len(paths) > 1 or to_be_read:

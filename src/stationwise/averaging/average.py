@@ -71,7 +71,7 @@ def average_network(
             "breaks": settings.breaks and settings.method == "robust",
         },
         monthly=monthly,
-        annual=tables.annual_table(scope, solution, monthly, errors),
+        unadjusted=tables.unadjusted_years(scope, solution.unadjusted),
         stations=tables.station_table(scope, solution, climate, breaks),
         breaks=breaks,
         adjusted=tables.adjusted_table(scope.network, panel, solution, settings.jobs),

@@ -53,6 +53,10 @@ class Field:
         row, column = np.divmod(self.cells, len(self.longitude))
         return self.latitude[row], self.longitude[column]
 
+    def mean_anomaly(self, months: Integers) -> Floats:
+        """Degrees in each stored cell, over some months that were solved."""
+        return np.asarray(self.anomaly[months - self.first_month].mean(axis=0) * ANOMALY_STEP)
+
     def encoded(self) -> "xr.Dataset":
         """The field as a NetCDF file holds it by the CF conventions: packed, with time in days."""
         maps, edges = ("latitude", "longitude"), np.array([-0.5, 0.5]) * self.step

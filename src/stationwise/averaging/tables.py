@@ -10,11 +10,10 @@ from stationwise.averaging.fit import Fit, Surface
 from stationwise.averaging.iteration import Solution
 from stationwise.averaging.panel import Panel
 from stationwise.averaging.selection.scope import Scope
-from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, half_widths
+from stationwise.averaging.uncertainty.ensemble import NO_WIDTHS, ErrorEnsemble, half_widths
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
 from stationwise.model.network import Network
 
-NO_WIDTHS = dict.fromkeys(("uncertainty", "statistical", "spatial"), np.nan)
 STATIONS_AT_ONCE = 2000
 """One thread's share of the work at a time. It does not affect the result."""
 
@@ -43,31 +42,9 @@ def monthly_table(
     )
 
 
-def annual_table(
-    scope: Scope, solution: Solution, monthly: pd.DataFrame, errors: ErrorEnsemble | None
-) -> pd.DataFrame:
-    """The means of the complete years."""
-    complete = (monthly.groupby("year")["month"].transform("size") == 12).to_numpy()
-    unadjusted = _anomaly(scope, solution.unadjusted).T[scope.panel.reporting.T > 0]
-    years = monthly.assign(unadjusted=unadjusted)[complete].groupby("year", as_index=False)
-    means = years[["anomaly", "temperature", "unadjusted"]].mean()
-
-    def annual(members: Singles) -> Singles:
-        return np.asarray(members[:, complete].reshape(len(members), -1, 12).mean(axis=2))
-
-    widths = (
-        half_widths(annual(errors.statistical), annual(errors.spatial)) if errors else NO_WIDTHS
-    )
-    columns = [
-        "year",
-        "anomaly",
-        "uncertainty",
-        "temperature",
-        "statistical",
-        "spatial",
-        "unadjusted",
-    ]
-    return means.assign(**widths)[columns]
+def unadjusted_years(scope: Scope, mean: Floats) -> Floats:
+    """The anomaly of each complete year, from the (12, years) means of a fit without breaks."""
+    return np.asarray(_anomaly(scope, mean).mean(axis=0)[scope.panel.reporting.all(axis=0)])
 
 
 def _anomaly(scope: Scope, mean: Floats) -> Floats:
@@ -87,6 +64,7 @@ def station_table(
         breaks=breaks["station"].value_counts().reindex(table["station"], fill_value=0).to_numpy(),
         name=table.get("name", ""),
         duplicated=np.bincount(panel.row_station[scope.duplicates.row], minlength=len(panel)),
+        inside=scope.region.holds(table["latitude"], table["longitude"]),
     )
     return found.sort_index().reset_index(drop=True)
 

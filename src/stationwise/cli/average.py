@@ -18,6 +18,9 @@ from stationwise.model.options import TableOptions
 if TYPE_CHECKING:
     from stationwise.averaging.result import Average
 
+_PLAIN = str.maketrans({"\N{EN DASH}": "-", "\N{MINUS SIGN}": "-", "\xa0": " ", "°": ""})
+"""A terminal gets none of a page's typography."""
+
 
 def average(
     inputs: Inputs,
@@ -31,8 +34,8 @@ def average(
     region: Annotated[
         str | None,
         option(
-            "land, a country, W,S,E,N, or a GeoJSON file. Default: all land if the network spans "
-            "the globe, otherwise the land around its stations."
+            "land, a continent, country or state, W,S,E,N, or a GeoJSON file. Default: all land if "
+            "the network spans the globe, otherwise the land around its stations."
         ),
     ] = None,
     baseline: Annotated[
@@ -99,18 +102,11 @@ def average(
 
 
 def _summary(result: "Average") -> list[str]:
-    from stationwise.report.warming import trend_period
-    from stationwise.report.words import counted
+    from stationwise.report import warming, words
 
     first, last = result.monthly["year"].iloc[[0, -1]]
-    tables = {"station": result.stations, "value": result.adjusted, "break": result.breaks}
-    counts = ", ".join(counted(len(table), noun) for noun, table in tables.items())
-    lines = [f"{result.element} of {result.region}, {first}-{last}: {counts}."]
-    years = result.annual["year"].tolist()
-    if years:
-        since, until = result.baseline
-        anomaly = result.mean(years[-1], years[-1])
-        lines.append(f"Anomaly of {years[-1]}: {anomaly} C, relative to {since}-{until}.")
-    if period := trend_period(result):
-        lines.append(f"Trend {period[0]}-{period[1]}: {result.trend(*period)} C per decade.")
-    return lines
+    counts = [warming.station_count(result), words.counted(len(result.adjusted), "value")]
+    counts += [words.counted(len(result.breaks), "break")]
+    lines = warming.sentences(result)
+    lines += [f"{result.element} of {result.region}, {first}-{last}: {', '.join(counts)}."]
+    return [line.translate(_PLAIN) for line in lines]

@@ -1,9 +1,12 @@
 """What an average shows, in words."""
 
 from stationwise.averaging.result import Average
+from stationwise.averaging.series import RECENT_YEARS
+from stationwise.averaging.uncertainty.ensemble import Estimate
+from stationwise.model.errors import StationwiseError
 from stationwise.report import words
 
-_TREND_YEARS, _FEWEST_TREND_YEARS, _RECENT_YEARS = 50, 10, 10
+_TREND_YEARS, _FEWEST_TREND_YEARS = 50, 10
 _ELEMENTS = {
     "TAVG": "Mean temperature",
     "TMAX": "Mean daily maximum temperature",
@@ -32,23 +35,77 @@ def trend_period(average: Average) -> tuple[int, int] | None:
     return (recent[0], recent[-1]) if len(recent) >= _FEWEST_TREND_YEARS else None
 
 
-def finding(average: Average) -> str:
-    """The latest years against the baseline, and the recent trend."""
-    years, period = average.annual["year"], trend_period(average)
-    if years.empty:
+def station_count(average: Average) -> str:
+    """Such as "45 stations inside and 2,079 around", or "12 stations" if all are inside."""
+    inside, total = average.stations["inside"], len(average.stations)
+    if inside.isna().any() or (own := int(inside.sum())) == total:
+        return words.counted(total, "station")
+    return f"{words.counted(own, 'station')} inside and {total - own:,} around"
+
+
+def latest_year(average: Average) -> str:
+    """The last complete year's value and rank."""
+    if average.annual.empty:
         months = words.counted(len(average.monthly), "month")
-        told = f"The series has {months} and no complete year, so no annual mean."
-    else:
-        recent = years[years > years.max() - (_RECENT_YEARS if period else 1)]
-        first, last = recent.min(), recent.max()
-        mean = average.mean(first, last)
-        sides = ("wider", "narrower") if average.element == "DTR" else ("warmer", "colder")
-        told = (
-            f"{words.span(first, last)} was {words.measured(abs(mean.value), mean.uncertainty)} °C "
-            f"{sides[mean.value < 0]} than {words.span(*average.baseline)}."
-        )
-    if period:
-        trend = average.trend(*period)
-        slope = words.measured(trend.value, trend.uncertainty, "+")
-        told += f" The trend over {words.span(*period)} is {slope} °C per decade."
-    return told
+        return f"The series has {months} and no complete year, so no annual mean."
+    return _ranked(average, int(average.annual["year"].iloc[-1]))
+
+
+def year_so_far(average: Average) -> str:
+    """The same of an unfinished last year, or nothing if there is none."""
+    last = int(average.monthly["year"].iloc[-1])
+    unfinished = len(average.annual) and average.annual["year"].iloc[-1] < last
+    return _ranked(average, last) if unfinished else ""
+
+
+def since_preindustrial(average: Average) -> str:
+    """The last ten years against 1850-1900, or nothing if the series has too little of either."""
+    try:
+        warming = average.warming()
+    except StationwiseError:
+        return ""
+    return f"{words.span(*warming.period)} was {_against(average, warming, warming.reference)}."
+
+
+def recent_years(average: Average) -> str:
+    """The last ten years against 1850-1900, or against the baseline if the series starts later."""
+    if (told := since_preindustrial(average)) or len(average.annual) < RECENT_YEARS:
+        return told
+    last = int(average.annual["year"].iloc[-1])
+    period = last - RECENT_YEARS + 1, last
+    return (
+        f"{words.span(*period)} was {_against(average, average.mean(*period), average.baseline)}."
+    )
+
+
+def recent_trend(average: Average) -> str:
+    """The trend of `trend_period`, or nothing if there is none."""
+    if not (period := trend_period(average)):
+        return ""
+    trend = average.trend(*period)
+    slope = words.measured(trend.value, trend.uncertainty, "+")
+    return f"The trend over {words.span(*period)} is {slope} °C per decade."
+
+
+def sentences(average: Average) -> list[str]:
+    """What an analyst is asked, with last year's value and rank first."""
+    parts = latest_year, year_so_far, recent_years, recent_trend
+    return [sentence for part in parts if (sentence := part(average))]
+
+
+def finding(average: Average) -> str:
+    """Those sentences as one paragraph."""
+    return " ".join(sentences(average))
+
+
+def _ranked(average: Average, year: int) -> str:
+    rank = average.rank(year)
+    when = f"{year}" if len(rank.months) == 12 else f"{rank.season} {year}"
+    place = str(rank).replace("warmest", "widest") if average.element == "DTR" else rank
+    return f"{when} was {_against(average, rank.anomaly, average.baseline)}, the {place}."
+
+
+def _against(average: Average, change: Estimate, reference: tuple[int, int]) -> str:
+    sides = ("wider", "narrower") if average.element == "DTR" else ("warmer", "colder")
+    size = words.measured(abs(change.value), change.uncertainty)
+    return f"{size} °C {sides[change.value < 0]} than {words.span(*reference)}"

@@ -17,8 +17,11 @@ class Average(result.Average):
 
     Attributes
     ----------
-    monthly, annual : pandas.DataFrame
-        The anomaly, its uncertainty (half the 95% interval) and the absolute temperature.
+    monthly, seasons, annual : pandas.DataFrame
+        The anomaly, its uncertainty (half the 95% interval) and the absolute temperature. Years
+        and seasons also have their rank and their chance of being the warmest.
+    normals : pandas.DataFrame
+        The mean temperature of each calendar month.
     stations, breaks, adjusted : pandas.DataFrame
         Each station's weight and baseline, its breaks, and its values with the breaks removed.
     field : xarray.Dataset

@@ -12,6 +12,8 @@ from stationwise._runtime import NETCDF_LOCK, thread_map
 from stationwise.averaging.field import Field
 from stationwise.averaging.result import Average
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
+from stationwise.geo.region import ALL_LAND, country
+from stationwise.model.arrays import Mask
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 from stationwise.store.record import read_record
@@ -20,6 +22,7 @@ from stationwise.store.tables import write_csv
 Stored = TypeVar("Stored")
 
 CSV_TABLES = ("monthly", "annual", "stations", "breaks", "history")
+DERIVED_TABLES = ("seasons", "normals")
 STATE = "state"
 """The folder of what only `load_average` reads: exact copies of the tables, and the errors."""
 STATE_TABLES = (*CSV_TABLES, "correlation")
@@ -56,8 +59,13 @@ def load_average(folder: Path) -> Average:
         )
     settings, details = record["settings"], {name: record[name] for name in DETAILS}
     details.update(baseline=tuple(record["baseline"]), notes=tuple(record["notes"]))
+    tables = {name: read(f"{STATE}/{name}.parquet", pd.read_parquet) for name in STATE_TABLES}
+    annual, stations = tables.pop("annual"), tables["stations"]
+    if "inside" not in stations:
+        stations["inside"] = _inside(details["region"], stations)
     return Average(
-        **{name: read(f"{STATE}/{name}.parquet", pd.read_parquet) for name in STATE_TABLES},
+        **tables,
+        unadjusted=annual.reindex(columns=["unadjusted"]).to_numpy()[:, 0],
         **details,
         settings=settings,
         adjusted=read("adjusted.parquet", pd.read_parquet),
@@ -67,9 +75,19 @@ def load_average(folder: Path) -> Average:
     )
 
 
+def _inside(region: str, stations: pd.DataFrame) -> Mask | pd.Series:
+    """For a folder without this column. It is unknown where the region was the user's own."""
+    from stationwise.geo.gazetteer import called
+
+    if called(region):
+        return country(region).holds(stations["latitude"], stations["longitude"])
+    holds_all = region == ALL_LAND or region.endswith("of the stations")
+    return pd.Series(True if holds_all else None, stations.index, "boolean")
+
+
 def _write_tables(average: Average, folder: Path) -> None:
     (folder / STATE).mkdir()
-    for name in CSV_TABLES:
+    for name in (*CSV_TABLES, *DERIVED_TABLES):
         write_csv(getattr(average, name), folder / f"{name}.csv", float_format="%.7g")
     for name in STATE_TABLES:
         getattr(average, name).to_parquet(folder / STATE / f"{name}.parquet", index=False)

@@ -1,15 +1,19 @@
 """Uncertainty as an ensemble of error series, from which any linear summary gets its interval."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stationwise.model.arrays import Floats, Singles
+from stationwise.model.arrays import Floats, Integers, Singles
 
 STANDARD_ERRORS_IN_95 = 2.0
 """Student's t at 97.5% for about as many degrees of freedom as an ensemble has."""
+DRAWS = 2000
+"""Possible series behind a chance, which is then good to about 0.01."""
+NO_WIDTHS = dict.fromkeys(("uncertainty", "statistical", "spatial"), np.array(np.nan))
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,22 @@ class Estimate:
         return f"{self.value:{spec}}{spread}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Warming(Estimate):
+    """An `Estimate` of how much warmer a period was than 1850-1900.
+
+    Attributes
+    ----------
+    period : tuple of int
+        The first and last year of the later period.
+    reference : tuple of int
+        The first and last year of 1850-1900 that the series has.
+    """
+
+    period: tuple[int, int]
+    reference: tuple[int, int]
+
+
 @dataclass(frozen=True, eq=False)
 class ErrorEnsemble:
     """Errors that the series might have: (members, rows of `Average.monthly`), in degrees.
@@ -69,6 +89,24 @@ class ErrorEnsemble:
         """Give the weighted sum of the months, which came to `value`, its interval."""
         widths = half_widths(self.statistical @ weights, self.spatial @ weights)
         return Estimate(value, **{name: float(width) for name, width in widths.items()})
+
+    def of_means(self, rows: Integers) -> Self:
+        """The errors of the mean of each line of `rows`."""
+        return type(self)(*(x[:, rows.T].mean(axis=1) for x in (self.statistical, self.spatial)))
+
+    def around(self, values: Floats) -> Singles:
+        """(`DRAWS`, rows): series that might be the true one, if `values` is the estimate.
+
+        Each adds a random mixture of the members, so errors that years share stay shared.
+        """
+        members = np.vstack([x / np.float32(len(x) ** 0.5) for x in vars(self).values()])
+        return np.asarray(_mixtures(len(members)) @ members + values.astype(np.float32))
+
+
+@cache
+def _mixtures(members: int) -> Singles:
+    half = np.random.default_rng(0).standard_normal((DRAWS // 2, members), np.float32)
+    return np.vstack([half, -half])
 
 
 def half_widths(statistical: NDArray[Any], spatial: NDArray[Any]) -> dict[str, Floats]:

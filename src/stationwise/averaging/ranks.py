@@ -1,0 +1,78 @@
+"""Where a year stands among all years, and how sure that is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stationwise.averaging.seasons import Season
+from stationwise.averaging.uncertainty.ensemble import Estimate
+from stationwise.model.arrays import Floats, Integers, Singles
+
+
+@dataclass(frozen=True)
+class Rank:
+    """A year's place among all years of a series, where 1 is the warmest.
+
+    Attributes
+    ----------
+    year : int
+        The year that is ranked. A season that crosses the new year counts to the later year.
+    months : tuple of int
+        The months that are compared.
+    rank : int
+        Its place by the best estimate of each year.
+    of : int
+        The number of years that have all those months.
+    best, worst : int
+        The 95% range of its place. Both equal `rank` if the average has no uncertainty.
+    chance_warmest : float
+        The probability that it is truly the warmest, or NaN if the average has no uncertainty.
+    anomaly : Estimate
+        Degrees Celsius from the baseline.
+    """
+
+    year: int
+    months: tuple[int, ...]
+    rank: int
+    of: int
+    best: int
+    worst: int
+    chance_warmest: float
+    anomaly: Estimate
+
+    @property
+    def season(self) -> str:
+        """The months in words, such as "DJF" or "January to May"."""
+        return Season(self.months).name
+
+    def __str__(self) -> str:
+        place = "warmest" if self.rank == 1 else f"{_ordinal(self.rank)} warmest"
+        doubts = []
+        if self.best != self.worst:
+            doubts.append(f"{_ordinal(self.best)} to {_ordinal(self.worst)}")
+        if self.chance_warmest >= 0.005:
+            chance = "over 99%" if self.chance_warmest > 0.99 else f"{self.chance_warmest:.0%}"
+            doubts.append(f"{chance} chance of first place")
+        return f"{place} of {self.of}" + (f" ({'; '.join(doubts)})" if doubts else "")
+
+
+def places_of(values: Floats) -> Integers:
+    """One more than the number of greater values, so that equal values share a place."""
+    return np.asarray(np.searchsorted(np.sort(-values), -values) + 1)
+
+
+def chances_of_first(draws: Singles) -> Floats:
+    """The share of the series (draws, years) in which each year is the warmest."""
+    return np.bincount(draws.argmax(axis=1), minlength=draws.shape[1]) / len(draws)
+
+
+def range_of_place(draws: Singles, year: int) -> tuple[int, int]:
+    """The 95% range of one year's place in the series (draws, years)."""
+    places = np.count_nonzero(draws > draws[:, [year]], axis=1) + 1
+    best, worst = np.quantile(places, [0.025, 0.975], method="nearest")
+    return int(best), int(worst)
+
+
+def _ordinal(number: int) -> str:
+    endings = {} if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
