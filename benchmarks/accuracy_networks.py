@@ -78,23 +78,15 @@ class Study:
         return average(network, region=region, field=False, jobs=self.jobs, **options)
 
 
-def disjoint_pairs(study):
-    """One row for each pair of disjoint sets of a country's stations."""
-    rows = []
-    for region, whole in study.networks():
-        recent = within_years(whole, *YEARS)
-        network = with_stations(recent, np.diff(recent.offsets) >= LEAST_MONTHS)
-        for size, draws in DRAWS.items():
-            count = min(size, len(network) // 2)
-            if count < min(size, 13):
-                continue
-            for draw in range(draws):
-                order = np.random.default_rng([size, draw]).permutation(len(network))
-                sets = (with_stations(network, order // count == half) for half in (0, 1))
-                results = [study.solve(one, region) for one in sets]
-                if found := _compared(*results):
-                    rows.append({"country": region.name, "size": size, **found})
-    return pd.DataFrame(rows)
+def disjoint_sets(whole):
+    """Yield each size, and pairs of disjoint sets of a country's stations."""
+    recent = within_years(whole, *YEARS)
+    network = with_stations(recent, np.diff(recent.offsets) >= LEAST_MONTHS)
+    for size, draws in DRAWS.items():
+        count = min(size, len(network) // 2)
+        for draw in range(draws if count >= min(size, 13) else 0):
+            order = np.random.default_rng([size, draw]).permutation(len(network))
+            yield size, [with_stations(network, order // count == half) for half in (0, 1)]
 
 
 def _compared(first, second):
@@ -123,20 +115,32 @@ def _compared(first, second):
 
 
 def disjoint(study):
-    pairs = disjoint_pairs(study)
+    pairs = []
+
+    def row(name, found):
+        part = pd.DataFrame(found)
+        differences = (f"{rms(part[column]):.3f}" for column in ("apart", "trend"))
+        return [
+            name,
+            len(part),
+            f"{part['agree'].mean():.1%}",
+            *differences,
+            f"{rms(part['z']):.2f}",
+        ]
+
+    def by_country():
+        for region, network in study.networks():
+            earlier = len(pairs)
+            for size, sets in disjoint_sets(network):
+                if found := _compared(*(study.solve(one, region) for one in sets)):
+                    pairs.append({"size": size, **found})
+            yield row(region.name, pairs[earlier:])
+
     header = ["Pairs", "Years agree", "RMS difference (C)", "Of trends (C per decade)"]
-    for key, title in (("size", "Stations in each set, at most"), ("country", "Country")):
-        rows = (
-            [
-                name,
-                len(part),
-                f"{part['agree'].mean():.1%}",
-                *(f"{rms(part[column]):.3f}" for column in ("apart", "trend")),
-                f"{rms(part['z']):.2f}",
-            ]
-            for name, part in [*pairs.groupby(key), ("All", pairs)]
-        )
-        print_table([title, *header, "Trends' difference over its stated error"], rows)
+    header.append("Trends' difference over its stated error")
+    print_table(["Country", *header], by_country())
+    sizes = [*pd.DataFrame(pairs).groupby("size"), ("All", pairs)]
+    print_table(["Stations in each set, at most", *header], (row(*size) for size in sizes))
 
 
 def steady(study):

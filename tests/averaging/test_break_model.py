@@ -10,9 +10,9 @@ from benchmarks.accuracy_homogenisation import centred_errors, networks
 from stationwise.api.average import average
 from stationwise.averaging.adjustments import find_adjustments
 from stationwise.averaging.average import average_network
-from stationwise.averaging.breaks import _kernels as kernels
+from stationwise.averaging.breaks import _filter as kernels
 from stationwise.averaging.settings import Settings
-from stationwise.averaging.solver.levels import fit_walk
+from stationwise.averaging.solver.levels import Walk
 from stationwise.geo.region import country
 from stationwise.simulate.worlds import Faults, World, invented_layout, keep_values
 from tests.averaging.small_networks import at, region, rms, run, simulated, world
@@ -42,20 +42,19 @@ def test_the_filter_sums_over_every_set_of_dates():
         covariance = 1e3 + after * variances[kinds] @ after.T + noise * np.eye(7)
         weight = chances[kinds].prod() * multivariate_normal(cov=covariance).pdf(means)
         exact, total = exact + weight * np.sign(kinds), total + weight
-    blocks = kernels.Blocks(means, *(np.full(7, x) for x in (1 / noise, noise, chance)))
-    found = kernels._filter(blocks, 0.0, 0.5, 0.0)[0, 1:]
+    columns = np.broadcast_arrays(means, 1 / noise, noise, chance)
+    blocks = kernels.Blocks(*np.array(columns, np.float32))
+    found = kernels.bank(blocks, kernels.Sizes(0.0, 0.5, 0.0))[0, 1:]
     assert found == pytest.approx(exact / total, abs=0.03)
 
 
 def test_a_walk_is_the_penalised_least_squares_fit():
     weight, freedom, values = np.random.default_rng(0).uniform(0.1, 2, (3, 9))
     moves = np.delete(np.diff(np.eye(9), axis=0) / np.sqrt(freedom[1:, None]), 3, axis=0)
-    exact, found = (
-        np.linalg.solve(np.diag(weight) + moves.T @ moves, weight * values),
-        weight * values,
+    exact = np.linalg.solve(np.diag(weight) + moves.T @ moves, weight * values)
+    assert Walk(np.array([0, 4, 9]), weight, freedom).smoothed(weight * values) == pytest.approx(
+        exact
     )
-    fit_walk(np.array([0, 4, 9]), weight, freedom, found)
-    assert found == pytest.approx(exact)
 
 
 def test_spikes_are_not_breaks():

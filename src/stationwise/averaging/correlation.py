@@ -58,7 +58,7 @@ def rough(distance_km: Floats, range_km: float | Floats) -> Floats:
 
 def smooth(distance_km: Floats, range_km: float | Floats) -> Floats:
     """The Matérn 3/2 correlation."""
-    scaled = np.sqrt(3) * distance_km / range_km
+    scaled = 3**0.5 * distance_km / range_km
     return np.asarray((1 + scaled) * np.exp(-scaled))
 
 

@@ -121,7 +121,7 @@ class Covariance:
 
 def fit_covariance(panel: Panel, jobs: int | None = None) -> Covariance:
     """Fit the variance, the correlation and the noise, each by place and season."""
-    changes, seen, own_variance, counts = _standard_changes(panel)
+    changes, seen, own_variance, counts = _standard_changes(panel, jobs)
     sites = np.flatnonzero(counts.sum(axis=1) >= min(LEAST_CHANGES, counts.sum(axis=1).max()))
     evidence = np.minimum(counts[sites], 30) + 1e-3
     log_variance = np.log(_capped(panel.points[sites], own_variance[sites]))
@@ -205,12 +205,12 @@ def _stretch(correlation: Correlation, layered: float) -> float:
     return float(np.interp(lost, 1 - correlation(BIN_EDGES_KM), BIN_EDGES_KM))
 
 
-def _standard_changes(panel: Panel) -> tuple[Singles, Singles, Floats, Floats]:
+def _standard_changes(panel: Panel, jobs: int | None) -> tuple[Singles, Singles, Floats, Floats]:
     """Changes since the year before in units of their spread, where they exist, and that spread."""
     changes, seen = np.zeros((2, *panel.values.shape), np.float32)
     variance, counts = np.zeros((2, 12, len(panel)))
-    for m, (values, present) in enumerate(zip(panel.values, panel.present, strict=True)):
-        _standardise(values, present, panel.rows, changes[m], seen[m], variance[m], counts[m])
+    months = zip(panel.values, panel.present, changes, seen, variance, counts, strict=True)
+    thread_map(lambda month: _standardise(panel.rows, *month), months, jobs)
     total, weight = SEASON @ (variance * counts), SEASON @ counts
     pooled = np.where(weight > 0, total / np.maximum(weight, 1e-9), DEFAULT_VARIANCE)
     return changes, seen, np.maximum(pooled, LEAST_VARIANCE).T, counts.T
@@ -291,9 +291,9 @@ def _fit_curve(table: pd.DataFrame) -> tuple[Correlation, float]:
 
 @vector_kernel
 def _standardise(
+    rows: Integers,
     values: Singles,
     present: Mask,
-    rows: Integers,
     changes: Singles,
     seen: Singles,
     variance: Floats,

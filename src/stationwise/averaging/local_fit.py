@@ -5,12 +5,14 @@ before: for the whole network, then for its seasons, and then ever closer to eac
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import circulant
-from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
+from stationwise._runtime import vector_kernel
 from stationwise.averaging.correlation import Correlation, chords_between_km, same_layer
 from stationwise.model.arrays import Floats, Integers, Mask
 
@@ -110,15 +112,22 @@ def fit_locally(pairs: Pairs, curve: Correlation, usual_noise: Floats, points: F
 
 
 class _Problem:
-    """Robust least squares in the pairs' Fisher's z."""
+    """Robust least squares in the pairs' Fisher's z, in single precision for speed."""
 
     def __init__(self, pairs: Pairs, curve: Correlation, usual_noise: Floats) -> None:
-        self._pairs, self._curve = pairs, curve
-        self._usual_noise = (usual_noise[pairs.first] + usual_noise[pairs.second]) / 2
+        self._curve = curve
         self._anchor = anchor = np.unique(pairs.first, return_inverse=True)[1]
-        self._by_anchor = csr_array((np.ones(len(anchor)), (anchor, np.arange(len(anchor)))))
         share = np.minimum(PAIRS_PER_STATION / np.bincount(anchor)[anchor], 1)[:, None]
-        self._evidence = share * pairs.years / (pairs.years + ENOUGH_YEARS) / PAIR_DEVIATION**2
+        self._z, self._evidence, self._distance, self._unshared, self._noise_odds = (
+            np.broadcast_to(array, pairs.years.shape).astype(np.float32, order="C")
+            for array in (
+                pairs.fisher_z,
+                share * pairs.years / (pairs.years + ENOUGH_YEARS) / PAIR_DEVIATION**2,
+                pairs.distance_km[:, None],
+                1 - same_layer(pairs.rise_km)[:, None],
+                np.exp(logit((usual_noise[pairs.first] + usual_noise[pairs.second]) / 2)),
+            )
+        )
 
     def solve(
         self,
@@ -133,35 +142,53 @@ class _Problem:
         `window` pools the anchors, and `season` the calendar months.
         """
         parameters = start
-
-        def pooled(terms: Floats) -> Floats:
-            sums = window @ (self._by_anchor @ terms.reshape(len(terms), -1))
-            return np.asarray(season @ sums.reshape(-1, 12, 3))
-
         for _ in range(STEPS):
-            current = parameters[self._anchor]
-            expected, slopes = self._expected(LocalFit(current))
-            misfit = self._pairs.fisher_z - expected
+            expected, *slopes = self._expected(parameters)
+            misfit = self._z - expected
             weight = self._evidence / (1 + (misfit / (2 * PAIR_DEVIATION)) ** 2)
-            weighted = slopes * weight[..., None]
-            target = misfit + np.einsum("pmk,pmk->pm", slopes, current)
-            normal = np.stack([pooled(weighted * slopes[..., [k]]) for k in range(3)], axis=-1)
-            inverse = np.linalg.inv(normal + np.diag(deviation**-2))
-            right = pooled(weighted * target[..., None]) + prior / deviation**2
-            step = (inverse @ right[..., None])[..., 0] - parameters
+            sums = _normal_equations(self._anchor, parameters, tuple(slopes), misfit, weight)
+            sums = (window @ sums.reshape(len(sums), -1)).reshape(-1, 12, 12)
+            sums = (season @ sums).reshape(-1, 12, 3, 4)
+            inverse = np.linalg.inv(sums[..., :3] + np.diag(deviation**-2))
+            right = sums[..., 3] + prior / deviation**2
+            step = np.einsum("...jk,...k->...j", inverse, right) - parameters
             parameters = parameters + np.clip(step, -LONGEST_STEP, LONGEST_STEP)
         return parameters, np.sqrt(np.einsum("amkk->amk", inverse))
 
-    def _expected(self, fit: LocalFit) -> tuple[Floats, Floats]:
+    def _expected(self, parameters: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The model's z of each pair and month, and its three derivatives."""
-        noise, layered = fit.noise_share(self._usual_noise), fit.layered
-        distance = self._pairs.distance_km[:, None] / fit.range_factor
-        level = self._curve(distance)
-        lost = layered * (1 - same_layer(self._pairs.rise_km))[:, None]
-        expected = (1 - noise) * level * (1 - lost)
-        slopes = [
-            -expected * noise,
-            (1 - noise) * (1 - lost) * (level - self._curve(1.01 * distance)) / 0.01,
-            -(1 - noise) * level * lost * (1 - layered),
-        ]
-        return np.arctanh(expected), np.stack(slopes, axis=-1) / (1 - expected**2)[..., None]
+        fit = LocalFit(parameters)
+        noise_factor, range_factor, layered = (
+            array.astype(np.float32).take(self._anchor, axis=0)
+            for array in (np.exp(parameters[..., 0]), fit.range_factor, fit.layered)
+        )
+        weather = 1 / (1 + self._noise_odds * noise_factor)
+        distance: NDArray[Any] = self._distance / range_factor
+        level, lost = self._curve(distance), layered * self._unshared
+        expected = weather * level * (1 - lost)
+        per_z = weather / (1 - expected**2)
+        return (
+            np.arctanh(expected),
+            per_z * (1 - lost) * level * (weather - 1),
+            per_z * (1 - lost) * (level - self._curve(1.01 * distance)) / 0.01,
+            per_z * level * lost * (layered - 1),
+        )
+
+
+@vector_kernel
+def _normal_equations(
+    anchor: Integers, parameters: Floats, slopes: tuple[Floats, ...], misfit: Floats, weight: Floats
+) -> Floats:
+    """(anchors, 12, 3, 4): those of each anchor's own pairs, with the right side last."""
+    sums = np.zeros((len(parameters), 12, 3, 4))
+    for pair, a in enumerate(anchor):
+        for m in range(12):
+            x, y, z = slopes[0][pair, m], slopes[1][pair, m], slopes[2][pair, m]
+            fitted = x * parameters[a, m, 0] + y * parameters[a, m, 1] + z * parameters[a, m, 2]
+            for j, slope in enumerate((x, y, z)):
+                weighted = slope * weight[pair, m]
+                sums[a, m, j, 0] += weighted * x
+                sums[a, m, j, 1] += weighted * y
+                sums[a, m, j, 2] += weighted * z
+                sums[a, m, j, 3] += weighted * (misfit[pair, m] + fitted)
+    return sums

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stationwise._runtime import thread_map
+from stationwise._runtime import thread_map, vector_kernel
 from stationwise.averaging.fit import Fit
 from stationwise.averaging.panel import Panel
-from stationwise.model.arrays import Floats, Singles
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 OUTLIER_SIGMAS = 2.5
 """Huber's threshold: about 1% of normal residuals lie beyond it, and lose weight."""
@@ -58,19 +58,39 @@ def robust_weights(panel: Panel, fit: Fit, sigma: float, jobs: int | None = None
     """
     relative = np.empty_like(fit.loo_residual)
 
-    def weigh_values(month: int) -> tuple[Floats, Floats, int]:
-        squares = fit.loo_residual[month] ** 2 * fit.precision[month] / np.float32(sigma**2)
-        excess = np.sqrt(np.maximum(squares / np.float32(OUTLIER_SIGMAS**2), 1))
-        np.divide(panel.present[month], excess, out=relative[month])
-        total = np.add.reduceat(np.minimum(squares, CLIP_SIGMAS**2), panel.rows[:-1])
-        judged = np.add.reduceat(fit.precision[month] > 0, panel.rows[:-1], dtype=np.int32)
-        return total, judged, int(np.count_nonzero(excess > 1))
+    def weigh_values(m: int) -> Floats:
+        residuals = fit.loo_residual[m], fit.precision[m], np.float32(sigma)
+        return _weigh_values(panel.rows, panel.present[m], *residuals, relative[m])
 
-    total, judged, outliers = map(sum, zip(*thread_map(weigh_values, range(12), jobs), strict=True))
+    total, judged, outliers = np.sum(thread_map(weigh_values, range(12), jobs), axis=0)
     # Fitting each calendar month's level uses up one residual. A typical one stands in for it.
     absorbed = np.count_nonzero(panel.counts, axis=1)
     station = 1 / (
         1 + np.minimum((total + absorbed) / np.maximum(judged, absorbed), CLIP_SIGMAS**2)
     )
     relative *= np.repeat((station / TYPICAL_WEIGHT).astype(np.float32), np.diff(panel.rows))
-    return Weights(station, TYPICAL_WEIGHT, relative, int(outliers))
+    return Weights(station, TYPICAL_WEIGHT, relative, int(outliers.sum()))
+
+
+@vector_kernel
+def _weigh_values(
+    rows: Integers,
+    present: Mask,
+    residual: Singles,
+    precision: Singles,
+    sigma: np.float32,
+    out: Singles,
+) -> Floats:
+    """(3, stations): the sum of the clipped squares, their number, and the number of outliers."""
+    sums, one = np.empty((3, len(rows) - 1)), np.float32(1)
+    outlier, clip = np.float32(OUTLIER_SIGMAS**2), np.float32(CLIP_SIGMAS**2)
+    for i in range(len(rows) - 1):
+        total = judged = outliers = np.float32(0)
+        for r in range(np.uint64(rows[i]), np.uint64(rows[i + 1])):
+            square = residual[r] ** 2 * precision[r] / (sigma * sigma)
+            out[r] = np.float32(present[r]) / np.sqrt(max(square / outlier, one))
+            total += min(square, clip)
+            judged += np.float32(precision[r] > 0)
+            outliers += np.float32(square > outlier)
+        sums[0, i], sums[1, i], sums[2, i] = total, judged, outliers
+    return sums

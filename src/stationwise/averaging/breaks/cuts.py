@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.breaks._kernels import CERTAIN
+from stationwise.averaging.breaks.steps import CERTAIN
 from stationwise.averaging.panel import Panel, Segments
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.months import month_number
@@ -117,9 +117,9 @@ class PriorDates:
         self._shared = SHARED_CHANCE * highest
 
     def odds(self, usual: float) -> tuple[Integers, Floats]:
-        """The station-months whose odds are not the `usual` ones, with a sentinel, and theirs."""
+        """The station-months whose odds are not the `usual` ones, and theirs."""
         odds = joined_causes(self._fixed, usual + self._shared / (1 - self._shared))
-        return np.append(station_months(odds), np.iinfo(np.int64).max), odds.to_numpy(np.float64)
+        return station_months(odds), odds.to_numpy(np.float64)
 
 
 def joined_causes(*causes: pd.Series) -> pd.Series:

@@ -5,8 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stationwise.averaging.breaks._kernels import Evidence, log_evidence
+from stationwise._runtime import thread_map
+from stationwise.averaging.breaks._filter import Sizes, log_evidence
+from stationwise.averaging.breaks.steps import Evidence, yearly_blocks
 from stationwise.averaging.panel import Panel
+from stationwise.model.arrays import Floats
 
 SPREAD = np.array([0.4, 1.0, 1.2])
 """How far networks differ from the usual habits, as standard deviations of their logarithms."""
@@ -28,11 +31,20 @@ class Habits(NamedTuple):
     slow_share: float
     """The variance that slow variation adds in a year, as a share of a year's noise."""
 
-    def refitted(self, panel: Panel, evidence: Evidence) -> Self:
+    def refitted(self, panel: Panel, evidence: Evidence, jobs: int | None) -> Self:
         """One Newton step towards the most probable habits. Without evidence they stay usual."""
         sample = np.arange(0, len(panel), 1 + len(panel) // SAMPLED_STATIONS)
+        # Blocks that were placed to show steps would flatter slow variation, so years serve.
+        rows, blocks = yearly_blocks(evidence, sample)
+
+        def tried(habits: Floats) -> float:
+            rate, size_variance, slow_share = habits
+            chance = np.full_like(blocks.chance, rate / (1 + rate))
+            sizes = Sizes(0.0, size_variance, slow_share)
+            return log_evidence(rows, blocks._replace(chance=chance), sizes)
+
         logs = np.log(self) + STRIDE * TRIALS
-        score = log_evidence(panel.rows, sample, evidence, np.exp(logs))
+        score = np.array(thread_map(tried, np.exp(logs), jobs))
         score -= np.sum(((logs - np.log(USUAL)) / SPREAD) ** 2, axis=1) / 2
         terms = np.column_stack([np.ones(len(TRIALS)), TRIALS])
         products = (terms[:, :, None] * terms[:, None]).reshape(len(TRIALS), -1)
@@ -64,9 +76,9 @@ def lasting_share(panel: Panel, evidence: Evidence, habits: Habits) -> float:
     """
     total = evidence.precision.sum(axis=0)
     whole = np.count_nonzero(evidence.precision, axis=0) >= 9
-    annual = np.einsum("mr,mr->r", evidence.precision, evidence.departure) / np.maximum(
-        total, 1e-30
-    )
+    parts = evidence.residual, evidence.removed
+    annual = sum(np.einsum("mr,mr->r", evidence.precision, part) for part in parts)
+    annual /= np.maximum(total, 1e-30)
     rows = np.flatnonzero(
         whole[:-LONG_LAG] & whole[SHORT_LAG : SHORT_LAG - LONG_LAG] & whole[LONG_LAG:]
     )

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from stationwise._runtime import thread_map
-from stationwise.averaging.breaks._kernels import Evidence, Prior, Steps, find_steps
+from stationwise.averaging.breaks._filter import Sizes
 from stationwise.averaging.breaks.cuts import PriorDates
 from stationwise.averaging.breaks.habits import USUAL, USUAL_LASTING, lasting_share
 from stationwise.averaging.breaks.noise import ResidualNoise
+from stationwise.averaging.breaks.steps import Evidence, Prior, Steps, find_steps
 from stationwise.averaging.breaks.walk import AnnualNetwork
 from stationwise.averaging.fit import Fit
 from stationwise.averaging.panel import Segments
@@ -31,8 +32,8 @@ MANY_STATIONS, CLEAR_SIGMAS, LITTLE_SLOW_SHARE = 50, 2.5, 0.01
 many stations, if it stands out so clearly, and where there is so little slow variation."""
 TOLERANCE = 2e-3
 """Degrees, in the joint fit."""
-STATIONS_AT_ONCE = 1000
-"""One thread's share of the work at a time. It does not affect the result."""
+STATIONS_AT_ONCE = 128
+"""So many records stay in the processor's cache. It does not affect the result."""
 
 
 class BreakModel:
@@ -102,10 +103,11 @@ class BreakModel:
 
     def _judge(self, fit: Fit, noise: ResidualNoise) -> None:
         panel, steps = self._panel, self.steps
-        monthly = fit.loo_residual + steps.annual, fit.precision, panel.present
+        monthly = fit.loo_residual, steps.annual, fit.precision, panel.present
         by_station = self._solver.noise, noise.spread, noise.long_run_variance
-        evidence = Evidence(*monthly, *by_station)
-        self.habits = rate, size_variance, slow_share = self.habits.refitted(panel, evidence)
+        evidence = Evidence(panel.rows, *monthly, *by_station)
+        self.habits = self.habits.refitted(panel, evidence, self._jobs)
+        rate, size_variance, slow_share = self.habits
         if not self.passes_left:
             self.lasting = lasting_share(panel, evidence, self.habits)
         found = steps.probability.sum() + size_variance / MEAN_DEVIATION**2
@@ -115,19 +117,11 @@ class BreakModel:
             *self.dates.odds(rate / 12),
             self.dates.allowed,
             not self.passes_left,
-            float(steps.probability @ steps.size / found),
-            size_variance,
+            Sizes(float(steps.probability @ steps.size / found), size_variance, slow_share),
             size_variance * np.repeat(harmonics, 2) ** 2,
-            slow_share,
         )
-
-        def judge(span: tuple[int, int]) -> None:
-            low, high = span
-            own = Evidence(*monthly, *(array[low:high] for array in by_station))
-            find_steps(panel.rows[low : high + 1], own, prior, steps)
-
         spans = pairwise([*range(0, len(panel), STATIONS_AT_ONCE), len(panel)])
-        thread_map(judge, spans, self._jobs)
+        thread_map(lambda span: find_steps(*span, evidence, prior, steps), spans, self._jobs)
 
     def _annual_means(self, fit: Fit, segments: Segments) -> Singles:
         """Each row's mean with its steps left in, and with the field in its missing months."""

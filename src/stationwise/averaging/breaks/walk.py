@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import convolve1d
 
+from stationwise._runtime import thread_map
 from stationwise.averaging.panel import Segments
 from stationwise.averaging.solver.levels import Walk
 from stationwise.averaging.solver.mesh_solver import MeshSolver
@@ -53,6 +54,9 @@ class AnnualNetwork:
         nearby = convolve1d(freedom, np.ones(3), mode="constant")
         to_noise = YEARS_OF_A_STEP * self._per_square_degree
         weight = self.weight / (1 + self.weight * nearby * to_noise)
-        blurred = Posterior.of(self.design, weight[None].astype(np.float32))
-        lost = blurred.station_variance(0) - self._posterior.station_variance(0)
+        posteriors = Posterior.of(self.design, weight[None].astype(np.float32)), self._posterior
+        blurred, sharp = thread_map(
+            lambda one: one.station_variance(0), posteriors, self.design.jobs
+        )
+        lost = blurred - sharp
         return np.asarray(np.clip(lost / (to_noise * nearby + 1e-12), 0, 1) * freedom)

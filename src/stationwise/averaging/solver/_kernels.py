@@ -9,7 +9,7 @@ import numpy as np
 
 from stationwise._runtime import vector_kernel
 from stationwise.averaging.solver.prior import Pattern, RowSums
-from stationwise.model.arrays import Integers, Singles
+from stationwise.model.arrays import Floats, Integers, Singles
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 """Python's own numbers would turn the loops into double precision."""
@@ -123,9 +123,12 @@ def from_parents(pattern: Pattern, factor: Singles, field: Singles) -> None:
 
 
 @vector_kernel
-def invert(pattern: Pattern, semivariance: Singles, factor: Singles, out: Singles) -> None:
-    """The posterior covariance on the pattern, by Takahashi's recursion, into a zeroed `out`.
+def invert(
+    pattern: Pattern, scale: Floats, correlation: Singles, factor: Singles, out: Singles
+) -> None:
+    """The posterior covariance on the pattern, by Takahashi's recursion, into `out`.
 
+    The prior has the standard deviation `scale` at each unknown, and a `correlation` for each pair.
     A covariance off the pattern is taken at its lower bound, which follows because data cannot
     make a difference less certain. That is exact far from stations, and harmless near them.
     """
@@ -134,6 +137,7 @@ def invert(pattern: Pattern, semivariance: Singles, factor: Singles, out: Single
     years = factor.shape[1]
     bound = np.empty(years, np.float32)
     for n in range(len(row_start) - 1):
+        out[row_start[n] : row_start[n + 1]] = 0
         for pair in range(pair_start[n], pair_start[n + 1]):
             a, b, joining = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
             if joining >= 0:
@@ -144,7 +148,8 @@ def invert(pattern: Pattern, semivariance: Singles, factor: Singles, out: Single
                         out[b, t] += out[joining, t] * factor[a, t]
                 continue
             first, second = row_start[column[a] + 1] - 1, row_start[column[b] + 1] - 1
-            gap = semivariance[pair]
+            x, y = scale[column[a]], scale[column[b]]
+            gap = np.float32((x * x + y * y) / 2 - x * y * correlation[pair])
             for t in range(years):
                 bound[t] = max(HALF * (out[first, t] + out[second, t]) - gap, ZERO)
             for t in range(years):

@@ -3,9 +3,11 @@
 Solving for them inside every step is what eliminates them from the joint problem.
 """
 
+from typing import Any
+
 import numpy as np
 
-from stationwise._runtime import vector_kernel
+from stationwise._runtime import kernel, vector_kernel
 from stationwise.averaging.panel import Segments
 from stationwise.model.arrays import Floats, Integers, Singles
 
@@ -25,9 +27,9 @@ class Levels:
             self.add_up(month, ones, sums)
         self._month_weight = sums.T.copy()
         self._inverse_total = 1 / np.maximum(sums.sum(axis=0), 1e-30)
-        normal = np.zeros((len(segments.first) - 1, period, period))
-        _seasonal_equations(self._first, self._month_weight, self._inverse_total, normal)
-        self._inverse = np.asarray(np.linalg.inv(normal), np.float64)
+        self._inverse = np.zeros((len(segments.first) - 1, period, period))
+        _seasonal_equations(self._first, self._month_weight, self._inverse_total, self._inverse)
+        _invert(self._inverse)
 
     def empty_sums(self) -> Floats:
         """Room for the weighted sums of each calendar month and segment."""
@@ -57,23 +59,31 @@ class Levels:
 
 
 class Walk(Levels):
-    """Levels of annual means that move from year to year, each as freely as `freedom` says."""
+    """Levels of annual means that move from year to year, each as freely as `freedom` says.
+
+    `freedom` is the variance of the move into each row. The fit is a Kalman smoother, whose gains
+    do not depend on the values, and so are worked out once.
+    """
 
     def __init__(self, rows: Integers, weight: Singles, freedom: Floats) -> None:
-        self._years, self._by_year, self._freedom = rows, weight.astype(np.float64), freedom
+        self._by_year, self._gains = weight, _gains(rows, weight, freedom)
 
-    def empty_sums(self) -> Floats:
+    def smoothed(self, weighted: Singles) -> Singles:
+        """Turn weighted values into the levels that fit them best, in place."""
+        _smooth(self._gains, weighted)
+        return weighted
+
+    def empty_sums(self) -> Any:
         """Room for the weighted values."""
         return np.empty_like(self._by_year)
 
-    def add_up(self, month: int, values: Singles, sums: Floats) -> None:
+    def add_up(self, month: int, values: Singles, sums: Any) -> None:
         """Enter the values to be fitted into `sums`."""
         np.multiply(self._by_year, values, out=sums)
 
-    def fit(self, sums: Floats) -> tuple[Floats, Floats]:
+    def fit(self, sums: Any) -> tuple[Floats, Any]:
         """No seasonal cycle, and each row's level."""
-        fit_walk(self._years, self._by_year, self._freedom, sums)
-        return np.zeros(0), sums
+        return np.zeros(0), self.smoothed(sums)
 
     def remove(self, month: int, values: Singles, season: Floats, offset: Floats) -> None:
         """Subtract fitted levels, in place."""
@@ -81,21 +91,29 @@ class Walk(Levels):
 
 
 @vector_kernel
-def fit_walk(rows: Integers, weight: Floats, freedom: Floats, sums: Floats) -> None:
-    """Turn each station's weighted values, `sums`, into the random walk that fits them best.
-
-    `freedom` is the variance of the walk's move into each row. This is a Kalman smoother.
-    """
-    kept = np.empty(len(sums))
+def _gains(rows: Integers, weight: Singles, freedom: Floats) -> Floats:
+    """(2, rows): the share of a row's evidence that reaches the next, and its own level's gain."""
+    gains = np.empty((2, len(weight)))
     for i in range(len(rows) - 1):
-        information = total = 0.0
-        for row in range(rows[i], rows[i + 1]):
-            kept[row] = 1 / (1 + information * freedom[row])
-            information = kept[row] * information + weight[row]
-            sums[row] = total = kept[row] * total + sums[row]
-        level = sums[rows[i + 1] - 1] = total / max(information, 1e-30)
-        for row in range(rows[i + 1] - 1, rows[i], -1):
-            level = sums[row - 1] = kept[row] * (level + freedom[row] * sums[row - 1])
+        information, last = float(weight[rows[i]]), rows[i + 1] - 1
+        for row in range(rows[i], last):
+            kept = 1 / (1 + information * freedom[row + 1])
+            gains[0, row], gains[1, row] = kept, kept * freedom[row + 1]
+            information = kept * information + weight[row + 1]
+        gains[0, last], gains[1, last] = 0, 1 / max(information, 1e-30)
+    return gains
+
+
+@kernel
+def _smooth(gains: Floats, sums: Singles) -> None:
+    """Nothing is kept from a station's last row, so one sweep each way serves all stations."""
+    carried = level = 0.0
+    for row in range(len(sums)):
+        sums[row] = total = carried + sums[row]
+        carried = gains[0, row] * total
+    for row in range(len(sums) - 1, -1, -1):
+        level = gains[0, row] * level + gains[1, row] * sums[row]
+        sums[row] = level
 
 
 @vector_kernel
@@ -134,6 +152,24 @@ def _seasonal_equations(
                     normal[i, m, n] -= weight * inverse_total[segment] * month_weight[segment, n]
         for m in range(period):
             normal[i, m, m] += ridge
+
+
+@vector_kernel
+def _invert(matrices: Floats) -> None:
+    """Invert positive definite matrices in place. LAPACK is slow for such small ones."""
+    size = matrices.shape[1]
+    row = np.empty(size)
+    for a in matrices:
+        for k in range(size):
+            pivot, a[k, k] = 1 / a[k, k], 1
+            for n in range(size):
+                row[n] = a[k, n] * pivot
+            for m in range(size):
+                factor, a[m, k] = a[m, k], 0
+                for n in range(size):
+                    a[m, n] -= factor * row[n]
+            for n in range(size):
+                a[k, n] = row[n]
 
 
 @vector_kernel

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from stationwise._runtime import vector_kernel
+from stationwise._runtime import thread_map, vector_kernel
 from stationwise.averaging.correlation import HEIGHT, POINT, stretched
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.kriging import krige, nearest_sites, unexplained
@@ -22,8 +22,9 @@ STATION_SPACING_KM = 3.0
 """Stations closer than this share a node, since their weather is all but the same."""
 LAND_SPACING_KM = 220.0
 """The widest spacing wanted on empty land: 2 degrees, well within the weather's range."""
-LAND_NODES = 450
-"""Land without stations gets at least about this many nodes, however small the region."""
+LAND_NODES = ((5, 120), (25, 450))
+"""Numbers of stations, and about the least number of nodes on land, however small the region.
+Few stations show only a smooth field."""
 LAND_PRIORITY = 0.5
 """Nodes are worth more at stations, so empty land gets them twice as far apart."""
 HALF_PRIORITY_KM = 300.0
@@ -67,7 +68,7 @@ def most_nodes(region: Region) -> int:
     return int(np.interp(region.area_km2, [0, ALL_LAND_KM2], MOST_NODES))
 
 
-def build_mesh(covariance: Covariance, region: Region) -> Mesh:
+def build_mesh(covariance: Covariance, region: Region, jobs: int | None = None) -> Mesh:
     """Choose nodes among the stations and the low and the high land of the region's cells."""
     stations, between = covariance.stations, covariance.correlation.between
     land = np.column_stack([np.tile(region.points, (2, 1)), region.levels.ravel() / 1000])
@@ -75,7 +76,7 @@ def build_mesh(covariance: Covariance, region: Region) -> Mesh:
     coordinates = stretched(candidates[:, POINT], candidates[:, HEIGHT], covariance.stretch)
     outside = region.distance_km(stations[:, POINT]) / HALF_PRIORITY_KM
     priority = np.concatenate([1 / (1 + outside), np.full(len(land), LAND_PRIORITY)])
-    spacing = np.repeat([STATION_SPACING_KM, _land_spacing(region, covariance.stretch)], counts)
+    spacing = np.repeat([STATION_SPACING_KM, _land_spacing(region, covariance)], counts)
     chosen = _farthest_first(coordinates, priority, spacing, most_nodes(region))
     chosen = chosen[_cache_order(coordinates[chosen])]
     nodes = candidates[chosen, :3], candidates[chosen, HEIGHT]
@@ -93,12 +94,13 @@ def build_mesh(covariance: Covariance, region: Region) -> Mesh:
         krige(annual, _beside(annual, near, targets), near, between, ordinary=True)
         for targets, near in ((stations, near_stations), (land, near_land))
     )
-    unresolved = np.empty((len(stations), 12))
-    for month, at_nodes in enumerate(places):
-        own, around = _beside(at_nodes, near_stations, stations), at_nodes[to_stations.sites]
+
+    def unresolved(month: int) -> Floats:
+        own = _beside(places[month], near_stations, stations)
+        around = places[month][to_stations.sites]
         towards = between(around, own[:, None])[..., 0]
         share = unexplained(to_stations.weights, between(around, around), towards)
-        unresolved[:, month] = share * scale[month, near_stations[:, 0]] ** 2
+        return np.asarray(share * scale[month, near_stations[:, 0]] ** 2)
 
     by_level, cells = to_land.matrix(len(chosen)), len(region.area)
     to_points = (by_level[:cells] + by_level[cells:]) / 2
@@ -109,7 +111,7 @@ def build_mesh(covariance: Covariance, region: Region) -> Mesh:
         scale,
         to_stations.sites,
         to_stations.weights,
-        unresolved,
+        np.column_stack(thread_map(unresolved, range(12), jobs)),
         to_points,
         region.weight @ to_points,
         area_shares.astype(np.float64),
@@ -121,10 +123,10 @@ def _beside(nodes: Floats, nearest: Integers, targets: Floats) -> Floats:
     return np.column_stack([targets, nodes[nearest[:, 0], HEIGHT + 1 :]])
 
 
-def _land_spacing(region: Region, stretch: float) -> float:
+def _land_spacing(region: Region, covariance: Covariance) -> float:
     """In km. Mountains fill a volume, and need a wider spacing for the same number of nodes."""
-    depth = stretch * (region.weight @ np.ptp(region.levels, axis=0)) / 1000
-    area = region.area_km2 / LAND_NODES
+    depth = covariance.stretch * (region.weight @ np.ptp(region.levels, axis=0)) / 1000
+    area = region.area_km2 / np.interp(len(covariance.stations), *np.transpose(LAND_NODES))
     return float(min(LAND_SPACING_KM, max(np.sqrt(area), np.cbrt(area * depth))))
 
 

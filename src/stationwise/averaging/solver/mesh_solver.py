@@ -26,9 +26,9 @@ class MeshSolver:
         self, panel: Panel, covariance: Covariance, region: Region, jobs: int | None = None
     ) -> None:
         self.panel = panel
-        self.mesh = mesh = build_mesh(covariance, region)
+        self.mesh = mesh = build_mesh(covariance, region, jobs)
         self.design = Design(
-            build_prior(mesh, covariance.correlation),
+            build_prior(mesh, covariance.correlation, jobs),
             mesh.scale,
             np.append(0, mesh.area_weights).astype(np.float32),
             panel,
@@ -42,6 +42,7 @@ class MeshSolver:
         self._factorised_weight = np.zeros_like(self._noise_by_row)
         self._others_variance = np.empty_like(self._noise_by_row)
         self._node_variance = self.design.zeros()
+        self._has_others = panel.present & (panel.reporting > 1).take(panel.row_year, axis=1)
 
     def solve(
         self,
@@ -66,7 +67,7 @@ class MeshSolver:
         def finish(m: int) -> Floats:
             # Leaving a value out divides its residual by one less its leverage.
             variance = self._others_variance[m]
-            has_others = panel.present[m] & (panel.reporting[m] > 1)[panel.row_year]
+            has_others = self._has_others[m]
             loo_residual[m] *= has_others * (-1 - posterior.weight[m] * variance)
             np.divide(has_others, variance + self._noise_by_row[m], out=precision[m])
             return self._weather_variance(self.field[m], mean[m])

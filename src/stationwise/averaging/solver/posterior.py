@@ -90,9 +90,10 @@ class Posterior:
 
     def covariance(self, month: int) -> Singles:
         """(entries, years): the posterior covariance on the prior's pattern."""
-        prior, out = self.design.prior, np.zeros(self.factor.shape[1:], np.float32)
-        semivariance = prior.semivariance(self.design.scale[month], self.design.season(month))
-        kernels.invert(prior.pattern, semivariance, self.factor[month], out)
+        design, out = self.design, np.empty(self.factor.shape[1:], np.float32)
+        correlation = design.prior.pair_correlation[design.season(month)]
+        scale = np.append(0.0, design.scale[month])
+        kernels.invert(design.prior.pattern, scale, correlation, self.factor[month], out)
         return out
 
     def station_variance(self, month: int) -> Singles:

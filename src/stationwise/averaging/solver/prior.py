@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from stationwise._runtime import thread_map
 from stationwise.averaging.correlation import Correlation
 from stationwise.averaging.kriging import krige
 from stationwise.averaging.solver.mesh import Mesh
@@ -66,14 +67,8 @@ class Prior:
         entries[column == 0] = -np.bincount(self.row, entries)
         return np.asarray(entries, np.float32)
 
-    def semivariance(self, scale: Floats, season: int) -> Singles:
-        """Half the prior variance of the difference between the columns of each pair."""
-        first, second = np.append(0.0, scale)[self.pattern.column[self.pattern.pairs[:, :2].T]]
-        shared = first * second * self.pair_correlation[season]
-        return np.asarray((first**2 + second**2) / 2 - shared, np.float32)
 
-
-def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
+def build_prior(mesh: Mesh, correlation: Correlation, jobs: int | None) -> Prior:
     """Find the parents, and widen the pattern until it also holds what the stations join."""
     size = len(mesh) + 1
     seasons = [*mesh.places, mesh.places.mean(axis=0)]
@@ -93,8 +88,8 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     row_start = np.searchsorted(row, np.arange(size + 1))
     unit_factor = np.zeros((len(seasons), len(keys)))
     diagonal, of_parents = np.searchsorted(keys, own_keys[1:]), np.searchsorted(keys, parent_keys)
-    for factor, places in zip(unit_factor, seasons, strict=True):
-        _, weights, variance = krige(places, places, parents, correlation.between)
+    krigings = thread_map(lambda at: krige(at, at, parents, correlation.between), seasons, jobs)
+    for factor, (_, weights, variance) in zip(unit_factor, krigings, strict=True):
         factor[diagonal] = variance**-0.5
         factor[of_parents] = (-weights / np.sqrt(variance)[:, None])[usable]
 
@@ -118,7 +113,9 @@ def build_prior(mesh: Mesh, correlation: Correlation) -> Prior:
     )
     joined, pair = np.unique(wanted, return_inverse=True)
     first, second = np.array(np.divmod(joined, size))[..., None] - 1
-    shared = [correlation.between(places[first], places[second]).ravel() for places in seasons]
+    shared = thread_map(
+        lambda at: correlation.between(at[first], at[second]).ravel(), seasons, jobs
+    )
     return Prior(pattern, *sums, row, unit_factor, np.array(shared, np.float32)[:, pair])
 
 

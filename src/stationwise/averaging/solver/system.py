@@ -9,8 +9,8 @@ The unknowns u_t are a free mean and the field on the mesh. Arrays over them hav
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from stationwise._runtime import vector_kernel
 from stationwise.averaging.panel import Segments
 from stationwise.averaging.solver.levels import Levels
 from stationwise.averaging.solver.posterior import (
@@ -19,7 +19,7 @@ from stationwise.averaging.solver.posterior import (
     factorise,
     solve_with,
 )
-from stationwise.model.arrays import Floats, Singles
+from stationwise.model.arrays import Floats, Integers, Singles
 
 KNOT_YEARS = 48
 """Years between the knots of the coarse correction. It affects only the speed of convergence."""
@@ -27,8 +27,6 @@ COARSE_DAMPING = np.float32(0.5)
 """The coarse correction partly repeats the monthly one, so at full strength it overshoots."""
 LEAST_SHARE_SEEN = 2e-3
 """Limits the correction of a mode that the segments' offsets absorb almost entirely."""
-SEGMENTS_AT_ONCE = 4096
-"""Bounds the memory of a dense product. It does not affect the result."""
 
 
 class System:
@@ -109,15 +107,10 @@ class SlowModes:
     def __init__(self, posterior: Posterior, segments: Segments) -> None:
         design, period = posterior.design, len(posterior.weight)
         self._design, self._time_basis = design, _time_basis(design.panel.years, period)
-        bounds = (segments.bounds + period // 2) // period
-        shape = len(segments), design.panel.years
-        annual = csr_array((posterior.weight.sum(axis=0), design.panel.row_year, bounds), shape)
-        total = np.maximum(annual.sum(axis=1), 1e-30)[:, None]
+        bounds, annual = (segments.bounds + period // 2) // period, posterior.weight.sum(axis=0)
+        seen, absorbed = _seen_and_absorbed(bounds, design.panel.row_year, annual, self._time_basis)
 
         # Any field in space, times one basis function in time.
-        seen = np.maximum(
-            annual @ self._time_basis**2 - (annual @ self._time_basis) ** 2 / total, 0
-        )
         weight = np.add.reduceat(seen, segments.first[:-1]).ravel()
         count = self._time_basis.shape[1]
         self._factor = np.empty((len(design.prior.row), count), np.float32)
@@ -125,12 +118,7 @@ class SlowModes:
         factorise(design.prior, design.mean_factor, rows, starts, weight, self._factor)
 
         # A constant in space, times any series: how much of each such mode the offsets leave.
-        absorbed = np.zeros((design.panel.years, design.panel.years))
-        for start in range(0, len(segments), SEGMENTS_AT_ONCE):
-            part = slice(start, start + SEGMENTS_AT_ONCE)
-            dense = annual[part].toarray() / np.sqrt(total[part])
-            absorbed += dense.T @ dense
-        by_year = np.bincount(design.panel.row_year, annual.data, design.panel.years)
+        by_year = absorbed.sum(axis=1)
         scale = (by_year > 0) / np.sqrt(np.maximum(by_year, 1e-30))
         share, modes = np.linalg.eigh(absorbed * scale * scale[:, None])
         modes, gain = modes * scale[:, None], share / np.maximum(1 - share, LEAST_SHARE_SEEN)
@@ -145,6 +133,36 @@ class SlowModes:
         correction: Singles = (COARSE_DAMPING * coarse) @ self._time_basis.T
         correction += self._mean_gain @ annual.sum(axis=0)
         return correction
+
+
+@vector_kernel
+def _seen_and_absorbed(
+    bounds: Integers, row_year: Integers, weight: Singles, basis: Singles
+) -> tuple[Singles, Floats]:
+    """What the segments' offsets leave of the rows' `weight`, and what they take.
+
+    The first is (segments, knots), for each function of the `basis`. The second is (years, years).
+    """
+    years, knots = basis.shape
+    seen, absorbed = np.zeros((len(bounds) - 1, knots), np.float32), np.zeros((years, years))
+    by_knot = basis.T.copy()
+    for segment in range(len(seen)):
+        own = weight[bounds[segment] : bounds[segment + 1]]
+        total = own.sum()
+        if total <= 0:
+            continue
+        start = row_year[bounds[segment]]
+        for knot in range(knots):
+            shape, first, second = by_knot[knot, start:], 0.0, 0.0
+            for k in range(len(own)):
+                first += own[k] * shape[k]
+                second += own[k] * shape[k] ** 2
+            seen[segment, knot] = max(second - first**2 / total, 0)
+        for j in range(len(own)):
+            line, share = absorbed[start + j, start:], own[j] / total
+            for k in range(len(own)):
+                line[k] += share * own[k]
+    return seen, absorbed
 
 
 def _time_basis(years: int, period: int) -> Singles:

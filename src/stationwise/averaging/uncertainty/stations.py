@@ -73,7 +73,8 @@ class StationErrors:
 
     def _faulty(self, random: np.random.Generator) -> tuple[Floats, Singles]:
         """Each row's level, and that level with noise."""
-        lasting, passing, noise = random.standard_normal((3, len(self._noise)), np.float32)
+        # Only the errors' variances are used, and uniform numbers are far cheaper than normal ones.
+        lasting, passing, noise = (random.random((3, len(self._noise)), np.float32) - 0.5) * 12**0.5
         rows, fading = self.design.panel.rows, np.exp(-1 / PASSING_YEARS)
         level = _walk(rows, lasting * self._moves * self._lasting**0.5, 1.0)
         level += _walk(rows, passing * self._moves * (1 - self._lasting) ** 0.5, fading)
