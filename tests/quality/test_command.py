@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
 
 import stationwise as sw
 from stationwise.pipeline import batches
@@ -121,6 +122,49 @@ def test_a_verdict_that_the_user_edits_holds(folder):
     assert highest(folder) == 58
     flags.assign(verdict="maybe").to_csv(folder / "flags.csv", index=False)
     with pytest.raises(sw.InputError, match="'maybe' is not wrong, suspect or right"):
+        highest(folder)
+
+
+@pytest.fixture(scope="module")
+def numbered(table, tmp_path_factory):
+    """The folder of one station, whose id a spreadsheet takes for a number, and its flags."""
+    own, out = table.query("station == 'A'").assign(station="00408"), tmp_path_factory.mktemp("id")
+    return out, sw.check(own, out=out, report=False).flags
+
+
+@pytest.mark.parametrize(
+    ("dates", "saving"),
+    [
+        ("%Y-%m-%d", {"encoding": "utf-8-sig", "lineterminator": "\r\n"}),
+        ("%d.%m.%Y", {"sep": ";", "decimal": ",", "encoding": "cp1252"}),
+        ("%m/%d/%Y", {}),
+        ("%d/%m/%Y %H:%M", {"sep": "\t", "encoding": "utf-16"}),
+    ],
+)
+def test_edits_hold_however_a_spreadsheet_saves_them(numbered, dates, saving):
+    folder, flags = numbered
+    edited = flags.assign(station="408", time=flags["time"].dt.strftime(dates), remark="geprüft")
+    edited.loc[edited["value"] == 58, "verdict"] = "Right "
+    edited.loc[len(edited)] = None
+    edited.to_csv(folder / "flags.csv", index=False, **saving)
+    assert sw.records(folder, element="TMAX")["archived"].max() == 58
+    assert_frame_equal(sw.load(folder).flags.drop(columns="verdict"), flags.drop(columns="verdict"))
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("time", "2/10/95", "lost their century"),
+        ("time", "1895-02-10", "00408 has no TMAX at 1895-02-10"),
+        ("station", "409", "'409 TMAX' is no station"),
+    ],
+)
+def test_an_edit_that_cannot_be_followed_is_named(numbered, column, cell, message):
+    folder, flags = numbered
+    flags.query("value == 58").head(1).assign(**{column: cell}).to_csv(
+        folder / "flags.csv", index=False
+    )
+    with pytest.raises(sw.InputError, match=f"line 2: .*{message}"):
         highest(folder)
 
 

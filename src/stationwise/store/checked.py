@@ -9,12 +9,13 @@ import pandas as pd
 
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
-from stationwise.model.series import DOUBTED, PASSED, REJECTED, Series, Site
+from stationwise.model.series import PASSED, Series, Site
 from stationwise.store.decoding import sites_in
-from stationwise.store.record import verify
+from stationwise.store.record import damaged, verify
 from stationwise.store.saved import SavedSeries
 from stationwise.store.series import decode_series
 from stationwise.store.tables import STATION_COLUMNS, read_csv
+from stationwise.store.verdicts import VERDICTS, read_edited_flags
 
 FLAGS, SERIES, STATIONS, REVIEW = FILES = ("flags.csv", "series.csv", "stations.csv", "review.csv")
 _COUNTS = dict.fromkeys(("n", "wrong", "suspect"), "int64")
@@ -27,7 +28,6 @@ _COLUMNS = {
     STATIONS: STATION_COLUMNS,
     REVIEW: {"rank": "int64", "station": "str", **_COUNTS, "detail": "str"},
 }
-_VERDICTS = {"wrong": REJECTED, "suspect": DOUBTED, "right": PASSED}
 
 
 def part_file(part: str) -> str:
@@ -53,12 +53,10 @@ class SavedCheck(SavedSeries):
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `FILES`."""
+        if name == FLAGS and self.is_changed(FLAGS):
+            return self._edited_flags.reset_index(drop=True)
         table = read_csv(self.folder / name, _COLUMNS[name], "check")
-        if name == FLAGS:
-            time = pd.to_datetime(table["time"], format="ISO8601", errors="coerce")
-            self._refuse(table["time"], time.isna(), "is no date such as 1936-07-14")
-            table["time"] = time.astype("datetime64[s]")
-        return table
+        return table.astype({"time": "datetime64[s]"}) if name == FLAGS else table
 
     def series(self, part: str) -> list[Series]:
         """One part's series, with their verdicts and sites."""
@@ -80,18 +78,17 @@ class SavedCheck(SavedSeries):
         return sites_in(self.table(STATIONS).drop_duplicates("station"))
 
     @cached_property
+    def _edited_flags(self) -> pd.DataFrame:
+        if not (self.folder / FLAGS).is_file():
+            raise damaged(self.folder / FLAGS, "check")
+        return read_edited_flags(self.folder / FLAGS, self.table(SERIES))
+
+    @cached_property
     def _edited(self) -> dict[tuple[str, str], pd.DataFrame] | None:
         """Each series' rows of `flags.csv`, if that is no longer as it was written."""
         if not self.is_changed(FLAGS):
             return None
-        flags = self.table(FLAGS)
-        codes = flags["verdict"].str.strip().str.lower().map(_VERDICTS)
-        self._refuse(flags["verdict"], codes.isna(), "is not wrong, suspect or right")
-        known = pd.MultiIndex.from_frame(self.table(SERIES)[list(_NAMES)])
-        labels = pd.MultiIndex.from_frame(flags[list(_NAMES)])
-        both = flags["station"] + " " + flags["element"]
-        self._refuse(both, ~labels.isin(known), "is no station and element of this result")
-        return dict(iter(flags.assign(verdict=codes).groupby(list(_NAMES))))
+        return dict(iter(self._edited_flags.groupby(list(_NAMES))))
 
     def _as_edited(self, series: Series) -> Series:
         if self._edited is None:
@@ -99,10 +96,8 @@ class SavedCheck(SavedSeries):
         verdict = np.full(len(series), PASSED, np.uint8)
         if (rows := self._edited.get((series.station, series.element))) is not None:
             places = pd.Index(series.time).get_indexer(rows["time"])
-            self._refuse(rows["time"].astype("str"), places < 0, "is the time of no value")
-            verdict[places] = rows["verdict"]
+            for line, time in rows["time"][places < 0].head(1).items():
+                problem = f"{series.station} has no {series.element} at {time}."
+                raise InputError(problem, str(self.folder / FLAGS), line)
+            verdict[places] = rows["verdict"].map(VERDICTS)
         return replace(series, verdict=verdict)
-
-    def _refuse(self, cells: pd.Series, faulty: pd.Series | np.ndarray, problem: str) -> None:
-        for row, cell in cells[faulty].head(1).items():
-            raise InputError(f"{cell!r} {problem}.", str(self.folder / FLAGS), row + 2)
