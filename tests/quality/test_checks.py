@@ -46,6 +46,7 @@ def test_a_clean_network_has_nothing_wrong_and_little_suspect(tables, neighbours
         (lambda x: (x - 32) / 1.8, JULY, "wrong unit"),
         (lambda x: x * 10, slice("1995-07-10", "1995-07-10"), "decimal slip"),
         (lambda x: x / 10, slice("1995-07-10", "1995-07-10"), "decimal slip"),
+        (lambda x: x / 10, JULY, "decimal slip"),
         (lambda x: -x, slice("1995-07-10", "1995-07-10"), "wrong sign"),
     ],
 )
@@ -133,6 +134,39 @@ def test_rain_in_inches_and_rain_missing_as_zero(tables):
     assert set(rows(flags, "PRCP", blank)["check"]) == {"missing as zero"}
 
 
+@pytest.mark.parametrize(("factor", "check"), [(1 / 25.4, "wrong unit"), (10, "decimal slip")])
+def test_rain_in_another_unit_is_found_without_neighbours(tables, factor, check):
+    days = slice("1993-01-01", "1993-03-31")
+    true = tables["A"].loc[days, "prcp"].copy()
+    tables["A"].loc[days, "prcp"] = (true * factor).round(1)
+    found = rows(flags_of(tables, neighbours=False), "PRCP", days)[true >= 5]
+    assert set(found["check"]) == {check}
+    np.testing.assert_allclose(found["likely"], true[true >= 5], atol=1.3)
+
+
+def test_zeros_are_suspect_without_neighbours_only_outside_a_dry_season(tables):
+    blank = slice("1996-10-01", "1996-11-30")
+    tables["A"].loc[DAYS.month.isin([5, 6, 7, 8]), "prcp"] = 0
+    tables["A"].loc[blank, "prcp"] = 0
+    flags = flags_of(tables, neighbours=False)
+    assert set(rows(flags, "PRCP", blank)["check"]) == {"missing as zero"}
+    assert set(flags.query("element == 'PRCP'")["time"].dt.year) == {1996}
+
+
+def test_the_gauge_s_step_gives_away_a_lost_decimal_point(tables):
+    tables["A"].loc["1995-07-10", "prcp"] = 53.0  # 2.08 in is 52.8 mm, and 2.09 in is 53.1.
+    found = rows(flags_of(tables, neighbours=False), "PRCP", slice("1995-07-10", "1995-07-10"))
+    assert (found["check"].item(), found["likely"].item()) == ("decimal slip", 5.3)
+
+
+def test_years_in_another_unit_hide_no_other_error():
+    tables, years = network(20, 4, 2), slice("1997", "1998")
+    tables["A"].loc[years, "tmax"] = (tables["A"].loc[years, "tmax"] * 1.8 + 32).round(1)
+    tables["A"].loc["1995-01-10", "tmax"] = 44.4
+    found = rows(flags_of(tables, neighbours=False), "TMAX", slice("1995-01-10", "1995-01-10"))
+    assert found["verdict"].item() == "wrong"
+
+
 def test_the_lattice_gives_away_a_small_error(tables):
     day = slice("1995-07-10", "1995-07-10")
     tables["A"].loc[day, "tmax"] += 4.2
@@ -196,14 +230,15 @@ def test_one_year_does_not_show_what_a_season_can_do(tables):
 
 def test_the_neighbours_estimate_is_a_least_squares_fit():
     rng = np.random.default_rng(0)
-    other = rng.normal(0, 3, 302).astype(np.float32)
+    packed = np.rint(rng.normal(0, 150, (1, 302))).astype(np.int16)
+    other = packed[0] * _fits.STEP
     design = np.column_stack([other[:-2], other[1:-1], other[2:], np.ones(300)])
     own = (design @ [0.5, 0.4, 0, 1] + rng.normal(0, 1, 300)).astype(np.float32)
-    estimate, weight = np.zeros((2, 300), np.float32)
-    _fits.estimate_from(own, other, 99.0, estimate, weight)
-    slopes, squares, *_ = np.linalg.lstsq(design, own)
-    np.testing.assert_allclose(estimate, design @ slopes, atol=1e-3)
-    np.testing.assert_allclose(weight, (squares[0] / 296) ** -2, rtol=1e-3)
+    mean, _, count, lowest, highest = _fits.consensus(own, packed, 99.0, 2.0)
+    np.testing.assert_allclose(mean, design @ np.linalg.lstsq(design, own)[0], atol=1e-3)
+    np.testing.assert_allclose(count, 1, rtol=1e-5)
+    np.testing.assert_allclose(lowest, design[:, :3].min(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(highest, design[:, :3].max(axis=1), rtol=1e-5)
 
 
 def test_spells_end_at_their_peaks():

@@ -14,7 +14,7 @@ SECONDS_PER_DAY = 86_400
 # of _WINDOW + _STRIDE - 1 days.
 _WINDOW, _STRIDE, _FEWEST_CHANGES = 10, 5, 2
 # Dry spells with a shower or two recur by chance.
-_CHANGES_OF_A_COPY = 5
+_CHANGES_OF_A_COPY = 4
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -290,3 +290,16 @@ def _surprise(score: float, previous: float, persistence: float) -> float:
     if not np.isnan(previous):
         square = (score - persistence * previous) ** 2 / (1 - persistence**2)
     return float(4.5 * np.log1p(square / 8))
+
+
+@kernel
+def odds_against_dry(sample: Daily, group: Bytes, values: Daily) -> Daily:
+    """For each day with a value, minus the log of the share of zeros in its group's `sample`."""
+    dry, held = np.ones(256, np.int32), np.ones(256, np.int32)
+    for day in range(len(sample)):
+        dry[group[day]] += sample[day] == 0
+        held[group[day]] += not np.isnan(sample[day])
+    by_group, odds = np.log(held / dry), np.empty_like(values)
+    for day in range(len(values)):
+        odds[day] = by_group[group[day]] * (not np.isnan(values[day]))
+    return odds

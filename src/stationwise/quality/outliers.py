@@ -13,10 +13,14 @@ from stationwise.quality.temperature import shared_by
 
 _LEAST_SCALE = 0.5
 # Each verdict needs so many standard deviations and so many degrees.
-_SUSPECT, _SUSPECT_ALONE = (3.6, 4.0), (4.2, 4.5)
-_SUSPECT_IF_FAR = (2.5, 6.0)
+_SUSPECT_ALONE = (3.6, 4.5)
 _SUSPECT_OFF_LATTICE = (1.8, 2.5)
 _WRONG, _WRONG_IF_EXPLAINED = (8.0, 12.0), (6.0, 9.0)
+# Against neighbours, it is their product that counts: of all rules that were tried, this finds the
+# most errors for a given number of false alarms.
+_SUSPECT_PRODUCT = 14.0
+# A standard score beyond this may be an error, and is no evidence about the days around.
+_DOUBTFUL = 3.6
 # A slip makes a value suspect if undoing it lowers the squared score by this much.
 _EXPLAINED = 8.0
 # In C: how far a wrong value lies beyond the anomalies of all neighbours on three days.
@@ -49,10 +53,10 @@ def refined(
     """Improve on `expected` with the scores of the days beside, and of the other extreme."""
     scores = expected.scores(record.values)
     # Limited, so that an error casts little doubt on the values around it.
-    own = np.where(abs(scores) < _SUSPECT[0], scores, np.nan)
+    own = np.where(abs(scores) < _DOUBTFUL, scores, np.nan)
     columns = [lagged(own, 1), lagged(own, -1)]
     if partner is not None:
-        other = np.where(abs(partner) < _SUSPECT[0], partner, np.nan)
+        other = np.where(abs(partner) < _DOUBTFUL, partner, np.nan)
         columns += [lagged(other, 1), other, lagged(other, -1)]
     design = np.stack([*columns, own])
     absent = np.isnan(design)
@@ -127,9 +131,13 @@ def check_outliers(
     def exceeds(limits: tuple[float, float]) -> Mask:
         return np.asarray((score >= limits[0]) & (miss >= limits[1]))
 
-    explained = score**2 - np.where(zero, 0, square) >= _EXPLAINED + 8 * ~consulted
+    explained = score**2 - np.where(zero, 0, square) >= _EXPLAINED + 5 * ~consulted
     suspect = (
-        np.where(consulted, exceeds(_SUSPECT) | exceeds(_SUSPECT_IF_FAR), exceeds(_SUSPECT_ALONE))
+        np.where(
+            consulted,
+            (score * miss >= _SUSPECT_PRODUCT) & (miss >= LEAST_MOVE),
+            exceeds(_SUSPECT_ALONE),
+        )
         | explained
         | (stray & exceeds(_SUSPECT_OFF_LATTICE))
         | earlier[days]
@@ -179,7 +187,7 @@ def _unshared(
     alone &= ~shared_by(partner, days, scores[days])
     # A summit above the fog differs from the valleys for days on end, and in every winter.
     sides = np.clip([days - 1, days + 1], 0, len(scores) - 1)
-    alone &= ~(scores[sides] * np.sign(scores[days]) >= _SUSPECT[0]).any(axis=0)
+    alone &= ~(scores[sides] * np.sign(scores[days]) >= _DOUBTFUL).any(axis=0)
     misses = abs(record.values - climate.normal - near.mean)
     misses = misses[~np.isnan(misses)]
     rank = len(misses) - 1 - max(len(misses) // 200, 3)

@@ -14,6 +14,9 @@ from stationwise.quality.slips import is_zero
 _SUSPECT_ODDS, _WRONG_ODDS = 9, 18
 _SUSPECT_RUN, _WRONG_RUN = 5, 7
 _SHORTEST_COPY, _COPIED_RAIN_ODDS = 14, 24
+# Last month's sheet, or last year's, is the one most often keyed again. So few distances give
+# chance far fewer tries.
+_SHEETS, _RECOPIED_SHEET_ODDS = (28, 29, 30, 31, 365, 366), 13
 _DRIZZLE = 1.0
 
 Misfit = Callable[[Integers], float]
@@ -49,7 +52,8 @@ def find_copies(record: Record) -> list[tuple[Integers, Integers]]:
         shared = shared[shared == record.values[second + days]]
         distinct, changes = len(np.unique(shared)), int(np.count_nonzero(np.diff(shared)))
         if record.is_rain:
-            varied = distinct >= 4 and _odds_of_rain(record, shared) >= _COPIED_RAIN_ODDS
+            least = _RECOPIED_SHEET_ODDS if second - first in _SHEETS else _COPIED_RAIN_ODDS
+            varied = distinct >= 3 and _odds_of_rain(record, shared) >= least
         else:
             varied = changes >= 12 and distinct >= (4 if len(shared) >= 28 else 9)
         if varied:

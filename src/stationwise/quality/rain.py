@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from stationwise.model.arrays import Mask
+from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.quality import _scans
 from stationwise.quality._fits import SEASONS
 from stationwise.quality.climate import seasons
 from stationwise.quality.neighbours import Consensus
-from stationwise.quality.record import Check, Record, lagged
+from stationwise.quality.record import Check, Daily, Record, lagged
 
 WORLD_RECORDS = (0.0, 1825.0)
 WET = 1.0
@@ -24,7 +24,12 @@ _UNIT_FACTORS = {
     1 / 25.4: (Check.unit, "they were in inches"),
 }
 _SCALE_GAIN = 9.0
-_MOST_INCHES, _INCHES_GAIN = 2.5, 14.0
+# In mm: the step of gauges that are read in inches, and the bins in which amounts are counted.
+_HUNDREDTH_INCH, _BIN, _BINS = 0.254, 0.1, 4_000
+# The log-likelihood by which a spell must be likelier in another unit.
+_UNIT_GAIN = 11.0
+# The logarithms of the odds against a dry spell, by the neighbours and by the climate.
+_SHORTEST_DRY, _DRY_ODDS, _DROUGHT_ODDS = 10, 8.0, 11.0
 
 
 def check_amounts(record: Record) -> None:
@@ -43,20 +48,76 @@ def check_amounts(record: Record) -> None:
     record.flag(days, Check.climate, evidence, amounts / heavy, heavy, wrong=wrong, likely=likely)
 
 
-def check_small_amounts(record: Record) -> None:
-    """Flag spells whose many wet days are all small, as they are if inches pass for mm."""
+def check_units(record: Record) -> None:
+    """Flag spells whose amounts the station seldom has, but would have in another unit."""
     wet = np.flatnonzero(record.values > 0)
-    season, small = seasons(record)[wet], record.values[wet] <= _MOST_INCHES
+    if len(wet) < _FEWEST_WET:
+        return
+    amounts = record.values[wet]
+    for factor, score in ((1 / 25.4, _as_inches(record, wet)), (10, _as_tenths(amounts))):
+        for start, stop in _scans.spells(score.astype(np.float32), _UNIT_GAIN).tolist():
+            check, told = _UNIT_FACTORS[factor]
+            evidence = f"These {{}} wet days are usual for the station only if {told}."
+            true = amounts[start:stop] / factor
+            record.flag(wet[start:stop], check, evidence, stop - start, likely=true)
+
+
+def _as_inches(record: Record, wet: Integers) -> Floats:
+    """For each wet day, the log-likelihood that it gains if its amount is in inches.
+
+    Amounts are counted one by one, so those that the station's gauge never gives say most.
+    """
+    amounts, season = record.values[wet], seasons(record)[wet]
+    own, slipped = (_bins(one) for one in (amounts, amounts / 25.4))
+    if record.step >= _BIN / 2:
+        slipped = slipped[slipped > 0]  # These would be archived as dry.
+    usual, if_slipped = (np.bincount(one, minlength=_BINS) for one in (own, slipped))
+    ratio = (if_slipped / max(len(slipped), 1) + 1e-5) / ((usual + 1) / len(own))
+    # Some seasons bring nothing but drizzle.
+    small = amounts <= 2.5
     shares = (np.bincount(season, small, SEASONS) + 1) / (np.bincount(season, None, SEASONS) + 1)
+    drizzly = np.log(np.maximum(shares / max(small.mean(), 0.01), 1))
     # Drizzle comes in runs, so each day counts for less than its odds.
-    score = np.where(small, -0.8 * np.log(shares[season]), -_INCHES_GAIN)
-    for start, stop in _scans.spells(score.astype(np.float32), _INCHES_GAIN):
-        days, evidence = (
-            wet[start:stop],
-            "None of these {} wet days has over {:v}, as if in inches.",
-        )
-        amounts = record.values[days]
-        record.flag(days, Check.unit, evidence, len(days), amounts.max(), likely=amounts * 25.4)
+    return np.asarray(0.8 * (np.log(ratio[own]).clip(None, 4) - drizzly[season]))
+
+
+def _as_tenths(amounts: Daily) -> Floats:
+    """For each wet day, the log-likelihood that it gains if its decimal point was lost."""
+    # Five bins to a factor of ten, from 0.01 mm.
+    size = (5 * np.log10(amounts) + 10.01).clip(5, 30).astype(np.intp)
+    counts = np.bincount(size, minlength=31) + 1
+    whole = _is_round(amounts)
+    return np.where(
+        whole, np.log(counts[size - 5] / counts[size] / max(whole.mean(), 0.1)).clip(-4, 4), -6
+    )
+
+
+def _bins(amounts: Daily) -> Integers:
+    return np.minimum(amounts / _BIN + 0.5, _BINS - 1).astype(np.int64)
+
+
+def _is_multiple(amounts: Daily | Floats, step: float) -> Mask:
+    return np.asarray(abs(amounts - step * np.rint(amounts / step)) <= 0.051)
+
+
+def _is_round(amounts: Daily) -> Mask:
+    """Marks whole mm and whole tenths of an inch, as a lost decimal point leaves them."""
+    return _is_multiple(amounts, 1.0) | _is_multiple(amounts, 10 * _HUNDREDTH_INCH)
+
+
+def check_lattice(record: Record) -> None:
+    """Flag large amounts in whole mm, among others that were all read in hundredths of an inch."""
+    wet = np.flatnonzero(record.values >= WET)
+    amounts = record.values[wet]
+    (off,) = np.nonzero(~_is_multiple(amounts, _HUNDREDTH_INCH))
+    if len(wet) < 2 * _FEWEST_WET or not len(off):
+        return
+    gaps = np.diff(off, prepend=-len(wet), append=2 * len(wet))
+    off = off[np.minimum(gaps[:-1], gaps[1:]) > _FEWEST_WET]
+    large = amounts[off]
+    slipped = (large >= 10) & _is_multiple(large, 1.0) & _is_multiple(large / 10, _HUNDREDTH_INCH)
+    evidence = "It is no whole hundredth of an inch, as those around it are, unless divided by ten."
+    record.flag(wet[off[slipped]], Check.decimal, evidence, likely=large[slipped] / 10)
 
 
 def check_weekends(record: Record) -> None:
@@ -76,30 +137,24 @@ def check_weekends(record: Record) -> None:
 def check_dry_spells(record: Record, near: Consensus | None) -> None:
     """Flag runs of zeros through which the neighbours, or the climate, had much rain."""
     values, season = record.values, seasons(record)
-    runs = [(a, b) for a, b, _ in _scans.streaks(values, 10, np.nan).tolist() if values[a] == 0]
-    if not runs:
+    runs = _scans.streaks(values, _SHORTEST_DRY, np.nan)
+    runs = runs[values[runs[:, 0]] == 0]
+    if not len(runs):
         return
-    days = np.bincount(season, ~np.isnan(values), SEASONS)
-    chance = (np.bincount(season, values >= WET, SEASONS) / np.maximum(days, 1))[season]
-    starts, stops = np.array(runs).T
-
-    def totals(daily: np.ndarray) -> np.ndarray:
-        sums = np.append(0, np.cumsum(daily))
-        # A neighbour may book the first or the last day's rain a day off.
-        return np.asarray(sums[stops - 1] - sums[starts + 1])
-
-    usual = totals(chance)
-    missed = usual >= max(25, 2.5 * np.quantile(usual, 0.95, method="lower"))
-    wet_days = usual
+    # Dry days come in spells, so the climate's chance is that of a dry day after a dry one.
+    after_dry = np.where(lagged(values, 1) == 0, values, np.float32(np.nan))
+    odds = _scans.odds_against_dry(after_dry, season, values) / np.float32(_DROUGHT_ODDS)
     if near is not None:
-        known = totals(near.count >= 2) >= 0.8 * (stops - starts - 2)
-        amounts = np.nan_to_num(near.mean) ** 2
-        wet_days = np.where(known, totals(amounts >= 2 * WET), usual)
-        missed = np.where(known, (wet_days >= 2) & (totals(amounts) >= 20), missed)
-    for run in np.flatnonzero(missed):
-        evidence = "These {} days are all dry, where about {} wet ones are expected."
-        dry = np.arange(starts[run], stops[run])
-        record.flag(dry, Check.zero, evidence, len(dry), wet_days[run])
+        known = near.count >= 1.5
+        wetness = np.where(known, 2 * near.mean.clip(0, 6), 0).astype(np.uint8)
+        told = _scans.odds_against_dry(np.where(known, values, np.float32(np.nan)), wetness, values)
+        odds = np.where(known, told / np.float32(_DRY_ODDS), odds)
+    # A neighbour may book the first or the last day's rain a day off.
+    totals = np.add.reduceat(odds, (runs[:, :2] + [1, -1]).ravel())[::2]
+    for start, stop, size in runs[totals >= 1].tolist():
+        where = "the neighbours' rain" if near and known[start:stop].mean() > 0.5 else "the season"
+        evidence = f"These {{}} days are all dry, which is unlikely given {where}."
+        record.flag(np.arange(start, stop), Check.zero, evidence, size)
 
 
 def check_scale(record: Record, near: Consensus) -> None:
@@ -135,14 +190,18 @@ def check_against_neighbours(record: Record, near: Consensus) -> None:
     monday = (np.arange(len(values)) + record.first) % 7 == _MONDAY
     blank = np.isnan(lagged(record.archived, 1))
     summed = (
-        (values >= 4) & (before >= 2) & (values >= expected + before / 3) & (before > expected / 6)
+        (values >= 4) & (before >= 1) & (values >= expected + before / 4) & (before > expected / 10)
     )
     days = np.flatnonzero(summed & unread & enough & (monday | blank))
     evidence = "The two days before are dry or blank here, but had {:v} at the neighbours."
     record.flag(days, Check.accumulated, evidence, before[days])
 
     most = np.maximum(near.highest, 0) ** 2
-    days = np.flatnonzero(enough & (values >= np.maximum(1.3 * most + 10, 4 * expected + 25)))
+    days = np.flatnonzero(enough & (values >= 25))
+    amounts, highest, mean = values[days], most[days], expected[days]
+    far = amounts >= np.maximum(1.3 * highest + 10, 4 * mean + 25)
+    # A lost decimal point leaves a round amount, and few others are.
+    days = days[far | (_is_round(amounts) & (amounts >= np.maximum(highest, 3.5 * mean + 25)))]
     fits = (values[days] / 10 <= 2 * most[days]) & (values[days] / 10 >= expected[days] / 3)
     evidence = "No neighbour had more than {:v} on this day or the days beside it."
     for check, these, factor in ((Check.decimal, fits, 0.1), (Check.neighbours, ~fits, np.nan)):

@@ -106,6 +106,11 @@ class Record:
         """Marks the wrong ones among the series' values."""
         return np.asarray(np.isnan(self.values)[self.day])
 
+    @property
+    def wrong_share(self) -> float:
+        """The share of the series' values that are wrong."""
+        return sum(int(np.count_nonzero(one.wrong)) for one in self.flags) / len(self.series)
+
     def flag(
         self,
         days: Integers,

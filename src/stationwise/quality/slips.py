@@ -28,6 +28,11 @@ class Slip(NamedTuple):
     """Whether it befalls only readings in F."""
     cost: float = 0
 
+    @property
+    def line(self) -> tuple[float, float]:
+        """The factor and the shift, as compiled code takes them."""
+        return float(self.factor), float(self.shift)
+
     def undo(self, values: Daily) -> Daily:
         """The true values, if this slip befell them."""
         return values * self.factor + self.shift
@@ -39,13 +44,16 @@ def _of_fahrenheit(check: Check, factor: float, told: str, cost: float = 0) -> S
 
 UNIT_SLIPS = (
     Slip(Check.unit, 1 / 1.8, ZERO_FAHRENHEIT, "if it was in F", cost=_RARE),
-    Slip(Check.unit, 1.8, 32.0, "if it was in C, and taken for F", cost=_RARE),
+    Slip(Check.unit, 1.8, 32, "if it was in C, and taken for F", cost=_RARE),
+)
+DECIMAL_SLIPS = (
+    Slip(Check.decimal, 0.1, 0, "if divided by ten"),
+    Slip(Check.decimal, 10, 0, "if multiplied by ten"),
 )
 SLIPS = (
     Slip(Check.sign, -1, 0, "with the other sign"),
     _of_fahrenheit(Check.sign, -1, "with the other sign"),
-    Slip(Check.decimal, 0.1, 0, "if divided by ten"),
-    Slip(Check.decimal, 10, 0, "if multiplied by ten"),
+    *DECIMAL_SLIPS,
     _of_fahrenheit(Check.decimal, 0.1, "if divided by ten", _RARE),
     _of_fahrenheit(Check.decimal, 10, "if multiplied by ten", _RARE),
     *UNIT_SLIPS,
@@ -69,8 +77,9 @@ def best_slips(
         if slip.check == Check.sign:
             # A minus is lost far more often than one is added.
             costs[row] += _COMMON * (undone[row] < values)
-        if lattice is not None:
-            possible[row] &= lattice.allows(undone[row], days, abs(slip.factor), slip.in_fahrenheit)
+        if lattice is not None and len(these := possible[row].nonzero()[0]):
+            true, stretch = undone[row, these], abs(slip.factor)
+            possible[row, these] = lattice.allows(true, days[these], stretch, slip.in_fahrenheit)
             if slip.factor > 1 and not slip.in_fahrenheit:
                 costs[row] += _ON_LATTICE_BY_CHANCE * lattice.on_coarse[days]
     costs[~possible] = np.inf

@@ -25,6 +25,8 @@ _RESIDUAL_PERSISTENCE = 0.3
 _CORRELATION_OF_EXTREMES = 0.6
 # Checks that condemn more of a record than this have mistaken what kind of record it is.
 _MOST_WRONG = 0.4
+# With this share of wrong values, the climate is found again without them.
+_DISTORTING = 0.02
 
 
 @dataclass(eq=False)
@@ -53,6 +55,9 @@ class Station:
                 self.climates[element] = climate
                 usual = climate.expectation
                 temperature.check_unit_spells(record, usual, temperature.PERSISTENCE, climate)
+                # Years in another unit widen the climate, and would hide the lesser errors.
+                if _DISTORTING <= record.wrong_share <= _MOST_WRONG:
+                    self.climates[element] = Climate.of(record) or climate
         if paired := self.climates.keys() >= set(PARTNERS):
             high, low = self.records["TMAX"], self.records["TMIN"]
             of_high, of_low = self.climates["TMAX"], self.climates["TMIN"]
@@ -69,8 +74,7 @@ class Station:
             elif element in self.climates:
                 partner = partial(self._partner, element)
                 temperature.check_climate(record, self.climates[element], partner)
-            wrong = sum(np.count_nonzero(one.wrong) for one in record.flags)
-            if wrong > _MOST_WRONG * len(record.series):
+            if record.wrong_share > _MOST_WRONG:
                 possible = np.ones(len(record.values), np.bool_)
                 possible[_impossible_days(record)] = False
                 record.reprieve(possible)
@@ -123,7 +127,8 @@ class Station:
         return set(near)
 
     def _check_rain(self, record: Record, near: Consensus | None) -> None:
-        rain.check_small_amounts(record)
+        rain.check_units(record)
+        rain.check_lattice(record)
         rain.check_weekends(record)
         rain.check_dry_spells(record, near)
         if near:

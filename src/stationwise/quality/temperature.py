@@ -10,7 +10,7 @@ from stationwise.quality._scans import share_on
 from stationwise.quality.climate import Climate, Expectation
 from stationwise.quality.lattice import plain_lattice
 from stationwise.quality.record import Check, Daily, Record
-from stationwise.quality.slips import UNIT_SLIPS, Slip, best_slips, is_zero
+from stationwise.quality.slips import DECIMAL_SLIPS, UNIT_SLIPS, Slip, best_slips, is_zero
 
 WORLD_RECORDS = (-89.7, 57.2)
 """Half a degree beyond -89.2 and 56.7 C, for rounding."""
@@ -41,7 +41,10 @@ def check_swaps(high: Record, low: Record, of_high: Expectation, of_low: Expecta
     kept = of_high.scores(as_high, days) ** 2, of_low.scores(as_low, days) ** 2
     swapped = of_high.scores(as_low, days) ** 2 + of_low.scores(as_high, days) ** 2
     # Otherwise one of the two is right, and the other is an outlier.
-    fits = (swapped < np.add(*kept)) & (swapped < np.minimum(*kept) + 12)
+    fits = swapped < np.minimum(*kept) + 12
+    # Columns are mostly swapped for days on end, and one of those may have had odd weather.
+    fits |= np.isin(days - 1, days[fits]) | np.isin(days + 1, days[fits])
+    fits &= swapped < np.add(*kept)
     clear = as_low - as_high >= _CLEAR_CROSSING
     # Where the two often cross by a little, they belong to different hours, and may cross by more.
     seldom = np.count_nonzero(~clear) <= max(0.002 * len(high.series), 0.2 * len(days))
@@ -89,12 +92,17 @@ def check_unit_spells(
     """
     values, mean, scale = record.archived, expected.mean, expected.scale
     for slip in UNIT_SLIPS:
-        model = values, mean, scale, (slip.factor, slip.shift), persistence
+        model = values, mean, scale, slip.line, persistence
         for start, stop in _scans.slipped_spells(*model, _SUSPECT_GAIN).tolist():
             days = start + np.flatnonzero(~np.isnan(values[start:stop]))
             if len(days) >= _SHORTEST_SPELL:
-                gain = _scans.gain(*model, start, stop)
-                _judge_spell(record, days, slip, gain, expected, climate)
+                # A spell with a misplaced decimal point looks much like one in the other unit.
+                gains = {
+                    one: _scans.gain(values, mean, scale, one.line, persistence, start, stop)
+                    for one in (slip, *DECIMAL_SLIPS)
+                }
+                best = max(gains, key=gains.__getitem__) if gains[slip] >= _CERTAIN_GAIN else slip
+                _judge_spell(record, days, best, gains[best], expected, climate)
 
 
 def _judge_spell(
