@@ -4,6 +4,7 @@ from base64 import b64decode
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 
@@ -15,11 +16,12 @@ PICTURE = "data:image/svg+xml;base64,"
 
 
 class Page(HTMLParser):
-    """A report as a browser reads it: its text, its tags, and the words in its figures."""
+    """A report as a browser reads it: its text, tags and tables, and the words in its figures."""
 
     def __init__(self, folder):
         super().__init__()
-        self.tags, self.attributes, self.text, self.data, self.figures = [], [], "", [], []
+        self.tags, self.attributes, self.text, self.figures = [], [], "", []
+        self.headings, self.tables = [], {}
         self.source = (folder / "report.html").read_text(encoding="utf-8")
         self.feed(self.source)
         self.finding = re.search(r'class="finding">(.*)</p>', self.source)[1]
@@ -32,10 +34,13 @@ class Page(HTMLParser):
             self.figures.append([text.text for text in svg.findall(".//{*}text")])
 
     def handle_data(self, data):
-        if data.startswith("[["):
-            self.data.append(json.loads(data))
+        if data.startswith("[{"):
+            columns = {x["name"]: [x["texts"][at] for at in x["codes"]] for x in json.loads(data)}
+            self.tables[self.headings[-1]] = pd.DataFrame(columns)
         elif self.cdata_elem is None:
             self.text += data
+            if self.lasttag == "h2" and data.strip():
+                self.headings.append(data)
 
     @property
     def labels(self):

@@ -7,7 +7,7 @@ import pytest
 import stationwise as sw
 from stationwise.geo.region import box, country
 from stationwise.report.comparison import Comparison
-from stationwise.report.figures.average import cell_trends, trend_scale
+from stationwise.report.figures.fields import cell_trends, change_scale
 from stationwise.report.pages.average import write_average_page
 from stationwise.store.ghcn_text import inventory_text, monthly_text
 
@@ -22,12 +22,34 @@ def on_another_baseline(average):
 def test_the_page_states_the_results_own_figures_and_is_reproducible(average, page, tmp_path):
     write_average_page(average, tmp_path, [], {})
     report = page(tmp_path)
-    assert f"{abs(average.mean(1976, 1985).value):.2f}" in report.finding
-    assert "°C per decade" in report.finding
+    assert report.finding.startswith(f"1985 was {abs(average.mean(1985, 1985).value):.2f}")
+    assert str(average.rank()) in report.finding
+    assert f"{abs(average.trend(1946, 1985).value):.2f}" in report.text
+    years = report.tables["Years"].replace("\N{MINUS SIGN}", "-", regex=True)[::-1]
+    for name in ("anomaly", "unadjusted", "rank"):
+        np.testing.assert_allclose(years[name].astype(float), average.annual[name], atol=0.0051)
+    assert report.tables["The latest seasons"]["season"].tolist() == ["SON", "JJA", "MAM", "DJF"]
+    assert report.tables["Normals"]["Jul"][0] == f"{average.normals['normal'][6]:.1f}"
     expected = {"95% interval", "Trend (°C per decade)", "Correlation", "Weight", "Size (°C)"}
-    assert expected | {"predicted by neighbours"} <= set(report.labels)
+    assert expected | {"unadjusted", "(c) JJA (°C)"} <= set(report.labels)
     write_average_page(average, tmp_path, [], {})
     assert page(tmp_path).source == report.source
+
+
+def test_a_regions_page_is_about_its_own_stations(network, page, tmp_path):
+    result = sw.average(network, region=(5, 47, 15, 51), out=tmp_path / "out", uncertainty=False)
+    inside = result.stations[result.stations["latitude"] < 51]
+    assert 0 < len(inside) < len(result.stations)
+    report = page(tmp_path / "out")
+    assert f"Stations inside{len(inside)}\n" in report.text
+    assert set(report.tables[f"Stations in {result.region}"]["station"]) == set(inside["station"])
+    assert len(report.tables["Stations around it"]) == len(result.stations) - len(inside)
+    breaks = result.breaks[result.breaks["station"].isin(inside["station"])]
+    dates = [f"{row.year}-{row.month:02d}" for row in breaks.itertuples()]
+    assert report.tables["Each break"]["at"].tolist() == dates
+    own = result.adjusted[result.adjusted["station"].isin(inside["station"])]
+    (reporting,) = result.plot().axes[1].lines
+    assert reporting.get_ydata().sum() == len(own)
 
 
 def test_compare_from_the_command_line(average, network, cli, page, tmp_path):
@@ -77,7 +99,7 @@ def test_a_series_that_misses_the_baseline_is_matched_where_it_overlaps(average)
 
 def test_the_maps_trends_average_to_the_series_trend(average):
     field = average.gridded
-    trend, _ = cell_trends(field, 1950, 1985)
+    trend = cell_trends(field, 1950, 1985)
     area = field.land_fraction * np.cos(
         np.radians(field.latitude[field.cells // len(field.longitude)])
     )
@@ -129,14 +151,15 @@ def test_a_notebook_card_escapes_and_carries_the_notes(average):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_trends_of_one_sign_are_told_apart_in_shades_of_their_colour(sign):
     trend = sign * np.linspace(0.41, 0.49, 100)
-    scale = trend_scale(trend)
+    scale = change_scale(trend, np.zeros(100, bool), 0.1)
     colours = np.unique(scale["cmap"](scale["norm"](trend)), axis=0)
     assert len(colours) > 5
     assert (np.sign(colours[:, 0] - colours[:, 2]) == sign).all()
 
 
 def test_trends_of_both_signs_are_coloured_about_zero():
-    levels = trend_scale(np.linspace(-0.1, 0.8, 100))["norm"].boundaries
+    scale = change_scale(np.linspace(-0.1, 0.8, 100), np.zeros(100, bool), 0.1)
+    levels = scale["norm"].boundaries
     np.testing.assert_allclose(levels, -levels[::-1], atol=1e-12)
 
 
@@ -149,7 +172,7 @@ def test_the_map_of_stations_shows_the_whole_region(average):
 
 def test_a_network_of_summers_has_a_trend(average):
     summers = average.monthly[average.monthly["month"].between(6, 8)]
-    seasonal = replace(average, monthly=summers, annual=average.annual.head(0), errors=None)
+    seasonal = replace(average, monthly=summers, unadjusted=average.unadjusted[:0], errors=None)
     assert f"{abs(seasonal.trend(1946, 1985).value):.2f} °C per decade" in seasonal._repr_html_()
     (reporting,) = seasonal.plot().axes[1].lines
     assert list(reporting.get_ydata()) == summers["stations"].tolist()

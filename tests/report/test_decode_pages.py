@@ -12,8 +12,11 @@ from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 from stationwise.model.series import Site
 from stationwise.model.units import UNITS
+from stationwise.precision import catalogue
+from stationwise.report.glossary import protocol_meaning
 from stationwise.report.markup import MOST_ROWS, ROWS_AT_ONCE
 from stationwise.report.pages.decode import write_decode_page
+from stationwise.report.words import tallied
 from stationwise.simulate.records import daily_temperatures, observe
 from stationwise.store.record import write_record
 from tests.daily_files import simulated_station, write_stations
@@ -79,7 +82,7 @@ def test_names_stay_text(page, tmp_path):
     assert not {"b", "i"} & set(report.tags)
     assert {f"{name} TMAX" for name in names} <= set(report.labels)
     assert all(name in report.text for name in names[:2])
-    assert set(names) <= {cell for table in report.data for row in table for cell in row}
+    assert set(names) <= set(report.tables["Series"]["station"])
 
 
 def kinds_of_record():
@@ -154,8 +157,43 @@ def archive(tmp_path_factory):
 def test_an_archive_without_positions_has_histograms_for_maps(archive, page):
     report = page(archive.folder)
     assert "53% were read in 0.5C and 47% in 1F" in report.finding
-    assert "appears in 22 of 22 series" in report.finding
+    assert "appear in 22 of 22 series" in report.finding
     assert "these would be maps" in report.text
+
+
+def test_the_findings_counts_are_those_of_a_table(page, tmp_path):
+    warm = daily_temperatures(3000, np.random.default_rng(0))
+    histories = [[(0, "1F")]] * 4 + [[(0, "1F"), (2900, "1C")]] * 2 + [[(0, "0.1Re")]]
+    series = [replace(simulated(warm, eras), station=f"S{n}") for n, eras in enumerate(histories)]
+    sw.decode(series, out=tmp_path / "out")
+    report = page(tmp_path / "out")
+    assert "appear in 2 of 7 series" in report.finding
+    assert report.tables["Elements"][["mixed", "series"]].values.tolist() == [["2", "7"]]
+    assert report.tables["Series"]["mixed"].tolist().count("several") == 2
+    protocols = report.tables["Protocols"].set_index("protocol")
+    assert f"{protocols['share']['1F']} were read in 1F" in report.finding
+    assert "Réaumur" in protocols["meaning"]["0.1Re"]
+
+
+def test_every_protocol_has_a_meaning_of_its_own():
+    variables = (x for x in vars(catalogue).values() if isinstance(x, catalogue.Variable))
+    specs = " ".join(names for one in variables for names in one.protocols.values()).split()
+    names = {sw.Protocol(spec).name for spec in specs} | {"1C & 0.1C", "1F@floor", "0.2C+0.1"}
+    assert len(set(map(protocol_meaning, names))) == len(names)
+    assert "below zero" in protocol_meaning("1F-trunc")
+
+
+@pytest.mark.parametrize(
+    ("plural", "singular"),
+    [
+        ("files without the elements to read", "file without the elements to read"),
+        ("values that are wrong", "value that is wrong"),
+        ("listed breaks without values", "listed break without values"),
+        ("series that are not daily", "series that is not daily"),
+    ],
+)
+def test_one_thing_is_counted_in_the_singular(plural, singular):
+    assert [tallied(count, plural) for count in (1, 1000)] == [f"1 {singular}", f"1,000 {plural}"]
 
 
 def test_thirty_thousand_stations_stay_a_small_page(archive, page, tmp_path):
@@ -177,7 +215,7 @@ def test_thirty_thousand_stations_stay_a_small_page(archive, page, tmp_path):
     report = page(tmp_path)
     assert len(report.source) < 4e6
     assert report.tags.count("tr") < 2 * ROWS_AT_ONCE
-    assert [len(rows) for rows in report.data] == [MOST_ROWS]
+    assert len(report.tables["Stations worth a look"]) == MOST_ROWS
     assert "first 10,000 of 30,000 rows" in report.text
     assert "Mean precision (°C)" in report.labels
 

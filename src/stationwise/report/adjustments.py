@@ -1,7 +1,7 @@
 """What homogenisation did: in sentences, and as each station's years against its neighbours'."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,9 @@ from stationwise.homogenising.result import Homogenised
 from stationwise.homogenising.summaries import Record
 from stationwise.model.arrays import Floats, Integers
 from stationwise.report import words
+from stationwise.report.station_view import StationView, dated_breaks
 
-NEIGHBOURS = 12
+NEIGHBOURS, _NAMED_NEIGHBOURS = 12, 4
 LEAST_COMMON_YEARS = 3
 LEAST_VARIANCE = 0.05**2
 """Of a neighbour's annual differences, so that a copy of a record does not take all the weight."""
@@ -89,10 +90,43 @@ def comparisons(result: Homogenised, records: list[Record]) -> Iterator[Comparis
             yield Comparison(names[i], element, years[at], *series, best)
 
 
+def station_view(result: Homogenised, records: list[Record]) -> StationView:
+    """Every series, opening on the one whose trend the adjustments changed most."""
+    compared = list(comparisons(result, records))
+    stations = result.stations.set_index(["station", "element"])
+    stations = stations.loc[[(one.station, one.element) for one in compared]].reset_index()
+    labels = list(map(words.station_named, stations["station"], stations["name"]))
+    names = dict(zip(stations["station"], labels, strict=True))
+    series = stations.assign(
+        label=labels + (" · " + stations["element"].astype(str)),
+        about=[
+            _about(row, [names[name] for name in one.neighbours])
+            for row, one in zip(stations.to_dict("records"), compared, strict=True)
+        ],
+        first_year=[one.years[0] for one in compared],
+        years=[len(one.years) for one in compared],
+    )
+    curves = np.hstack([(one.before, one.after, one.reference) for one in compared])
+    change = (stations["trend_homogenised"] - stations["trend_observed"]).abs()
+    return StationView.of(series, curves, result.breaks, change.fillna(0).argmax())
+
+
+def _about(row: dict[Any, Any], neighbours: list[str]) -> str:
+    before, after = row["trend_observed"], row["trend_homogenised"]
+    trend = (
+        f"Trend per decade: {words.signed(before)} °C as observed, "
+        f"{words.measured(after, row['trend_uncertainty'], '+')} homogenised. "
+    )
+    return (
+        f"{trend * bool(np.isfinite(after))}{words.counted(row['outliers'], 'outlier')}, "
+        f"{words.counted(row['filled'], 'filled value')}. "
+        f"Neighbours: {words.listed(neighbours, _NAMED_NEIGHBOURS) or 'none'}."
+    )
+
+
 def kept_breaks(result: Homogenised) -> pd.DataFrame:
     """The breaks that were adjusted for, with each one's date as a fraction of a year."""
-    kept = result.breaks[result.breaks["decision"] == "keep"]
-    return kept.assign(at=kept["year"] + (kept["month"] - 1) / 12)
+    return dated_breaks(result.breaks)
 
 
 def _by_element(result: Homogenised) -> Iterator[tuple[str, pd.DataFrame]]:

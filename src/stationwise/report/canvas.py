@@ -4,14 +4,16 @@ Margins are fixed, in inches, because a layout engine would draw everything twic
 """
 
 import warnings
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
+from itertools import accumulate, pairwise
 from string import ascii_lowercase
 from threading import RLock
-from typing import Any
+from typing import Any, ClassVar
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -22,9 +24,10 @@ from stationwise.report.colours import GREY, INK
 
 # In inches. At 100 pixels to the inch, the width is that of the page.
 WIDTH, ROOM_FOR_LEGEND = 10.0, 0.82
+_NARROW_WIDTH, _NARROW_HEIGHT = 4.6, 2.8
 _RIGHT, _ABOVE, _BELOW, _HEADING = 0.2, 0.36, 0.56, 0.34
 # Dense layers in an SVG are images, which this keeps sharp on a high-resolution screen.
-_RASTER_DPI = 200
+_RASTER_DPI = 150
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -77,20 +80,31 @@ class Plate:
     height: float = 2.4
     """The height of the axes, in inches."""
     below: float = _BELOW
+    lead: bool = False
+    """Whether it is the page's main chart, of one panel, which is drawn again to fit a phone."""
 
-    def svg(self) -> bytes:
-        """The panels alone, the same bytes each time."""
+    template: ClassVar = "plate.html"
+
+    def picture(self, *, narrow: bool = False) -> str:
+        """The panels alone, as the address of an SVG image. It has the same bytes each time."""
         sink = BytesIO()
+        plate = replace(self, height=min(self.height, _NARROW_HEIGHT)) if narrow else self
         with house_style(), warnings.catch_warnings():
             # Text stays text, for which the browser finds a font.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-            figure = Figure((WIDTH, _ABOVE + self.height + self.below))
-            _draw(
-                figure, self, figure.get_figheight(), iter(ascii_lowercase * (len(self.panels) > 1))
-            )
+            tall = _ABOVE + plate.height + plate.below
+            figure = Figure((_NARROW_WIDTH if narrow else WIDTH, tall))
+            _draw(figure, plate, tall, iter(ascii_lowercase * (len(self.panels) > 1)))
             metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
             figure.savefig(sink, format="svg", dpi=_RASTER_DPI, metadata=metadata)
-        return sink.getvalue()
+        return f"data:image/svg+xml;base64,{b64encode(sink.getvalue()).decode()}"
+
+    def edges(self, width: float = WIDTH) -> list[float]:
+        """Where each panel ends, as shares of the width, after a zero."""
+        room = width - _RIGHT - sum(panel.margin for panel in self.panels)
+        unit = room / sum(panel.share for panel in self.panels)
+        widths = ((panel.margin + unit * panel.share) / width for panel in self.panels)
+        return list(accumulate(widths, initial=0.0))
 
 
 class _ShownOnce(Figure):
@@ -105,23 +119,33 @@ class _ShownOnce(Figure):
 
 def stacked(plates: Sequence[Plate]) -> Figure:
     """The plates one above the other, under their headings, in a figure that pyplot can show."""
-    from matplotlib import pyplot
-
     heights = [_HEADING + _ABOVE + plate.height + plate.below for plate in plates]
-    # Outside the style: the first figure starts the backend, whose settings must outlast it.
-    figure = pyplot.figure(figsize=(WIDTH, sum(heights)), FigureClass=_ShownOnce, facecolor="white")
-    figure.set_layout_engine("none")
     letters = iter(ascii_lowercase * (sum(len(plate.panels) for plate in plates) > 1))
-    with house_style():
-        mpl.rcParams["font.family"] = _installed_fonts()
+    with new_figure((WIDTH, sum(heights))) as figure:
         for number, plate in enumerate(plates):
             top = sum(heights[number:]) - _HEADING
             figure.text(0.012, (top + 0.06) / sum(heights), plate.heading, size=11, weight="bold")
             _draw(figure, plate, top, letters)
+    return figure
+
+
+@contextmanager
+def new_figure(
+    inches: tuple[float, float], layout: str = "none", dpi: int | None = None
+) -> Iterator[Figure]:
+    """A figure that pyplot can show, to be drawn in our style within the block."""
+    from matplotlib import pyplot
+
+    # Outside the style: the first figure starts the backend, whose settings must outlast it.
+    figure = pyplot.figure(
+        figsize=inches, dpi=dpi, FigureClass=_ShownOnce, facecolor="white", layout=layout
+    )
+    with house_style():
+        mpl.rcParams["font.family"] = _installed_fonts()
+        yield figure
         # Ticks are made when first needed, and take the settings of that moment.
         for axes in figure.axes:
             axes.get_xticklabels(), axes.get_yticklabels()
-    return figure
 
 
 @contextmanager
@@ -140,18 +164,16 @@ def _installed_fonts() -> list[str]:
 
 
 def _draw(figure: Figure, plate: Plate, top: float, letters: Iterator[str]) -> None:
-    room = WIDTH - _RIGHT - sum(panel.margin for panel in plate.panels)
-    unit = room / sum(panel.share for panel in plate.panels)
-    left, bottom, total = 0.0, top - _ABOVE - plate.height, figure.get_figheight()
-    for panel in plate.panels:
-        left, width = left + panel.margin, unit * panel.share
-        axes = figure.add_axes((left / WIDTH, bottom / total, width / WIDTH, plate.height / total))
+    width, total = figure.get_size_inches()
+    bottom = top - _ABOVE - plate.height
+    for panel, (start, end) in zip(plate.panels, pairwise(plate.edges(width)), strict=True):
+        left = start + panel.margin / width
+        axes = figure.add_axes((left, bottom / total, end - left, plate.height / total))
         letter = next(letters, "")
         # A stated height spares Matplotlib a search for what the title might overlap.
         title = f"({letter}) {panel.title}" if letter else panel.title
         axes.set_title(title, loc="left", y=1, pad=7, size=10)
         panel.draw(axes)
-        left += width
 
 
 def size_in_points(axes: Axes) -> tuple[float, float]:

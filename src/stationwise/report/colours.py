@@ -7,9 +7,12 @@ SKY, BLUE, INDIGO, GREEN, MINT = "#56b4e9", "#0072b2", "#332288", "#009e73", "#b
 YELLOW, ORANGE, VERMILION, PINK, WINE = "#f0e442", "#e69f00", "#d55e00", "#cc79a7", "#882255"
 OLIVE, TEAL = "#666633", "#225555"
 
-SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
-OTHER_SERIES = (VERMILION, INK, GREEN, PINK, ORANGE)
-"""For lines beside ours, which is blue."""
+COLD, WARM = "#2166ac", "#b2182b"
+"""Shades from the two ends of `DIVERGING`."""
+
+SEQUENTIAL, DIVERGING, TEMPERATURES = "viridis", "RdBu_r", "RdYlBu_r"
+OTHER_SERIES = (INK, GREEN, VERMILION, PINK, INDIGO)
+"""For lines beside ours, which is blue, and the unadjusted one, which is orange."""
 
 # Cool for metric units and warm for the others. No two usual protocols of a variable share one.
 _PROTOCOLS = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from stationwise.analysis.decoding import Decoding
 from stationwise.averaging.result import Average
 from stationwise.report import overview, tables, warming
+from stationwise.report.average_tables import annual_table
 from stationwise.report.markup import ROWS_AT_ONCE, Table, render
 
 _YEARS_SHOWN = 5
@@ -17,14 +18,14 @@ def decoding_html(result: Decoding) -> str | None:
     if len(result.segments) <= ROWS_AT_ONCE:
         table = tables.eras_table(result.segments)
     else:
-        table = tables.elements_table(result.summaries["overview"])
+        table = tables.elements_table(result.summaries["overview"], result.series)
     more = "See .segments, .series and .plot()."
     return _card(overview.title(result), overview.finding(result), (), table, more)
 
 
 def average_html(average: Average) -> str:
     """The latest years."""
-    table = tables.annual_table(average.annual.tail(_YEARS_SHOWN))
+    table = annual_table(average, _YEARS_SHOWN)
     more = "See .monthly, .annual, .stations, .breaks, .field and .plot()."
     return _card(warming.title(average), warming.finding(average), average.notes, table, more)
 

@@ -4,6 +4,7 @@ import pandas as pd
 
 from stationwise.analysis.decoding import Decoding
 from stationwise.report import words
+from stationwise.report.tables import has_several_practices
 
 # More would not fit a sentence.
 _ERAS_TOLD, _PROTOCOLS_TOLD = 4, 3
@@ -29,11 +30,11 @@ def finding(decoding: Decoding) -> str:
         )
     shares = decoding.segments.groupby("protocol")["n"].sum().nlargest(_PROTOCOLS_TOLD) / total
     first, *others = (f"{words.percent(share)} in {name}" for name, share in shares.items())
-    mixed = (decoding.series["diversity"] > 0).sum()
+    mixed = has_several_practices(decoding.series).sum()
     changed = f"{mixed:,}" if mixed else "none"
     return (
         f"Of {values}, {words.listed([first.replace(' in ', ' were read in ', 1), *others])}; "
-        f"the correction {effect}. More than one observing practice appears in {changed} of "
+        f"the correction {effect}. Several observing practices appear in {changed} of "
         f"{words.counted(len(decoding.series), 'series')}."
     )
 

@@ -1,6 +1,7 @@
 """What each result's `.plot()` draws."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,8 +14,9 @@ from stationwise.precision.result import DecodedSeries
 from stationwise.report import warming, words
 from stationwise.report.canvas import stacked
 from stationwise.report.comparison import Comparison
-from stationwise.report.figures import archive, average, network, stations
+from stationwise.report.figures import archive, average, fields, network, stations
 from stationwise.report.figures.series import series_plate
+from stationwise.report.printed import KINDS, plot_for_print
 
 _MOST_DETAILED, _MOST_ELEMENTS = 4, 2
 
@@ -63,17 +65,39 @@ def _chosen(series: pd.DataFrame, column: str, wanted: Collection[str]) -> pd.Da
 
 
 def plot_average(
-    result: Average, station: str | None, published: Mapping[str, pd.DataFrame]
+    result: Average, kind: str | None, published: Mapping[str, pd.DataFrame], **options: Any
 ) -> Figure:
-    """The series and its coverage, or one station against its neighbours."""
-    if station is not None:
-        if published:
-            raise StationwiseError(
-                "Give station or compare, not both: they draw different figures."
-            )
-        return stacked(stations.station_plates(result, station))
+    """A figure for print, one station against its neighbours, or the series and its coverage."""
+    options["compare"] = published or None
+    given = {name: value for name, value in options.items() if value is not None}
+    if kind is not None and kind not in KINDS:
+        kind, given = None, given | {"station": _station_for(result, str(kind), given)}
+    if kind is not None:
+        _refuse_others(given, KINDS[kind], kind)
+        return plot_for_print(result, kind, **given)
+    if "station" in given:
+        _refuse_others(given, ["station"], "a station's figure")
+        return stacked(stations.station_plates(result, given["station"]))
+    _refuse_others(given, ["compare"], f"the overview, but to {words.listed(KINDS)}")
     comparisons = [Comparison.of(result, *named) for named in published.items()]
     return stacked([*average.series_plates(result, comparisons), average.coverage_plate(result)])
+
+
+def _station_for(result: Average, text: str, given: Collection[str]) -> str:
+    """A text that is no kind of figure must be a station."""
+    kinds = f"The kinds of figure are {words.listed(KINDS)}."
+    if "station" in given:
+        raise StationwiseError(f"{text!r} is no kind of figure. {kinds}")
+    try:
+        return str(stations.find_station(result.stations, text)["station"])
+    except StationwiseError as error:
+        raise StationwiseError(f"{error.message} {kinds}") from None
+
+
+def _refuse_others(given: Iterable[str], taken: Collection[str], figure: str) -> None:
+    if others := [name for name in given if name not in taken]:
+        name = others[0] if others[0] == "ax" else f"`--{others[0]}`"
+        raise StationwiseError(f"{name} does not apply to {figure}. Leave it out.")
 
 
 def plot_trend_map(result: Average, first: int | None, last: int | None) -> Figure:
@@ -84,7 +108,7 @@ def plot_trend_map(result: Average, first: int | None, last: int | None) -> Figu
     period = usual[0] if first is None else first, usual[1] if last is None else last
     # Refuses years that the series does not cover.
     result.trend(*period)
-    return stacked([average.trend_plate(result.gridded, *period)])
+    return stacked([fields.trend_plate(result.gridded, *period)])
 
 
 def plot_fit(result: Average) -> Figure:

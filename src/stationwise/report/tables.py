@@ -1,15 +1,14 @@
-"""The results' tables as people read them, on a page or in a notebook."""
-
-from functools import partial
+"""The tables of a decoding as people read them, on a page or in a notebook."""
 
 import pandas as pd
 
 from stationwise.report import words
+from stationwise.report.glossary import protocol_meaning
 from stationwise.report.markup import Column, Table, whole
 
-_STATION: dict[str, Column] = {"station": ("Station", str), "name": ("Name", str)}
+STATION: dict[str, Column] = {"station": ("Station", str), "name": ("Name", str)}
 _SERIES: dict[str, Column] = {
-    **_STATION,
+    **STATION,
     "element": ("Element", str),
     "level": ("Level (hPa)", "{:g}".format),
 }
@@ -18,19 +17,16 @@ _SERIES: dict[str, Column] = {
 def eras_table(segments: pd.DataFrame) -> Table:
     """Each era, with the interval of its start."""
     keys = [name for name in ("station", "element", "level") if name in segments]
-    ends = (segments[name].map(words.moment) for name in ("start_earliest", "start_latest"))
-    intervals = [
-        first if first == last else f"{first} to {last}" for first, last in zip(*ends, strict=True)
-    ]
-    shown = segments.assign(interval=intervals, step=_with_unit(segments, "step"))
-    shown["interval"] = shown["interval"].where(segments.duplicated(keys))
+    changes = segments.loc[segments.duplicated(keys), ["start_earliest", "start_latest"]]
+    interval = pd.Series(changes.itertuples(index=False, name=None), changes.index, object)
+    shown = segments.assign(interval=interval, step=_with_unit(segments, "step"))
     columns: dict[str, Column] = {
         "protocol": ("Protocol", str),
-        "step": ("Step", str),
+        "step": ("Step", _amount),
         "start": ("First value", words.moment),
         "end": ("Last value", words.moment),
         "n": ("Values", whole),
-        "interval": ("Change (95% interval)", str),
+        "interval": ("Change (95% interval)", _interval),
     }
     caption = "A protocol is named by the step and unit in which the values were read."
     return Table.of("Eras", caption, _without_lone_station(shown), _SERIES | columns)
@@ -41,33 +37,55 @@ def series_table(series: pd.DataFrame) -> Table:
     columns: dict[str, Column] = {
         "n": ("Values", whole),
         "main_protocol": ("Main protocol", str),
+        "mixed": ("Practices", lambda mixed: "several" if mixed else "one"),
         "diversity": ("Diversity", words.decimal),
-        "mean_precision": ("Mean precision", str),
+        "mean_precision": ("Mean precision", _amount),
         "misaligned": ("Moved", words.percent),
         "unexplained": ("Unexplained", words.percent),
         "selected": ("Selected model", str),
         "note": ("Note", str),
     }
-    shown = series.assign(mean_precision=_with_unit(series, "mean_precision"))
-    caption = (
-        "Diversity is the chance that two values were read by different practices. The correction "
-        "moves a value to the centre of the interval that it stands for. Unexplained values are "
-        "off the lattice of their era's protocol, and are left as archived."
+    shown = series.assign(
+        mixed=has_several_practices(series), mean_precision=_with_unit(series, "mean_precision")
     )
+    caption = "Moved is the share of the values that the correction changes."
     return Table.of("Series", caption, _without_lone_station(shown), _SERIES | columns)
 
 
-def elements_table(overview: pd.DataFrame) -> Table:
+def has_several_practices(series: pd.DataFrame) -> pd.Series:
+    """Marks the series that were not read in one step and unit throughout."""
+    return series["diversity"] > 0
+
+
+def protocols_table(segments: pd.DataFrame) -> Table:
+    """Each protocol's meaning and share, the commonest first."""
+    sizes = segments.groupby("protocol")["n"].sum().sort_values(ascending=False, kind="stable")
+    shown = sizes.reset_index().assign(share=sizes.to_numpy() / sizes.sum(), meaning=sizes.index)
+    columns: dict[str, Column] = {
+        "protocol": ("Protocol", str),
+        "n": ("Values", whole),
+        "share": ("Share", words.percent),
+        "meaning": ("Meaning", protocol_meaning),
+    }
+    return Table.of("Protocols", "Of all elements together.", shown, columns)
+
+
+def elements_table(overview: pd.DataFrame, series: pd.DataFrame) -> Table:
     """Each element's totals."""
+    keys = ["element", "unit"]
+    counts = series.assign(series=1, mixed=has_several_practices(series))
+    counts = counts.groupby(keys, as_index=False)[["series", "mixed"]].sum()
     columns: dict[str, Column] = {
         "series": ("Series", whole),
+        "mixed": ("With several practices", whole),
         "n": ("Values", whole),
         "misaligned": ("Moved by the correction", words.percent),
-        "mean_correction": ("Mean correction", str),
+        "mean_correction": ("Mean correction", _amount),
         "unexplained": ("Unexplained", words.percent),
     }
-    shown = overview.assign(mean_correction=_with_unit(overview, "mean_correction"))
-    caption = "Unexplained values do not fit their era's protocol, and are left as archived."
+    shown = counts.merge(overview.drop(columns="series"), on=keys, how="left")
+    shown["mean_correction"] = _with_unit(shown, "mean_correction")
+    caption = "series.csv has each series, and segments.csv each era."
     return Table.of("Elements", caption, shown, _SERIES | columns)
 
 
@@ -82,56 +100,10 @@ def review_table(review: pd.DataFrame, stations: pd.DataFrame) -> Table:
     }
     shown = review.merge(stations[["station", "name"]], on="station", how="left")
     heading = "Stations worth a look"
-    caption = (
-        "Those with wrong or stray values come first, and then those with the most values "
-        "concerned. A change to a coarser step is "
-        "unexplained if the source flag does not change with it."
-    )
+    caption = "Wrong or stray values come first, and then what concerns the most values."
     if len(stations) == 1:
-        heading, shown = "Worth a look", shown.drop(columns=["rank", *_STATION])
+        heading, shown = "Worth a look", shown.drop(columns=["rank", *STATION])
     return Table.of(heading, caption, shown, columns)
-
-
-def annual_table(annual: pd.DataFrame) -> Table:
-    """An average's years, the latest first."""
-    columns: dict[str, Column] = {
-        "year": ("Year", str),
-        "anomaly": ("Anomaly (°C)", partial(words.decimal, places=3, sign="+")),
-        "uncertainty": ("± 95% (°C)", partial(words.decimal, places=3)),
-        "temperature": ("Temperature (°C)", words.decimal),
-    }
-    return Table.of("Annual means", "Complete years only.", annual[::-1], columns)
-
-
-def agreement_table(agreement: pd.DataFrame) -> Table:
-    """An average against each published series."""
-    thousandths = partial(words.decimal, places=3)
-    columns: dict[str, Column] = {
-        "name": ("Published series", str),
-        "shared": ("Shared years", str),
-        "matched": ("Common baseline", str),
-        "difference": ("RMS difference (°C)", thousandths),
-        "published_trend": ("Its trend (°C per decade)", thousandths),
-        "trend": ("This trend (°C per decade)", thousandths),
-    }
-    caption = "Of the annual means, over the complete years that both series have."
-    return Table.of("Agreement", caption, agreement, columns)
-
-
-def weights_table(stations: pd.DataFrame) -> Table:
-    """An average's stations, those with the least weight first."""
-    columns: dict[str, Column] = {
-        "latitude": ("Latitude (°N)", words.decimal),
-        "longitude": ("Longitude (°E)", words.decimal),
-        "n": ("Months", whole),
-        "breaks": ("Breaks", whole),
-        "weight": ("Weight", words.decimal),
-    }
-    if stations["weight"].nunique() == 1:
-        return Table.of("Stations", "As in stations.csv.", stations, _STATION | columns)
-    ordered = stations.sort_values(["weight", "breaks"], ascending=[True, False], kind="stable")
-    caption = "Those that agree least with their neighbours come first; stations.csv has them all."
-    return Table.of("Stations by weight", caption, ordered, _STATION | columns)
 
 
 def candidates_table(breaks: pd.DataFrame, stations: pd.DataFrame) -> Table:
@@ -147,9 +119,18 @@ def candidates_table(breaks: pd.DataFrame, stations: pd.DataFrame) -> Table:
     return Table.of("Candidate breaks", caption, shown, _SERIES | columns)
 
 
-def _with_unit(table: pd.DataFrame, column: str) -> list[str]:
-    pairs = zip(table[column].round(9), table["unit"], strict=True)
-    return [words.with_unit(f"{value:.3g}", unit) for value, unit in pairs]
+def _with_unit(table: pd.DataFrame, column: str) -> pd.Series:
+    """Pairs of value and unit, which sort by the value."""
+    pairs = pd.Series(zip(table[column].round(9), table["unit"], strict=True), table.index, object)
+    return pairs.where(table[column].notna())
+
+
+def _interval(ends: tuple[object, object]) -> str:
+    return " to ".join(dict.fromkeys(map(words.moment, ends)))
+
+
+def _amount(pair: tuple[float, str]) -> str:
+    return words.with_unit(f"{pair[0]:.3g}", pair[1])
 
 
 def _without_lone_station(table: pd.DataFrame) -> pd.DataFrame:

@@ -24,6 +24,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 or noun.endswith('s') else 's'}"
 
 
+def tallied(number: int, things: str) -> str:
+    """A count before a phrase in the plural: "2 values that are wrong", "1 value that is wrong"."""
+    if number == 1:
+        things = re.sub(r"^((?:\w+ed )?(?!series)\w+)s\b", r"\1", things)
+        things = re.sub(r"^(\w+ that) are\b", r"\1 is", things)
+    return f"{number:,} {things}"
+
+
 def listed(items: Iterable[str], most: int = 6) -> str:
     """Such as "a, b and c", or "a, b and 9 more"."""
     shown = list(items)
@@ -51,6 +59,11 @@ def decimal(value: float, places: int = 2, sign: str = "") -> str:
     return "" if math.isnan(value) else f"{value:{sign}z.{places}f}".replace("-", MINUS)
 
 
+def signed(value: float) -> str:
+    """A change to two places, with its sign."""
+    return decimal(value, 2, "+")
+
+
 def measured(value: float, uncertainty: float, sign: str = "") -> str:
     """A number and its uncertainty, if known, to as many places as that needs."""
     places = 3 if uncertainty < 0.015 else 2
@@ -63,6 +76,12 @@ def moment(label: Any) -> str:
     if not hasattr(label, "isoformat"):
         return f"{label:,}"
     return str(label.isoformat(" ", "minutes")).removesuffix(" 00:00")
+
+
+def month_at(years: float) -> str:
+    """The month that begins at a fraction of a year: 1990-07 for 1990.5."""
+    year, month = divmod(round(12 * years), 12)
+    return f"{year}-{month + 1:02d}"
 
 
 def element_at(element: str, level: float | None) -> str:

@@ -14,6 +14,7 @@ from stationwise.report.colours import BLUE, INK, ORANGE, PALE, SKY
 from stationwise.report.figures.axis import (
     ROUND_STEPS,
     count_axis,
+    filled_steps,
     on_calendar,
     year_axis,
     zero_line,
@@ -107,7 +108,7 @@ def _trends_plate(rows: pd.DataFrame) -> Plate:
     def draw(axes: Axes) -> None:
         reach = np.nanquantile(np.append(rows[["naive", "trend"]].abs(), 0.01), 0.99) or 0.01
         edges = np.linspace(-reach, reach, 42)
-        axes.stairs(*np.histogram(rows["naive"], edges), fill=True, color=PALE, label="naive")
+        filled_steps(axes, *np.histogram(rows["naive"], edges), color=PALE, label="naive")
         axes.stairs(*np.histogram(rows["trend"], edges), color=BLUE, lw=1.6, label="restored")
         axes.set_xlabel(_per_decade(rows))
         count_axis(axes, "Series")
@@ -155,7 +156,7 @@ def _restore_panels(rows: pd.DataFrame) -> list[Panel]:
         width = step * np.ceil((high - low + step) / step / _MOST_BINS)
         edges = np.arange(low - step / 2, high + width, width)
         archived, restored = (np.histogram(rows[name], edges)[0] for name in ("archived", "draw_1"))
-        axes.stairs(archived, edges, fill=True, color=PALE, label="archived")
+        filled_steps(axes, archived, edges, color=PALE, label="archived")
         axes.stairs(restored, edges, color=BLUE, label="restored")
         axes.set_xlabel(f"Value ({words.symbol(rows['unit'].iloc[0])}), in bins of {width:.3g}")
         count_axis(axes, "Values")

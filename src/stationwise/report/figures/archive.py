@@ -19,7 +19,13 @@ from stationwise.precision.catalogue import variable_of
 from stationwise.report import words
 from stationwise.report.canvas import ROOM_FOR_LEGEND, Panel, Plate, legend_above, legend_below
 from stationwise.report.colours import GREY, PALE, SEQUENTIAL, protocol_colour
-from stationwise.report.figures.axis import count_axis, share_axis, time_axis, year_axis
+from stationwise.report.figures.axis import (
+    count_axis,
+    filled_steps,
+    share_axis,
+    time_axis,
+    year_axis,
+)
 from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
 from stationwise.report.figures.series import DIGITS_CAPTION, digits_panel, draw_eras
 
@@ -116,11 +122,9 @@ def draw_shares(by_year: pd.DataFrame, axes: Axes) -> None:
     floor = np.zeros(len(totals))
     for name, (share, colour) in layers.items():
         ceiling = floor + share.to_numpy(float)
-        axes.stairs(
-            ceiling, years, baseline=floor, fill=True, color=colour, linewidth=0, label=name
-        )
+        filled_steps(axes, ceiling, years, floor, color=colour, label=name)
         floor = ceiling
-    axes.stairs(1.03 + 0.13 * totals / totals.max(), years, baseline=1.03, fill=True, color=PALE)
+    filled_steps(axes, 1.03 + 0.13 * totals / totals.max(), years, 1.03, color=PALE)
     year_axis(axes, years[0], years[-1])
     share_axis(axes, "Share of values", 1.17)
     axes.spines["left"].set_bounds(0, 1)
@@ -188,6 +192,6 @@ def _map_precision(stations: pd.DataFrame, label: str, axes: Axes) -> None:
 
 
 def _histogram(values: pd.Series, label: str, axes: Axes) -> None:
-    axes.stairs(*np.histogram(values, 40, (0, 1.05 * values.max() or 1)), fill=True, color=GREY)
+    filled_steps(axes, *np.histogram(values, 40, (0, 1.05 * values.max() or 1)), color=GREY)
     axes.set_xlabel(label)
     count_axis(axes, "Stations")

@@ -1,39 +1,34 @@
-"""An average's series, its coverage and its trend map."""
+"""An average's series and its coverage."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.ticker import MaxNLocator
 
-from stationwise.averaging.field import ANOMALY_STEP, COVERAGE_STEP, MISSING, Field
-from stationwise.averaging.result import Average, trend_weights
-from stationwise.averaging.selection.caveats import POOR_COVERAGE
-from stationwise.model.arrays import Floats
+from stationwise.averaging.result import Average
+from stationwise.averaging.seasons import STANDARD_SEASONS
 from stationwise.report import warming, words
+from stationwise.report.average_tables import is_adjusted
 from stationwise.report.canvas import Panel, Plate
-from stationwise.report.colours import BLUE, DIVERGING, GREY, INK, ORANGE, OTHER_SERIES, PALE, SKY
+from stationwise.report.colours import BLUE, COLD, INK, ORANGE, OTHER_SERIES, PALE, SKY, WARM
 from stationwise.report.comparison import Comparison
 from stationwise.report.figures.axis import (
     ROUND_STEPS,
     count_axis,
+    filled_steps,
     on_calendar,
     share_axis,
     year_axis,
     zero_line,
 )
-from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
+from stationwise.report.own_stations import own_stations, reporting_by_month
 
 _FEWEST_YEARS = 8
 """A shorter series is drawn month by month."""
-# Degrees per decade. A narrower scale would make a pattern of what no network can measure.
-_NARROWEST_SCALE = 0.1
 _LONGEST_NAME = 40
 """Characters that fit in a legend."""
 
@@ -45,13 +40,13 @@ def series_plates(average: Average, comparisons: Sequence[Comparison]) -> Iterat
     caption = f"{what} means over {average.region}."
     if average.errors is not None:
         caption += " The band is the 95% interval; it does not cover biases that stations share."
-    if yearly and _is_adjusted(average):
-        caption += " The dashed line is the same average without any adjustment for breaks."
+    if yearly and is_adjusted(average):
+        caption += " The unadjusted series is the same average without any adjustment for breaks."
     if comparisons:
         periods = words.listed(dict.fromkeys(words.span(*other.matched) for other in comparisons))
         caption += f" Published series are shifted to the same mean as this one over {periods}."
     draw = partial(draw_series, average, comparisons, yearly=yearly)
-    yield Plate(warming.subject(average), caption, [Panel(f"{what} anomaly", draw)], 3.1)
+    yield Plate(warming.subject(average), caption, [Panel(f"{what} anomaly", draw)], 3.1, lead=True)
     if comparisons:
         draw = partial(_draw_differences, average, comparisons, yearly=yearly)
         caption = "The published series less this one, on their common baseline, coloured as above."
@@ -66,8 +61,8 @@ def draw_series(
     """The anomaly by year or by month."""
     ours = on_calendar(average.annual if yearly else average.monthly)
     _draw_lines(axes, average, ours["anomaly"], ours["uncertainty"])
-    if adjusted := yearly and _is_adjusted(average):
-        axes.plot(ours.index, ours["unadjusted"], "--", color=GREY, lw=1, label="without breaks")
+    if adjusted := yearly and is_adjusted(average):
+        axes.plot(ours.index, ours["unadjusted"], color=ORANGE, lw=0.9, label="unadjusted")
     for other, colour in zip(comparisons, cycle(OTHER_SERIES)):
         theirs = on_calendar(other.annual if yearly else other.monthly)["published"]
         # Matplotlib leaves out of a legend any label that starts with an underscore.
@@ -81,12 +76,6 @@ def draw_series(
     axes.set_ylim(low, max(high, low + (early - low) / max(1 - room, 0.5)))
     if comparisons or adjusted or average.errors is not None:
         axes.legend(loc="upper left")
-
-
-def _is_adjusted(average: Average) -> bool:
-    """Averages that were saved in format 1 have no unadjusted series."""
-    annual = average.annual
-    return "unadjusted" in annual and not annual["unadjusted"].equals(annual["anomaly"])
 
 
 def _draw_lines(axes: Axes, average: Average, centre: pd.Series, spread: pd.Series) -> None:
@@ -111,9 +100,35 @@ def _draw_differences(
     axes.set_ylabel("Published less this (°C)")
 
 
+def seasons_plates(average: Average) -> Iterator[Plate]:
+    """The four seasons on one scale, if there are years enough."""
+    by_season = [(name, rows) for name, rows in average.seasons.groupby("season", sort=False)]
+    by_season.sort(key=lambda season: STANDARD_SEASONS.index(season[0]))
+    if average.seasons["year"].nunique() < _FEWEST_YEARS:
+        return
+    reach = 1.05 * average.seasons["anomaly"].agg(["min", "max"]).to_numpy()
+
+    def draw(rows: pd.DataFrame, axes: Axes) -> None:
+        years = on_calendar(rows)
+        edges = np.append(years.index - 0.5, years.index[-1] + 0.5)
+        anomaly = years["anomaly"].fillna(0)
+        for side, colour in ((np.maximum, WARM), (np.minimum, COLD)):
+            filled_steps(axes, side(anomaly, 0), edges, color=colour)
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS))
+        _years(axes, average)
+        axes.set(ylim=(min(reach[0], -0.1), max(reach[1], 0.1)), xlabel="")
+
+    panels = [Panel(f"{name} (°C)", partial(draw, rows), margin=0.5) for name, rows in by_season]
+    caption = f"Each season's anomaly from {words.span(*average.baseline)}."
+    yield Plate("The seasons", caption, panels, 1.6, 0.35)
+
+
 def coverage_plate(average: Average) -> Plate:
     """The stations, the coverage and the uncertainty through time."""
-    reporting = on_calendar(average.monthly)["stations"].fillna(0)
+    own, monthly = own_stations(average), average.monthly
+    if inside := len(own) < len(average.stations):
+        monthly = monthly.assign(stations=reporting_by_month(average, own))
+    reporting = on_calendar(monthly)["stations"].fillna(0)
     # A network of summers alone would be drawn as a comb.
     in_season = np.isin(np.ceil(12 * (reporting.index % 1)), average.monthly["month"])
     reporting = reporting[in_season]
@@ -121,7 +136,7 @@ def coverage_plate(average: Average) -> Plate:
     def stations(axes: Axes) -> None:
         axes.step(reporting.index, reporting, where="mid", color=INK, linewidth=1)
         axes.set_ylim(top=1.08 * reporting.max())
-        count_axis(axes, "Stations")
+        count_axis(axes, "Stations in the region" if inside else "Stations")
         _years(axes, average)
 
     def coverage(axes: Axes) -> None:
@@ -153,61 +168,6 @@ def coverage_plate(average: Average) -> Plate:
             "statistical from the stations' noise and breaks."
         )
     return Plate("Coverage through time", caption, panels, 1.9)
-
-
-def trend_plate(field: Field, first: int, last: int) -> Plate:
-    """Each cell's trend over some years."""
-    trend, coverage = cell_trends(field, first, last)
-    latitude, longitude = field.centres()
-    poor = coverage < POOR_COVERAGE
-
-    def draw(axes: Axes) -> None:
-        edges = np.array([[-0.5], [0.5]]) * field.step
-        chart = Map.around(axes, (latitude + edges).ravel(), (longitude + edges).ravel())
-        scale = trend_scale(trend if poor.all() else trend[~poor])
-        shown = np.ma.masked_where(poor, trend)
-        cells = chart.cells(latitude, longitude, field.step, array=shown, **scale)
-        ticks = MaxNLocator(7, steps=ROUND_STEPS)
-        chart.key(cells, "Trend (°C per decade)", ticks=ticks).minorticks_off()
-
-    caption = (
-        f"The least-squares trend in each cell of {field.step:g}° that holds any of the region."
-    )
-    title = f"Trend over {words.span(first, last)}"
-    if poor.any():
-        title += " (grey: too few stations)"
-        caption += (
-            f" In grey cells the stations explain less than {POOR_COVERAGE:.0%} of the weather."
-        )
-    return Plate("Where it changed", caption, [Panel(title, draw)], 4.1, ROOM_FOR_KEY)
-
-
-def trend_scale(trend: Floats) -> dict[str, Any]:
-    """Red for warming and blue for cooling. Trends of one sign get all the shades of theirs."""
-    low, high = np.quantile(trend, [0.02, 0.98])
-    margin = max(0.05 * (high - low), (_NARROWEST_SCALE - high + low) / 2)
-    low, high = low - margin, high + margin
-    if low > 0:
-        shades = 0.56, 1.0
-    elif high < 0:
-        shades = 0.0, 0.44
-    else:
-        shades, high = (0.0, 1.0), max(high, -low)
-        low = -high
-    levels = MaxNLocator(20, steps=ROUND_STEPS).tick_values(low, high)
-    colours = ListedColormap(colormaps[DIVERGING](np.linspace(*shades, len(levels) + 1)))
-    return {
-        "cmap": colours.with_extremes(bad=PALE),
-        "norm": BoundaryNorm(levels, colours.N, extend="both"),
-    }
-
-
-def cell_trends(field: Field, first: int, last: int) -> tuple[Floats, Floats]:
-    """The slope of each cell's months in degrees per decade, and its mean coverage then."""
-    month = field.first_month + np.arange(len(field.anomaly))
-    used = (month // 12 >= first) & (month // 12 <= last) & (field.anomaly[:, 0] != MISSING)
-    trend = np.einsum("m,mc", trend_weights(month, used)[used], field.anomaly[used])
-    return trend * ANOMALY_STEP, field.coverage[used].mean(axis=0) * COVERAGE_STEP
 
 
 def _years(axes: Axes, average: Average) -> None:

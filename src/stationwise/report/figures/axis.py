@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from numpy.typing import ArrayLike
 
 from stationwise.model.arrays import Floats
 from stationwise.report.canvas import size_in_points
-from stationwise.report.colours import PALE
+from stationwise.report.colours import GREY, PALE
 
 ROUND_STEPS = (1, 2, 5, 10)
 # Room for a label such as 1990, and a gap.
@@ -59,6 +60,22 @@ def share_axis(axes: Axes, label: str, top: float = 1) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=ROUND_STEPS))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0, symbol=None))
     axes.set(ylim=(0, top), ylabel=f"{label} (%)")
+
+
+def filled_steps(
+    axes: Axes, heights: ArrayLike, edges: ArrayLike, floor: ArrayLike = 0, **style: Any
+) -> None:
+    """Bars without gaps between `edges`. `Axes.stairs` takes many times as long."""
+    top, bottom = (np.append(x, x[-1]) for x in np.broadcast_arrays(heights, floor))
+    axes.fill_between(edges, bottom, top, step="post", linewidth=0, **style)
+
+
+def draw_break_years(breaks: pd.DataFrame, years: pd.Series, axes: Axes) -> None:
+    """How many breaks fall in each year."""
+    edges = np.arange(years.min(), years.max() + 2)
+    filled_steps(axes, *np.histogram(breaks["year"], edges), color=GREY)
+    count_axis(axes, "Breaks each year")
+    year_axis(axes, edges[0], edges[-1])
 
 
 def zero_line(axes: Axes) -> None:

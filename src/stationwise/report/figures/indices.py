@@ -47,7 +47,7 @@ def series_plates(series: pd.DataFrame, *, several: bool) -> Iterator[Plate]:
     by_index = dict(iter(series.groupby("index")))
     for heading, names in _GROUPS.items():
         if shown := [name for name in names if name in by_index]:
-            caption = " ".join(f"{name}: {_meaning(name)}." for name in shown)
+            caption = " ".join(f"{name}: {meaning(name)}." for name in shown)
             caption += " Blue is free of rounding bias, and orange is as archived."
             caption += _OF_A_NETWORK * several
             panels = [Panel(name, partial(_draw_series, name, by_index[name])) for name in shown]
@@ -68,9 +68,9 @@ def map_plates(trends: pd.DataFrame, stations: pd.DataFrame) -> Iterator[Plate]:
         yield Plate(f"Trends in {words.listed(pair)}", caption, panels, 2.6, ROOM_FOR_KEY)
 
 
-def _meaning(name: str) -> str:
-    meaning = INDICES[name].meaning.replace(": ", ", with ").replace(" C", " °C")
-    return meaning[0].lower() + meaning[1:]
+def meaning(name: str) -> str:
+    """What an index measures."""
+    return INDICES[name].meaning.replace(": ", ", with ").replace(" C", " °C")
 
 
 def _draw_series(name: str, rows: pd.DataFrame, axes: Axes) -> None:

@@ -21,13 +21,14 @@ ROOM_FOR_KEY = 0.95
 """Inches below a map that has a colour bar."""
 _WIDEST_REGION, _LEAST_HEIGHT = 200, 3.0
 """Degrees. Wider regions get a world map, and smaller ones enough room to show a coast."""
+_MARGIN = 1.12
 _TOP_LAYER = 1.4
 """All that is drawn below this z-order becomes one image."""
 
 
 @dataclass(frozen=True)
 class Map:
-    """Axes that show some places. Their layers become one image, however many points they hold."""
+    """Axes that show some places, with the coasts."""
 
     axes: Axes
     centre: float
@@ -36,19 +37,34 @@ class Map:
 
     @classmethod
     def around(cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike) -> Self:
-        """Frame some places, also across the date line, and draw the coasts."""
+        """Fill the axes with a map that holds these places. All its layers become one image."""
+        width, height = size_in_points(axes)
+        axes.set_rasterization_zorder(_TOP_LAYER)
+        return cls._framed(axes, latitude, longitude, width / height)
+
+    @classmethod
+    def fitted(cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike) -> Self:
+        """Give the axes the shape of these places, which they keep in any layout."""
+        chart = cls._framed(axes, latitude, longitude, None)
+        axes.set_aspect(1 if chart.world else 1 / _narrowing(np.mean(axes.get_ylim())))
+        return chart
+
+    @classmethod
+    def _framed(
+        cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike, shape: float | None
+    ) -> Self:
+        """Frame the places, also across the date line. `shape` is the width over the height."""
         used = np.unique(np.asarray(longitude, float) % 360)
         gaps = np.diff(used, prepend=used[-1] - 360)
         west, width = used[gaps.argmax()], 360 - gaps.max()
         world = width > _WIDEST_REGION
         chart = cls(axes, 0 if world else (west + width / 2 + 180) % 360 - 180, world)
         if world:
-            chart._frame_world()
+            chart._frame_world(shape)
         else:
-            chart._frame_region(np.asarray(latitude, float), width)
-            chart._trace(map_lines("border"), color="#999999", linewidth=0.5)
+            chart._frame_region(np.asarray(latitude, float), width, shape)
+            chart._trace(map_lines("border"), color="#777777", linewidth=0.5)
         chart._trace(map_lines("coast"), color="#444444", linewidth=0.35 if world else 0.6)
-        axes.set_rasterization_zorder(_TOP_LAYER)
         return chart
 
     def project(self, latitude: ArrayLike, longitude: ArrayLike) -> tuple[Floats, Floats]:
@@ -66,7 +82,9 @@ class Map:
         north = latitude[:, None] + step * np.array([-0.5, -0.5, 0.5, 0.5])
         east = self._east(longitude)[:, None] + step * np.array([-0.5, 0.5, 0.5, -0.5])
         corners = np.stack(self._placed(north, east), axis=-1)
-        cells = PolyCollection(corners, linewidths=0, antialiaseds=False, zorder=1, **style)  # type: ignore[arg-type]
+        # Edges of the cells' own colour close the seams that viewers of PDF show between them.
+        edges: dict[str, Any] = {"edgecolors": "face", "linewidths": 0.2, "antialiaseds": False}
+        cells = PolyCollection(corners, zorder=1, **edges, **style)  # type: ignore[arg-type]
         return self.axes.add_collection(cells, autolim=False)
 
     def key(self, shown: ScalarMappable, label: str, **options: Any) -> Colorbar:
@@ -90,24 +108,24 @@ class Map:
         east[1:][np.abs(np.diff(east)) > 180] = np.nan
         self.axes.plot(*self._placed(lines[:, 1], east), zorder=1.2, **style)
 
-    def _frame_world(self) -> None:
+    def _frame_world(self, shape: float | None) -> None:
         side = np.linspace(-90, 90, 61)
         north = np.concatenate([side, side[::-1], [-90]])
         x, y = _equal_earth(north, np.append(np.repeat([180, -180], len(side)), 180))
         self.axes.plot(x, y, color=GREY, linewidth=0.6)
-        width, height = size_in_points(self.axes)
-        half = 1.01 * max(x.max(), y.max() * width / height)
-        self.axes.set(xlim=(-half, half), ylim=(-half * height / width, half * height / width))
+        shape = shape or x.max() / y.max()
+        half = 1.01 * max(x.max(), y.max() * shape)
+        self.axes.set(xlim=(-half, half), ylim=(-half / shape, half / shape))
         self.axes.set_axis_off()
 
-    def _frame_region(self, latitude: Floats, degrees_wide: float) -> None:
+    def _frame_region(self, latitude: Floats, degrees_wide: float, shape: float | None) -> None:
         middle = (latitude.min() + latitude.max()) / 2
-        width, height = size_in_points(self.axes)
-        # Degrees of longitude across the axes for each of latitude: shapes are true in the middle.
-        ratio = width / height / max(np.cos(np.radians(middle)), 0.3)
-        tall = max(1.15 * np.ptp(latitude), 1.15 * degrees_wide / ratio, _LEAST_HEIGHT)
-        tall = min(tall, 180)
-        south, wide = np.clip(middle - tall / 2, -90, 90 - tall), min(tall * ratio, 360)
+        tall, wide = _MARGIN * float(np.ptp(latitude)), _MARGIN * degrees_wide
+        if shape:
+            ratio = shape / _narrowing(middle)
+            tall = min(max(tall, wide / ratio, _LEAST_HEIGHT), 180)
+            wide = min(tall * ratio, 360)
+        south = np.clip(middle - tall / 2, -90, max(90 - tall, -90))
         self.axes.set(
             xlim=(self.centre - wide / 2, self.centre + wide / 2), ylim=(south, south + tall)
         )
@@ -115,6 +133,16 @@ class Map:
         for axis, ends in ((self.axes.xaxis, "WE"), (self.axes.yaxis, "SN")):
             axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 3, 5, 6, 10), integer=True))
             axis.set_major_formatter(FuncFormatter(partial(_degrees, ends)))
+
+
+def height_over_width(axes: Axes) -> float:
+    """The shape of a fitted map."""
+    return axes.get_data_ratio() * float(axes.get_aspect())
+
+
+def _narrowing(latitude: Any) -> float:
+    """A degree of longitude against one of latitude, with which shapes are true at `latitude`."""
+    return float(max(np.cos(np.radians(latitude)), 0.3))
 
 
 def _degrees(ends: str, angle: float, _position: int) -> str:

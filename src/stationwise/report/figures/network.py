@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 
 from stationwise.report.canvas import Panel, Plate, legend_above
 from stationwise.report.colours import BLUE, INK, VERMILION
-from stationwise.report.figures.axis import count_axis, year_axis
+from stationwise.report.figures.axis import count_axis, draw_break_years, year_axis
 from stationwise.report.figures.maps import Map
-from stationwise.report.figures.stations import draw_break_years
 
 _LINES = {"TMAX": (VERMILION, 2.2), "TMIN": (BLUE, 1.4)}
 
@@ -40,7 +39,8 @@ def _draw_reporting(counts: pd.DataFrame, axes: Axes) -> None:
     edges = np.append(counts.index, counts.index[-1] + 1) / 12
     for element, stations in counts.items():
         colour, width = _LINES.get(element, (INK, 0.7))
-        axes.stairs(stations, edges, color=colour, linewidth=width, label=element)
+        heights = np.append(stations, stations.iloc[-1])
+        axes.step(edges, heights, where="post", color=colour, linewidth=width, label=element)
     count_axis(axes, "Stations with a mean")
     year_axis(axes, np.floor(edges[0]), np.ceil(edges[-1]))
     legend_above(axes)

@@ -15,31 +15,37 @@ from stationwise.model.errors import StationwiseError
 from stationwise.report import words
 from stationwise.report.canvas import Panel, Plate, legend_above
 from stationwise.report.colours import BLUE, GREY, INK, ORANGE, SEQUENTIAL, VERMILION
-from stationwise.report.figures.axis import count_axis, on_calendar, year_axis, zero_line
+from stationwise.report.figures.axis import (
+    count_axis,
+    draw_break_years,
+    filled_steps,
+    on_calendar,
+    year_axis,
+    zero_line,
+)
 from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
+from stationwise.report.own_stations import FEWEST_MONTHS, own_stations
+from stationwise.report.station_view import cause_in_words
 
-# A year with fewer months is too noisy to draw beside the others.
-_FEWEST_MONTHS, _FEWEST_YEARS = 9, 8
-_LONGEST = 50
-"""The example station is chosen among this many of the longest records."""
+# A shorter record is drawn month by month.
+_FEWEST_YEARS = 8
 _REGION_SHADE = "#e8e8e8"
-_CAUSES = {
-    "data": "found in the data",
-    "gap": "after a gap",
-    "precision": "at a change of precision",
-    "user": "listed beforehand",
-    "history": "at a change in the station's history",
-}
+_AS_SMALL_AS = 1000
+"""The stations around a region get the dots of a map of so many."""
 
 
 def fit_plates(average: Average) -> Iterator[Plate]:
-    """The fitted correlation, the stations' weights, and their breaks."""
-    stations, breaks = average.stations, average.breaks
+    """The fitted correlation, and the weights and breaks of the region's own stations."""
+    stations = own_stations(average)
+    breaks = average.breaks[average.breaks["station"].isin(stations["station"])]
+    around = average.stations.drop(index=stations.index)
     weighted = stations["weight"].nunique() > 1
     region = None if average.region == ALL_LAND else average.gridded
-    panels = [Panel("Weights" if weighted else "Stations", partial(_map, stations, region), 2, 0.6)]
+    draw = partial(_map, stations, around, region)
+    panels = [Panel("Weights" if weighted else "Stations", draw, 2, 0.6)]
     caption = "A perfect station has weight 1, and a typical one about a half." * weighted
     caption += " The region is shaded." * (region is not None)
+    caption += " Grey dots are stations around it, which are used too." * bool(len(around))
     if len(average.correlation):
         panels.append(Panel("Correlation", partial(_draw_correlation, average.correlation)))
         caption += (
@@ -51,12 +57,13 @@ def fit_plates(average: Average) -> Iterator[Plate]:
     yield Plate("The stations", caption.strip(), panels, 2.7, ROOM_FOR_KEY)
     if len(breaks):
         causes = (
-            f"{count:,} {_CAUSES.get(cause, f'marked {cause}')}"
+            f"{count:,} {cause_in_words(cause)}"
             for cause, count in breaks["cause"].value_counts().items()
         )
+        where = f" at the stations in {average.region}" * bool(len(around))
         caption = (
-            f"{words.counted(len(breaks), 'break')}: {words.listed(causes)}. A size is the new "
-            "level less the old. The smallest steps cannot be detected."
+            f"{words.counted(len(breaks), 'break')}{where}: {words.listed(causes)}. A size is the "
+            "new level less the old. The smallest steps cannot be detected."
         )
         panels = [
             Panel("When", partial(draw_break_years, breaks, average.monthly["year"]), margin=0.85),
@@ -65,7 +72,7 @@ def fit_plates(average: Average) -> Iterator[Plate]:
         yield Plate("Breaks", caption, panels, 1.8)
 
 
-def _map(stations: pd.DataFrame, region: Field | None, axes: Axes) -> None:
+def _map(stations: pd.DataFrame, around: pd.DataFrame, region: Field | None, axes: Axes) -> None:
     if region is None:
         chart = Map.around(axes, stations["latitude"], stations["longitude"])
     else:
@@ -74,6 +81,7 @@ def _map(stations: pd.DataFrame, region: Field | None, axes: Axes) -> None:
             axes, np.append(north, stations["latitude"]), np.append(east, stations["longitude"])
         )
         chart.cells(north, east, region.step, facecolors=_REGION_SHADE)
+    chart.dots(around["latitude"], around["longitude"], _AS_SMALL_AS, color="#aaaaaa")
     place = stations["latitude"], stations["longitude"], len(stations)
     if stations["weight"].nunique() > 1:
         chart.key(
@@ -92,18 +100,10 @@ def _draw_correlation(table: pd.DataFrame, axes: Axes) -> None:
     axes.legend(loc="upper right" if table["empirical"].iloc[-1] < 0.5 else "lower left")
 
 
-def draw_break_years(breaks: pd.DataFrame, years: pd.Series, axes: Axes) -> None:
-    """How many breaks fall in each year."""
-    edges = np.arange(years.min(), years.max() + 2)
-    axes.stairs(*np.histogram(breaks["year"], edges), fill=True, color=GREY)
-    count_axis(axes, "Breaks each year")
-    year_axis(axes, edges[0], edges[-1])
-
-
 def _draw_break_sizes(sizes: pd.Series, axes: Axes) -> None:
     reach = max(1.0, np.ceil(sizes.abs().quantile(0.99, interpolation="higher")))
     counts, edges = np.histogram(sizes, 60 if len(sizes) > 500 else 20, (-reach, reach))
-    axes.stairs(counts, edges, fill=True, color=GREY)
+    filled_steps(axes, counts, edges, color=GREY)
     axes.axvline(0, color=INK, linewidth=0.6)
     beyond = f"; {words.counted(len(sizes) - counts.sum(), 'break')} beyond the axis"
     axes.set_xlabel("Size (°C)" + beyond * int(counts.sum() < len(sizes)))
@@ -112,17 +112,9 @@ def _draw_break_sizes(sizes: pd.Series, axes: Axes) -> None:
     axes.text(1, 0.98, mean, transform=axes.transAxes, ha="right", va="top", size=9)
 
 
-def most_adjusted(average: Average) -> str | None:
-    """Among the longest records with breaks, the one whose adjustment varies most."""
-    longest = average.stations[average.stations["breaks"] > 0].nlargest(_LONGEST, "n")["station"]
-    values = average.adjusted[average.adjusted["station"].isin(longest)]
-    shifts = (values["observed"] - values["adjusted"]).groupby(values["station"], observed=True)
-    return str(shifts.std().idxmax()) if len(values) else None
-
-
 def station_plates(average: Average, station: str) -> list[Plate]:
     """One station against what its neighbours predict, with its breaks."""
-    site = _find(average.stations, str(station))
+    site = find_station(average.stations, str(station))
     values = average.adjusted[average.adjusted["station"] == site["station"]]
     breaks = average.breaks[average.breaks["station"] == site["station"]]
     heading = words.station_named(site["station"], site["name"])
@@ -149,7 +141,8 @@ def station_plates(average: Average, station: str) -> list[Plate]:
     return plates
 
 
-def _find(stations: pd.DataFrame, wanted: str) -> pd.Series:
+def find_station(stations: pd.DataFrame, wanted: str) -> pd.Series:
+    """The row of a station, by its identifier or its name."""
     names = stations["name"].fillna("").str.casefold()
     for found in (stations[stations["station"] == wanted], stations[names == wanted.casefold()]):
         if len(found) == 1:
@@ -167,7 +160,7 @@ def _draw_anomalies(values: pd.DataFrame, years: tuple[int, int], axes: Axes) ->
     cycle = values.groupby("month")["adjusted"].transform("mean")
     monthly = values[["year", "month"]].join(values[columns].sub(cycle, axis=0))
     by_year = monthly.groupby("year", as_index=False)
-    annual = by_year[columns].mean()[by_year.size()["size"] >= _FEWEST_MONTHS]
+    annual = by_year[columns].mean()[by_year.size()["size"] >= FEWEST_MONTHS]
     yearly = len(annual) >= _FEWEST_YEARS
     shown = on_calendar(annual if yearly else monthly)
     labels = ("observed", "predicted by neighbours", "adjusted")

@@ -1,20 +1,21 @@
 """The page of `average`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from stationwise.averaging.result import Average
-from stationwise.model.errors import StationwiseError
-from stationwise.report import tables, warming, words
-from stationwise.report.canvas import Plate
+from stationwise.model.errors import StationwiseError, with_flags
+from stationwise.report import average_tables as tables
+from stationwise.report import glossary, warming, words
 from stationwise.report.comparison import Comparison
-from stationwise.report.figures.average import coverage_plate, series_plates, trend_plate
-from stationwise.report.figures.stations import fit_plates, most_adjusted, station_plates
-from stationwise.report.markup import Table
-from stationwise.report.pages.page import Run, write_page
+from stationwise.report.figures.average import coverage_plate, seasons_plates, series_plates
+from stationwise.report.figures.fields import trend_plate
+from stationwise.report.figures.stations import fit_plates
+from stationwise.report.markup import MOST_ROWS, whole
+from stationwise.report.own_stations import own_stations, station_view, with_years
+from stationwise.report.pages.page import Run, Section, write_page
 
 _METHODS = {
     "paper": "Averaged as in the appendix on the Berkeley Earth minimization process.",
@@ -36,38 +37,63 @@ def write_average_page(
             comparisons.append(Comparison.of(average, name, series))
         except StationwiseError as error:
             # The average itself is sound, and may have taken minutes.
-            notes.append(str(error))
+            notes.append(with_flags(error.message))
     baseline = words.span(*average.baseline)
+    finding, *further = warming.sentences(average)
     write_page(
         folder,
         Run(inputs, {**average.settings, "baseline": baseline}, average.log),
         kind="Land average",
         title=warming.title(average),
-        finding=warming.finding(average),
+        finding=finding,
+        further=" ".join(further),
         small_print=_INTERVALS if average.errors else "",
-        facts={
-            "Stations": f"{len(average.stations):,}",
-            "Monthly values": f"{len(average.adjusted):,}",
-            "Breaks": f"{len(average.breaks):,}",
-            "Baseline": baseline,
-        },
+        facts=_facts(average),
         notes=notes,
         sections=_sections(average, comparisons),
+        terms=glossary.AVERAGING,
         method=_METHODS[average.settings["method"]],
     )
 
 
-def _sections(average: Average, comparisons: Sequence[Comparison]) -> Iterator[Plate | Table]:
+def _facts(average: Average) -> dict[str, str]:
+    facts, own = {}, own_stations(average)
+    for last in average.annual.tail(1).to_dict("records"):
+        anomaly = words.measured(last["anomaly"], last["uncertainty"], "+")
+        facts[f"Anomaly of {last['year']}"] = f"{anomaly} °C"
+        facts["Rank"] = f"{last['rank']:.0f} of {len(average.annual):,}"
+        facts["Temperature"] = f"{words.decimal(last['temperature'], 1)} °C"
+    facts["Baseline"] = words.span(*average.baseline)
+    around = len(average.stations) - len(own)
+    facts["Stations inside" if around else "Stations"] = whole(len(own))
+    return facts | {"Their breaks" if around else "Breaks": whole(own["breaks"].sum())}
+
+
+def _sections(average: Average, comparisons: Sequence[Comparison]) -> Iterator[Section]:
+    """The series and its parts first, and then the stations behind it."""
     yield from series_plates(average, comparisons)
     yield tables.agreement_table(pd.DataFrame([other.agreement() for other in comparisons]))
-    yield coverage_plate(average)
+    yield tables.annual_table(average)
+    yield from seasons_plates(average)
+    yield tables.latest_seasons_table(average)
+    yield tables.normals_table(average)
     if average.gridded and (period := warming.trend_period(average)):
         yield trend_plate(average.gridded, *period)
+    yield coverage_plate(average)
     yield from fit_plates(average)
-    if station := most_adjusted(average):
-        first, *rest = station_plates(average, station)
-        caption = f"Of the longest records, this one is adjusted most. {first.caption}"
-        yield replace(first, heading=f"One station: {first.heading}", caption=caption)
-        yield from rest
-    yield tables.weights_table(average.stations)
-    yield tables.annual_table(average.annual)
+    yield from _station_sections(average)
+
+
+def _station_sections(average: Average) -> Iterator[Section]:
+    stations = with_years(average, average.stations)
+    own = stations.loc[own_stations(average).index]
+    around = stations.drop(index=own.index)
+    yield station_view(average, own)
+    heading = f"Stations in {average.region}" if len(around) else "Stations"
+    caption = "The longest records come first. Click on a station to see it above."
+    yield tables.stations_table(heading, caption, own)
+    # A longer table would be cut short, and the view has each station's breaks.
+    if own["breaks"].sum() <= MOST_ROWS:
+        yield tables.breaks_table(average.breaks, own)
+    caption = "They help to find the breaks, and to fill in the weather near the border."
+    yield tables.stations_table("Stations around it", caption, around)

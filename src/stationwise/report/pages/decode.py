@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stationwise.analysis.decoding import Decoding
-from stationwise.report import overview, tables, words
+from stationwise.report import glossary, overview, tables, words
 from stationwise.report.canvas import Plate
 from stationwise.report.figures import archive as figures
 from stationwise.report.figures.series import series_plate
@@ -40,6 +40,8 @@ def write_decode_page(
         else (series["element"].nunique(), figures.MOST_ELEMENTS)
     )
     what = "longest series" if few else "commonest elements"
+    # The table of protocols explains the others.
+    mixtures = (name for name in segments["protocol"].unique() if " & " in name)
     write_page(
         folder,
         Run(inputs, {**settings, "stations": None}, decoding.log),
@@ -49,6 +51,7 @@ def write_decode_page(
         facts=facts,
         notes=[f"The {most} {what} of {drawn:,} are drawn in detail."] * (drawn > most),
         sections=_station_sections(decoding) if few else _archive_sections(decoding),
+        terms=glossary.DECODING | glossary.protocol_terms(mixtures),
         method=_METHODS[decoding.settings.method],
     )
 
@@ -61,6 +64,7 @@ def _station_sections(decoding: Decoding) -> Iterator[Plate | Table]:
     longest = sorted(decoded, key=len, reverse=True)[:MOST_SERIES_DRAWN]
     names = decoding.stations.set_index("station")["name"]
     yield from (series_plate(one, names[one.series.station]) for one in decoded if one in longest)
+    yield tables.protocols_table(decoding.segments)
     yield tables.eras_table(decoding.segments)
     yield tables.series_table(decoding.series)
     yield tables.review_table(decoding.summaries["review"], decoding.stations)
@@ -72,7 +76,8 @@ def _archive_sections(decoding: Decoding) -> Iterator[Plate | Table]:
     for element in figures.main_elements(decoding)[: figures.MOST_ELEMENTS]:
         yield from figures.element_plates(decoding, element)
     yield tables.review_table(decoding.summaries["review"], decoding.stations)
-    yield tables.elements_table(decoding.summaries["overview"])
+    yield tables.protocols_table(decoding.segments)
+    yield tables.elements_table(decoding.summaries["overview"], decoding.series)
     if len(decoding.segments) <= MOST_ROWS:
         yield tables.series_table(decoding.series)
         yield tables.eras_table(decoding.segments)

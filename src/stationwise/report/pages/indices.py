@@ -6,12 +6,18 @@ import pandas as pd
 
 from stationwise.analysis.indices.summary import network_series, rounding_effects
 from stationwise.report import words
-from stationwise.report.figures.indices import map_plates, series_plates
+from stationwise.report.figures.indices import map_plates, meaning, series_plates
 from stationwise.report.markup import Column, Table
 from stationwise.report.pages.page import Run, write_page
 
 # The finding names the first of these that the run has.
 _HEADLINES = ("TX90p", "TN90p", "FD", "Rx1day")
+_TERMS = {
+    "As archived": "The index of the values as they stand in the archive.",
+    "Free of rounding": "The index to be expected of the true values, each of which may lie "
+    "anywhere in the range that its rounded reading stands for.",
+    "Base period": "The years from which the percentiles are taken.",
+}
 
 
 def write_indices_page(
@@ -38,6 +44,7 @@ def write_indices_page(
             *series_plates(series, several=several),
             _trends_table(trends, stations),
         ],
+        terms=_TERMS | {name: f"{meaning(name)}." for name in effects["index"]},
         method="The indices are those of the Expert Team on Climate Change Detection and Indices "
         "(ETCCDI). A year has none if it lacks over 15 days, or a month of it over 3.",
     )
@@ -63,18 +70,14 @@ def _finding(effects: pd.DataFrame, several: bool) -> str:
     return finding
 
 
-def _signed(slope: float) -> str:
-    return words.decimal(slope, 2, "+")
-
-
 def _effects_table(effects: pd.DataFrame, several: bool) -> Table:
     columns: dict[str, Column] = {
         "index": ("Index", str),
         "unit": ("Unit", words.symbol),
         "naive": ("Mean as archived", words.decimal),
         "expected": ("Mean free of rounding", words.decimal),
-        "naive_trend": ("Trend as archived", _signed),
-        "trend": ("Trend free of rounding", _signed),
+        "naive_trend": ("Trend as archived", words.signed),
+        "trend": ("Trend free of rounding", words.signed),
     }
     if several:
         columns["largest_trend_change"] = ("Largest change of a station's trend", words.decimal)
@@ -90,10 +93,10 @@ def _trends_table(trends: pd.DataFrame, stations: pd.DataFrame) -> Table:
         "index": ("Index", str),
         "first_year": ("From", str),
         "last_year": ("To", str),
-        "naive": ("As archived", _signed),
-        "trend": ("Trend", _signed),
-        "lower": ("Lower", _signed),
-        "upper": ("Upper", _signed),
+        "naive": ("As archived", words.signed),
+        "trend": ("Trend", words.signed),
+        "lower": ("Lower", words.signed),
+        "upper": ("Upper", words.signed),
         "unit": ("Unit", words.symbol),
     }
     named = trends.merge(stations[["station", "name"]], on="station")

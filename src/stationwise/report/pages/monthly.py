@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from stationwise.model.log import ReadLog
-from stationwise.report import tables, words
+from stationwise.report import glossary, tables, words
 from stationwise.report.figures.network import network_plates
 from stationwise.report.pages.page import Run, write_page
 from stationwise.store.monthly import read_outline
@@ -20,6 +20,7 @@ def write_monthly_page(
     reporting, stations, breaks = read_outline(folder)
     means = reporting.sum()[reporting.any()]
     years = words.span(reporting.index.min() // 12, reporting.index.max() // 12)
+    protocols = sorted({*breaks["before"], *breaks["after"]})
     write_page(
         folder,
         Run(inputs, settings, log),
@@ -37,6 +38,7 @@ def write_monthly_page(
             *network_plates(reporting, stations, breaks),
             tables.candidates_table(breaks, stations),
         ],
+        terms=glossary.MONTHLY | glossary.protocol_terms(protocols),
         method="Means of corrected values. Months that lack 11 days, or 5 in a row, have none.",
     )
 

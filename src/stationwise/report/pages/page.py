@@ -1,7 +1,6 @@
 """The frame that every `report.html` shares."""
 
 import os
-from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from stationwise.model.log import ReadLog
+from stationwise.report import words
 from stationwise.report.canvas import Plate
 from stationwise.report.markup import Table, render
+from stationwise.report.station_view import StationView
 from stationwise.store.record import written_by
 
 PAGE_NAME = "report.html"
 # The page lists this many of each, and run.json has them all.
 MOST_LISTED = 20
+
+Section = Plate | Table | StationView
 
 
 @dataclass(frozen=True)
@@ -54,20 +57,23 @@ def write_page(
     kind: str,
     title: str,
     finding: str,
+    further: str = "",
     small_print: str = "",
     facts: Mapping[str, str],
     notes: Sequence[str] = (),
     explorer: str = "",
-    sections: Iterable[Plate | Table],
+    sections: Iterable[Section],
+    terms: Mapping[str, str] | None = None,
     method: str,
 ) -> None:
     """Write the finding and its `facts` and `notes`, the sections, and the account of the run.
 
-    `explorer` is a rendered template that stands before the sections.
+    `further` follows the finding in smaller type.
+    Empty tables are left out. `terms` gives the meaning of each word that needs one.
     """
     log, plain = run.log, run.without_folders
     left_out = [
-        (f"{count:,} {reason}", [plain(example) for example in log.examples.get(reason, ())])
+        (words.tallied(count, reason), [plain(example) for example in log.examples.get(reason, ())])
         for reason, count in log.left_out.items()
     ]
     page = render(
@@ -75,21 +81,19 @@ def write_page(
         kind=kind,
         title=f"Simulated data: {title}" if run.simulated else title,
         finding=finding,
+        further=further,
         small_print=small_print,
         facts=facts,
         notes=notes,
         explorer=explorer,
-        sections=[
-            (section, b64encode(section.svg()).decode() if isinstance(section, Plate) else None)
-            for section in sections
-            if isinstance(section, Plate) or section.rows
-        ],
+        sections=filter(None, sections),
+        terms=terms or {},
         assumed=_first(log.assumptions, run),
         left_out=left_out,
-        kept=[f"{count:,} {reason}" for reason, count in log.kept.items()],
+        kept=[words.tallied(count, reason) for reason, count in log.kept.items()],
         skipped=_first(log.problems, run),
         inputs=_first([path.name or path.resolve().name for path in run.inputs], run),
-        formats=log.formats,
+        formats={name: words.counted(files, "file") for name, files in log.formats.items()},
         settings={
             name: _setting(value)
             for name, value in run.settings.items()

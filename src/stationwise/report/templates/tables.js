@@ -1,63 +1,67 @@
-// Sorts, filters and pages each table. Cells are only ever set as text.
+// Sorts, filters and pages each table. Only the rows on show are in the document, so length is cheap.
+const MOST_PRINTED = 200;
 const collator = new Intl.Collator("en", { numeric: true });
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
-// A number with an optional unit. "<0.1%" sorts below 0.1, and ">99.9%" above 99.9.
-const AMOUNT = /^([<>]?)([-+]?[\d.]+(?:e[-+]\d+)?)(?:[%°]| \D+)?$/;
 
-function amount(text) {
-  const parts = AMOUNT.exec(text.replaceAll(",", "").replace("−", "-"));
-  return parts ? Number(parts[2]) + { "<": -1e-6, ">": 1e-6, "": 0 }[parts[1]] : NaN;
+// By the values behind the texts, with the empty cells last.
+function sorted(rows, { texts, codes, alphabetic }, sign) {
+  const order = [...texts.keys()], rank = [];
+  if (alphabetic) order.sort((a, b) => collator.compare(texts[a], texts[b]));
+  order.forEach((code, place) => (rank[code] = texts[code] ? sign * place : texts.length));
+  return [...rows].sort((a, b) => rank[codes[a]] - rank[codes[b]]);
 }
 
-function sorted(rows, column, sign) {
-  const filled = rows.filter((row) => row[column]).map((row) => [amount(row[column]), row]);
-  const numeric = filled.every(([key]) => !Number.isNaN(key));
-  filled.sort((a, b) => sign * (numeric ? a[0] - b[0] : collator.compare(a[1][column], b[1][column])));
-  return filled.map(([, row]) => row).concat(rows.filter((row) => !row[column]));
-}
+function enliven(section) {
+  const columns = stored(section), table = section.querySelector("table");
+  const body = table.tBodies[0], headings = [...table.tHead.rows[0].cells], size = body.rows.length;
+  const [search, status, back, next] = section.querySelector(".controls")?.children ?? [];
+  let rows = [...columns[0].codes.keys()], found = rows, first = 0;
 
-for (const table of document.querySelectorAll("table")) {
-  const body = table.tBodies[0], headings = [...table.tHead.rows[0].cells];
-  const stored = table.closest("section").querySelector("script"), size = body.rows.length;
-  if (size < 2) continue;
-  let rows = stored
-    ? JSON.parse(stored.textContent)
-    : [...body.rows].map((row) => [...row.cells].map((cell) => cell.textContent));
-  let first = 0;
-  const search = element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter the rows" });
-  const status = element("span", { ariaLive: "polite" });
-  const back = element("button", { textContent: "Previous", onclick: () => show(first - size) });
-  const next = element("button", { textContent: "Next", onclick: () => show(first + size) });
-
-  function show(start) {
-    const wanted = search.value.trim().toLowerCase();
-    const found = wanted ? rows.filter((row) => row.join(" ").toLowerCase().includes(wanted)) : rows;
-    const shown = found.slice(start, start + size);
-    body.replaceChildren();
-    for (const row of shown) {
-      const cells = row.map((text, at) => element("td", { textContent: text, className: headings[at].className }));
-      body.insertRow().append(...cells);
-    }
-    const [from, to, total] = [start + 1, start + shown.length, found.length].map((n) => n.toLocaleString("en"));
-    status.textContent = found.length ? `${from}–${to} of ${total}` : "No row matches";
-    [first, back.disabled, next.disabled] = [start, start === 0, start + size >= found.length];
+  function cell(row, at) {
+    const text = textAt(columns[at], row), made = element("td", { className: headings[at].className });
+    made.append((columns[at].name === "station" && stationView?.link(columns, row)) || text);
+    return made;
   }
 
-  headings.forEach((heading, column) => {
+  function draw(start, count, remark = "") {
+    const shown = found.slice(start, start + count);
+    body.replaceChildren();
+    for (const row of shown) body.insertRow().append(...columns.map((_, at) => cell(row, at)));
+    if (!search) return;
+    const query = search.value.trim(), range = `${counted(start + 1)}–${counted(start + shown.length)}`;
+    status.value = found.length ? `Rows ${range} of ${counted(found.length)}` : "No rows";
+    status.value += (query && ` with “${query}”`) + remark;
+  }
+
+  function show(start) {
+    draw((first = start), size);
+    if (search) [back.disabled, next.disabled] = [start === 0, start + size >= found.length];
+  }
+
+  function refresh() {
+    found = matching(columns, rows, search?.value ?? "");
+    show(0);
+  }
+
+  if (size > 1) headings.forEach((heading, at) => {
     const onclick = () => {
-      const ascending = heading.getAttribute("aria-sort") !== "ascending";
-      headings.forEach((other) => other.removeAttribute("aria-sort"));
-      heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-      rows = sorted(rows, column, ascending ? 1 : -1);
-      show(0);
+      const ascending = heading.ariaSort !== "ascending";
+      for (const other of headings) other.ariaSort = null;
+      heading.ariaSort = ascending ? "ascending" : "descending";
+      rows = sorted(rows, columns[at], ascending ? 1 : -1);
+      refresh();
     };
     heading.replaceChildren(element("button", { textContent: heading.textContent, onclick }));
   });
-  if (stored) {
-    const controls = element("div", { className: "controls" });
-    controls.append(search, status, back, next);
-    stored.before(controls);
-    search.oninput = () => show(0);
-    show(0);
-  }
+  show(0);
+  if (!search) return;
+  // Fewer rows must not shorten the page, or it would scroll and take the buttons with it.
+  const holdHeight = () => (table.parentElement.style.minHeight = `${table.parentElement.offsetHeight}px`);
+  search.oninput = () => (holdHeight(), refresh());
+  back.onclick = () => (holdHeight(), show(first - size));
+  next.onclick = () => (holdHeight(), show(first + size));
+  const cut = ". The others are not printed: filter or sort the table to choose them.";
+  addEventListener("beforeprint", () => draw(0, MOST_PRINTED, found.length > MOST_PRINTED ? cut : ""));
+  addEventListener("afterprint", () => show(first));
 }
+
+document.querySelectorAll("section.table").forEach(enliven);

@@ -1,0 +1,136 @@
+"""An average's figures for print: one at a time, with a title, on any axes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from textwrap import fill
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from stationwise.averaging.result import Average
+from stationwise.averaging.seasons import Months, Season
+from stationwise.model.checks import whole_number
+from stationwise.model.errors import StationwiseError
+from stationwise.report import warming, words
+from stationwise.report.canvas import new_figure, size_in_points
+from stationwise.report.figures import fields, years
+from stationwise.report.figures.maps import height_over_width
+
+KINDS = {
+    "bars": ("ax", "months", "start"),
+    "stripes": ("ax", "months", "start"),
+    "smoothed": ("ax", "months", "start", "window"),
+    "anomaly_map": ("ax", "months", "year"),
+    "normals_map": ("ax", "months"),
+}
+"""The options that each figure takes."""
+# In inches: the width of the text on a page of A4 or Letter.
+_WIDTH = 6.7
+_TALLEST_MAP, _AROUND_MAP = 7.0, 1.3
+_DPI = 200
+"""A PNG would print coarsely at a screen's resolution."""
+_POINTS_PER_LETTER = 5.8
+
+
+@dataclass(frozen=True)
+class _Drawing:
+    title: str
+    draw: Callable[[Axes], None]
+    height: float | None = 3.6
+    """None for a map, whose shape decides."""
+
+
+def plot_for_print(
+    average: Average,
+    kind: str,
+    *,
+    ax: Axes | None = None,
+    months: Months = None,
+    year: int | None = None,
+    start: int | None = None,
+    window: int | None = None,
+) -> Figure:
+    """Draw one of `KINDS`, on a new figure in our style unless axes are given."""
+    season = Season.of(months)
+    if kind == "anomaly_map":
+        drawing = _anomaly_map(average, season, year)
+    elif kind == "normals_map":
+        drawing = _normals_map(average, season)
+    else:
+        drawing = _series(average, kind, season, start, window)
+    if ax is not None:
+        return _on(ax, drawing)
+    with new_figure((_WIDTH, drawing.height or _TALLEST_MAP), "compressed", _DPI) as figure:
+        _on(axes := figure.add_subplot(), drawing)
+        if drawing.height is None:
+            height = 0.9 * _WIDTH * height_over_width(axes) + _AROUND_MAP
+            figure.set_figheight(min(height, _TALLEST_MAP))
+    return figure
+
+
+def _on(axes: Axes, drawing: _Drawing) -> Figure:
+    if not isinstance(axes, Axes):
+        raise StationwiseError(f"ax must be one pair of axes, but is {type(axes).__name__}.")
+    letters = round(size_in_points(axes)[0] / _POINTS_PER_LETTER)
+    drawing.draw(axes)
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    axes.set_title(fill(drawing.title, max(letters, 20)), parse_math=False)
+    return figure
+
+
+def _series(
+    average: Average, kind: str, season: Season, start: int | None, window: int | None
+) -> _Drawing:
+    table, label = _years(average, season), _anomaly_label(average)
+    if start is not None:
+        table = table[table["year"] >= whole_number("--start", start, 1, table["year"].max())]
+    title = _title(average, season, words.span(*table["year"].iloc[[0, -1]]))
+    if kind == "stripes":
+        return _Drawing(title, partial(years.draw_stripes, years=table, label=label), 2.8)
+    if kind == "bars":
+        return _Drawing(title, partial(years.draw_bars, years=table, label=label))
+    width = years.SMOOTHING_YEARS if window is None else whole_number("--window", window, 5)
+    return _Drawing(title, partial(years.draw_smoothed, years=table, label=label, window=width))
+
+
+def _anomaly_map(average: Average, season: Season, year: int | None) -> _Drawing:
+    year = int(_years(average, season)["year"].max()) if year is None else year
+    anomaly, field = average.anomaly_map(year, season.months), average.gridded
+    assert field is not None
+    draw = partial(
+        fields.draw_anomaly_map,
+        field=field,
+        anomaly=anomaly,
+        year=year,
+        label=_anomaly_label(average),
+    )
+    return _Drawing(_title(average, season, f"{year}"), draw, None)
+
+
+def _normals_map(average: Average, season: Season) -> _Drawing:
+    normals, field = average.normals_map(season.months), average.gridded
+    assert field is not None
+    baseline = words.span(*average.baseline)
+    label = f"Normal of {baseline} (°C)"
+    draw = partial(fields.draw_normals_map, field=field, normals=normals, label=label)
+    return _Drawing(_title(average, season, baseline), draw, None)
+
+
+def _years(average: Average, season: Season) -> pd.DataFrame:
+    table = average.series(season.months)
+    if table.empty:
+        raise StationwiseError(
+            f"The series has no complete {season.name}. Give months that it has, with `--months`."
+        )
+    return table
+
+
+def _title(average: Average, season: Season, period: str) -> str:
+    return f"{warming.subject(average)}, {f'{season.name} ' * (season != Season())}{period}"
+
+
+def _anomaly_label(average: Average) -> str:
+    return f"Anomaly from {words.span(*average.baseline)} (°C)"
