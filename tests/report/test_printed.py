@@ -92,3 +92,14 @@ def test_what_cannot_be_drawn_is_refused(kind, options, message, average):
     with pytest.raises(sw.StationwiseError, match=message):
         average.plot(kind, **options)
     assert pyplot.get_fignums() == []
+
+
+def test_the_command_draws_from_a_folder(network, cli, tmp_path):
+    folder, picture = tmp_path / "out", tmp_path / "figures" / "summers.pdf"
+    sw.average(network, region="Germany", out=folder, uncertainty=False, report=False)
+    assert cli("plot", folder, "bars", "--months", "JJA", "--out", picture).status == 0
+    assert picture.read_bytes().startswith(b"%PDF")
+    refused = cli("plot", folder, "bars", "--year", 1970, "--out", picture)
+    assert (refused.status, "--year does not apply to bars" in refused.err) == (2, True)
+    assert "must end in" in cli("plot", folder, "bars", "--out", tmp_path / "bars.csv").err
+    assert cli("plot", tmp_path / "absent", "bars", "--out", picture).status == 2

@@ -20,6 +20,7 @@ from stationwise.cli import (
     indices,
     inspect,
     monthly,
+    plot,
 )
 from stationwise.cli._shared import with_option_groups
 from stationwise.model.errors import StationwiseError, with_flags
@@ -58,7 +59,7 @@ def _root(
 for _command in (
     *(demo.demo, inspect.inspect, check.check, decode.decode, analyses.restore, analyses.count),
     *(analyses.trend, analyses.records, indices.indices, monthly.monthly),
-    *(homogenise.homogenise, average.average),
+    *(homogenise.homogenise, average.average, plot.plot),
 ):
     app.command()(with_option_groups(_command))
 app.add_typer(fetch.fetch, name="fetch")
