@@ -1,7 +1,7 @@
 """From floating-point numbers back to the grid on which their archive stored them."""
 
-from collections.abc import Iterator
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
@@ -40,10 +40,10 @@ def find_grid(tally: Tally, unit: Unit) -> Grid:
     """The coarsest grid that holds the values, in `unit` or in one they were converted from."""
     # Dry days lie on every grid.
     values, counts = tally
-    weights = counts[values != 0]
+    values, weights = values[values != 0], counts[values != 0]
     for grid in _candidates(unit):
         convincing = grid.unit == unit or len(weights) >= _FEWEST_TO_SHOW_CONVERSION
-        misses = off_grid((values[values != 0], weights), unit, grid)
+        misses = off_grid((values, weights), unit, grid)
         # No value is rounded to whole units, since the grid of tenths is tried next.
         if convincing and misses <= _SHARE_OFF_GRID * weights.sum() * (grid.step < 1):
             return grid
@@ -57,13 +57,17 @@ def decimal_grid(unit: Unit, decimals: int) -> Grid:
 
 def converted(values: Floats, unit: Unit, target: Unit) -> Floats:
     """`values` in the target unit."""
+    if unit == target:
+        return values
     factor, shift = unit.conversion(target)
-    return values if unit == target else values * float(factor) + float(shift)
+    return values * float(factor) + float(shift)
 
 
 def in_steps(values: Floats, unit: Unit, grid: Grid) -> Floats:
     """How many of the grid's steps each value lies from its origin."""
-    return (converted(values, unit, grid.unit) - float(grid.origin)) / float(grid.step)
+    steps = converted(values, unit, grid.unit) - float(grid.origin)
+    steps /= float(grid.step)
+    return steps
 
 
 def off_grid(tally: Tally, unit: Unit, grid: Grid) -> int:
@@ -80,13 +84,13 @@ def _usual_grids(unit: Unit) -> list[Grid]:
     return [decimal_grid(unit, decimals) for decimals in range(coarsest, max(coarsest, 1) + 1)]
 
 
-def _candidates(unit: Unit) -> Iterator[Grid]:
+@cache
+def _candidates(unit: Unit) -> list[Grid]:
     own = _usual_grids(unit)
     if unit.name == "Pa":
         own.insert(0, Grid(unit, Fraction(10)))  # Tenths of a hectopascal.
-    yield from own
     if unit.name == "K":
-        yield KELVIN_TENTHS
+        own.append(KELVIN_TENTHS)
     others = [UNITS[name] for name in _CONVERTED_FROM if name != unit.name]
     foreign = [
         grid
@@ -95,4 +99,4 @@ def _candidates(unit: Unit) -> Iterator[Grid]:
         for grid in _usual_grids(other)
     ]
     finer = [decimal_grid(unit, decimals) for decimals in range(2, _FINEST_DECIMALS + 1)]
-    yield from sorted(finer + foreign, key=lambda grid: -grid.step * grid.unit.scale)
+    return own + sorted(finer + foreign, key=lambda grid: -grid.step * grid.unit.scale)

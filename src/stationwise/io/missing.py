@@ -1,9 +1,9 @@
 """Numbers that stand for a missing value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
 from stationwise.model.arrays import Floats, Integers, Mask
@@ -12,7 +12,7 @@ from stationwise.model.log import ReadLog
 
 CODED = "values that are a code for missing, such as 99.9"
 _NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 32766, 32767)
-_USUAL_CODES = np.array([-99, -99.9, -99.99, -32768, *_NINES, *(-code for code in _NINES)])
+_USUAL_CODES = (-99, -99.9, -99.99, -32768, *_NINES, *(-code for code in _NINES))
 _POSSIBLE_CODES = (99, 99.9, 99.99, -9.9, -9.99, -77.7, -88.8, -99, 888.8, 999, 999.9, -999)
 """Usual codes that can also be values, in some unit."""
 _NEIGHBOURHOOD, _TIMES_COMMONER = 2.5, 5
@@ -33,7 +33,7 @@ def missing(
 ) -> Mask:
     """Marks NaN, fill values, and the format's own `codes` or else those that the numbers show."""
     absent = ~(np.abs(numbers) < _FILL_VALUE)
-    distinct, counts = np.unique_counts(numbers[~absent])
+    distinct, counts = np.unique_counts(numbers[~absent] if absent.any() else numbers)
     coded = _among(distinct, _impossible_codes(element, scale) if codes is None else codes)
     found, quantity = list(distinct[coded]), quantity_of(element)
     # Saturated air does make a peak at 99%.
@@ -49,7 +49,9 @@ def missing(
         for at in sorted({*_peaks(distinct, counts, step), *far}):
             log.leave_out(CODED, counts[at], f"{element}: {distinct[at]:g}")
             found.append(distinct[at])
-    return absent | np.isin(numbers, found)
+    for code in found:
+        absent |= numbers == code
+    return absent
 
 
 def is_usual_code(numbers: Floats) -> Mask:
@@ -57,19 +59,24 @@ def is_usual_code(numbers: Floats) -> Mask:
     return _among(numbers, _USUAL_CODES)
 
 
-def _among(numbers: Floats, codes: ArrayLike) -> Mask:
+def _among(numbers: Floats, codes: Iterable[float]) -> Mask:
     # In float32, so that a code that was once stored so still matches.
-    single = numbers.clip(-_FILL_VALUE, _FILL_VALUE).astype(np.float32)
-    return np.isin(single, np.asarray(codes, np.float32))
+    with np.errstate(over="ignore"):
+        single = numbers.astype(np.float32)
+    # `np.isin` takes several times as long for so few codes. The NaN ends every search.
+    ordered = np.array([*codes, np.nan], np.float32)
+    ordered.sort()
+    return np.asarray(ordered.take(ordered.searchsorted(single)) == single)
 
 
-def _impossible_codes(element: str, scale: Grid | None) -> Floats:
+@lru_cache(maxsize=256)
+def _impossible_codes(element: str, scale: Grid | None) -> Sequence[float]:
     """The usual codes, but for real values such as 999.9 hPa and -99 tenths of a degree."""
-    codes, quantity = _USUAL_CODES, quantity_of(element)
+    codes, quantity = np.array(_USUAL_CODES), quantity_of(element)
     if not (scale and quantity and scale.unit.dimension == quantity.unit.dimension):
-        return codes
+        return _USUAL_CODES
     real = (quantity.unit.dimension == "pressure") | (scale.step < 1) & (np.abs(codes) < 1000)
-    return np.asarray(codes[~real | quantity.excludes(codes, scale)])
+    return tuple(codes[~real | quantity.excludes(codes, scale)].tolist())
 
 
 def _peaks(distinct: Floats, counts: Integers, step: float) -> Iterator[int]:
@@ -87,8 +94,10 @@ def _peaks(distinct: Floats, counts: Integers, step: float) -> Iterator[int]:
 def _far_extremes(distinct: Floats, counts: Integers) -> Iterator[int]:
     """The lowest or highest numbers, if they recur further from the others than those spread."""
     if len(distinct) > _FEWEST_TO_SHOW_RANGE:
-        spread, places = np.ptp(distinct[_MOST_CODES:-_MOST_CODES]), np.arange(len(distinct))
+        # The values are in order, so the outermost few tell all.
+        spread = distinct[-1 - _MOST_CODES] - distinct[_MOST_CODES]
+        places = range(len(distinct))
         for inwards in (places, places[::-1]):
-            for codes in (inwards[:count] for count in range(1, _MOST_CODES + 1)):
-                far = abs(distinct[codes[-1]] - distinct[inwards[len(codes)]]) > spread
-                yield from codes[far & (counts[codes] >= _TIMES_COMMONER)].tolist()
+            for count in range(1, _MOST_CODES + 1):
+                if abs(distinct[inwards[count - 1]] - distinct[inwards[count]]) > spread:
+                    yield from (at for at in inwards[:count] if counts[at] >= _TIMES_COMMONER)

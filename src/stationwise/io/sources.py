@@ -44,6 +44,9 @@ LARGEST_EXPANSION = 100
 DEEPEST_NESTING = 6
 """A .tar.gz of .zip files of .gz files has four layers. A file can be made to unpack to itself."""
 
+_CACHED_BYTES = 1 << 18
+"""So much text stays in the processor's cache."""
+
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": open_gzip,
     b"BZh91AY": bz2.open,
@@ -82,7 +85,7 @@ class Source:
     @property
     def file_name(self) -> str:
         """The name without its folders."""
-        return Path(self.name).name
+        return os.path.basename(self.name)  # noqa: PTH119 - a Path takes ten times as long
 
     @property
     def stem(self) -> str:
@@ -102,7 +105,9 @@ IN_MEMORY = Source("", b"", named=True, alone=True)
 
 def count_lines(content: bytes) -> int:
     """The number of line ends, found several times faster than by `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+    text = np.frombuffer(content, np.uint8)
+    chunks = (text[start : start + _CACHED_BYTES] for start in range(0, len(text), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(chunk == ord("\n"))) for chunk in chunks)
 
 
 def input_paths(inputs: Inputs) -> list[Path]:
@@ -145,7 +150,7 @@ def walk(inputs: Inputs, log: ReadLog, divisible: Callable[[bytes], bool]) -> It
     named, total, before = set(paths), max(sum(sizes), 1), 0
     for file, size in zip(files, sizes, strict=True):
         start = Source(str(file), b"", named=file in named, alone=len(files) == 1)
-        with _skipping_damage(start, log), file.open("rb") as stream:
+        with _skipping_damage(start, log), _open(file, size) as stream:
             for source in _Unpacker(log, divisible, size).unpack(start, stream):
                 yield replace(source, done=(before + (size and stream.tell())) / total)
         before += size
@@ -299,6 +304,11 @@ class _InMemory(BytesIO):
 
     def peek(self, size: int) -> bytes:
         return self.getvalue()[:size]
+
+
+def _open(file: Path, size: int) -> Any:
+    """A small file is read at once, which spares reserving a whole block for it."""
+    return _InMemory(file.read_bytes()) if 0 < size < _CACHED_BYTES else file.open("rb")
 
 
 def _open_member(archive: Any, member: tarfile.TarInfo) -> Any:

@@ -89,16 +89,20 @@ def build_piece(
     source: Bytes | None = None,
 ) -> Piece:
     """The rows that have a number, on their grid, less those with `faults`."""
-    order, offsets = runs_of(rows.owner, len(rows.stations))
-    present = ~missing(numbers, measure.element, measure.scale, measure.missing, log)[order]
-    taken, offsets = order[present], np.append(0, np.cumsum(present))[offsets]
-    time, written = rows.time[taken], numbers[taken]
+    present = ~missing(numbers, measure.element, measure.scale, measure.missing, log)
+    taken = np.flatnonzero(present)
+    if len(rows.stations) == 1:
+        offsets = np.array([0, len(taken)])
+    else:
+        order, offsets = runs_of(rows.owner[taken], len(rows.stations))
+        taken = taken[order]
+    time, written = rows.time.take(taken), numbers.take(taken)
     scale = measure.scale or _assumed_scale(rows, measure.element, written, time, options, log)
     quantity = quantity_of(measure.element)
     if quantity and quantity.unit.dimension != scale.unit.dimension:
         raise rows.source.error(wrong_unit(measure.element, scale.unit))
-    values = written * float(scale.step)
-    marks = {reason: marked[taken] for reason, marked in options.counted(faults).items()}
+    values = written if scale.step == 1 else written * float(scale.step)
+    marks = {why: marked[taken] for why, marked in options.counted(faults).items() if marked.any()}
     marks[IMPOSSIBLE_DATES] = impossible_dates(time)
     sound = ~np.logical_or.reduce(list(marks.values()))
     if quantity:
@@ -112,16 +116,26 @@ def build_piece(
         trace, values = coded if trace is None else coded | trace[taken], np.where(coded, 0, values)
     else:
         trace = None
-    tally = np.unique_counts(values[sound])
+    tally = np.unique_counts(values if sound.all() else values[sound])
     grid = measure.grid or _grid(tally, scale, options)
     _report_changes(measure.element, tally, scale, grid, options, log)
-    steps = lattice.in_steps(values, scale.unit, grid)
-    if (np.abs(steps[sound]) > _LARGEST_COUNT).any():
+    if (np.abs(lattice.in_steps(tally.values, scale.unit, grid)) > _LARGEST_COUNT).any():
         raise rows.source.error(f"{measure.element} has values too large to count in {grid}.")
-    counts = np.rint(steps.clip(-_LARGEST_COUNT, _LARGEST_COUNT)).astype(np.int32)
+    steps = lattice.in_steps(values, scale.unit, grid)
+    counts = np.rint(steps.clip(-_LARGEST_COUNT, _LARGEST_COUNT, out=steps), out=steps)
     source = None if source is None else source[taken]
-    piece = Piece(measure.element, grid, rows.stations, offsets, time, counts, source, trace)
-    return replace(piece, sites=rows.sites).without(log, options.counted(marks))
+    piece = Piece(
+        measure.element,
+        grid,
+        rows.stations,
+        offsets,
+        time,
+        counts.astype(np.int32),
+        source,
+        trace,
+        sites=rows.sites,
+    )
+    return piece.without(log, options.counted(marks))
 
 
 def given_scale(options: ReadOptions, element: str) -> Grid | None:

@@ -29,6 +29,8 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "cp932"]
 """In order of preference. A table has too few words to be judged by its language: left to its own
 ranking, the library takes some valid UTF-8 for another encoding."""
+_GLANCE: dict[str, Any] = {"steps": 1, "chunk_size": 16}
+"""How much text the library ranks. All of it must still decode, and the ranking is not used."""
 _JSON = re.compile(rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\[)')
 _JSON_CELL_COST = 25
 """Python's objects for a JSON value take the memory of this many cells of text."""
@@ -49,7 +51,7 @@ def decoded(source: Source, encoding: str | None) -> Source:
     elif not content.isascii():
         from charset_normalizer import from_bytes
 
-        matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+        matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, **_GLANCE)
         best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         content = b"\0\0" if best is None else str(best).encode()
     content = content.removeprefix("\ufeff".encode()).rstrip(b"\x1a")

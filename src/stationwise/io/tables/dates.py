@@ -130,8 +130,10 @@ def _filled_down(table: Table, column: int, numbers: Floats) -> Floats:
 def _holds_dates(table: Table, column: int, date_format: str | None = None) -> bool:
     if pa.types.is_temporal(kind := table.columns[column].type):
         return not (pa.types.is_time(kind) or pa.types.is_duration(kind))
-    texts, _ = table.sample.distinct(column)
     numeric = f"|{_DATE_OR_NUMBER}" if names.role_of(table.names[column]) else ""
+    if table.is_numeric(column) and not (numeric or date_format):
+        return False
+    texts, _ = table.sample.distinct(column)
     dated = np.asarray(pc.match_substring_regex(texts, _PLAINLY_A_DATE + numeric))
     if date_format:
         dated = dated | ~np.isnat(formatted(table, texts, date_format))

@@ -69,11 +69,10 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
     if fixed and len(header) != width and _TOUCHING_NUMBERS.search(written[-1]):
         raise source.error(_FIXED_WIDTH, len(lines))
     header = header or [str(number + 1) for number in range(width)]
-    text = content[sum(len(line.encode()) + 1 for line in lines[:start]) :]
+    offset = sum(len(line.encode()) + 1 for line in lines[:start])
     usual = len(header) if separator == SPACE else width
-    body = _Body(
-        source, text, count - start, separator, start, usual, header, fixed and first == start
-    )
+    fixed = fixed and first == start
+    body = _Body(source, content, offset, count - start, separator, start, usual, header, fixed)
     return Table(source, header, *body.read(), "\n".join(lines[:first]))
 
 
@@ -117,7 +116,9 @@ class _Body:
     """The text below a header. Arrow parses its rows of the usual width, and Python the others."""
 
     source: Source
-    text: bytes
+    content: bytes
+    offset: int
+    """Where the body begins in `content`, which is not copied for its sake."""
     line_ends: int
     separator: str
     lines_above: int
@@ -129,9 +130,9 @@ class _Body:
     def read(self) -> tuple[list[pa.Array], Integers]:
         """The named columns, and their rows' line numbers."""
         columns, odd = self._parse()
-        lines = np.arange(len(columns[0]) + len(odd)) + self.lines_above + 1
-        usual = np.delete(lines, [line - self.lines_above - 1 for line in odd])
-        if b'"' in self.text and len(lines) < self.line_ends:
+        lines = np.arange(self.lines_above + 1, self.lines_above + 1 + len(columns[0]) + len(odd))
+        usual = np.delete(lines, [line - self.lines_above - 1 for line in odd]) if odd else lines
+        if len(lines) < self.line_ends and self.content.find(b'"', self.offset) >= 0:
             self._refuse_open_quote()
         table = Table(self.source, [""] * self.width, columns, usual)
         self._refuse_surplus(table, odd)
@@ -141,12 +142,14 @@ class _Body:
         short = [n for n, row in odd.items() if len(row) < self.width and has_data(row[:3])]
         if self.separator == SPACE:
             odd |= self._by_position([line for line in short if top.starts_data(odd[line])])
-        elif short == [lines[-1]] and not self.text.endswith(b"\n"):
+        elif short == [lines[-1]] and not self.content.endswith(b"\n"):
             raise self.source.error(
                 "The file is cut short in this row. Mend or delete it.", short[0]
             )
         named = len(self.header)
-        columns = [*columns, *[pa.repeat("", len(usual))] * (named - self.width)][:named]
+        if named > self.width:
+            columns = [*columns, *[pa.repeat("", len(usual))] * (named - self.width)]
+        del columns[named:]
         if odd:
             order = np.argsort(np.append(usual, list(odd)))
             for at, column in enumerate(columns):
@@ -163,10 +166,11 @@ class _Body:
             odd[self.lines_above + row.number] = cells(row.text.replace("\n", " "), self.separator)
             return "skip" if len(odd) * widest < _MOST_ODD_CELLS else "error"
 
-        labels, size = [str(number) for number in range(self.width)], len(self.text) + 1
+        text = pa.py_buffer(self.content)[self.offset :]
+        labels, size = [str(number) for number in range(self.width)], len(text) + 1
         try:
             parsed = pyarrow.csv.read_csv(
-                pa.BufferReader(self.text),
+                pa.BufferReader(text),
                 pyarrow.csv.ReadOptions(use_threads=False, block_size=size, column_names=labels),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
@@ -242,7 +246,8 @@ class _Body:
     def _refuse_open_quote(self) -> None:
         """A cell may hold line breaks, but a stray quote would swallow the rows after it."""
         separator, quoted = self.separator.encode(), False
-        for number, (line, after) in enumerate(pairwise(BytesIO(self.text)), self.lines_above + 1):
+        text = BytesIO(self.content[self.offset :])
+        for number, (line, after) in enumerate(pairwise(text), self.lines_above + 1):
             if line.count(b'"') % 2:
                 row = line.split(separator)
                 opens = not quoted and any(cell.startswith(b'"') for cell in row)

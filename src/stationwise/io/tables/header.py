@@ -19,6 +19,7 @@ SPACE = " "
 SEPARATORS = "\t;| ,"
 """In order of preference: beside any other, a comma is usually a decimal sign."""
 WORD = re.compile(r"\S+")
+_NO_SEPARATORS = bytes(set(range(256)) - set(b"\t;|,"))
 _NAME = r'"[^"]*"|\S+'
 _LONGER_NAMES = (r"\S+(?: [(\[][^)\]]*[)\]])?", r"\S+(?: \S+)*")
 """A name with a unit in brackets after it, and one of several words between wider gaps."""
@@ -57,16 +58,18 @@ def separator_of(lines: list[str]) -> str:
     typical = _typical_row(lines)
     by_comma, words = cells(typical, ","), typical.split()
     found = [mark for mark in SEPARATORS if mark != SPACE and len(cells(typical, mark)) > 1]
-    headed = any(
-        len(row := cells(line, ",")) == len(by_comma) and not has_data(row) for line in lines
+    headings = (
+        row for line in lines if len(row := cells(line, ",")) == len(by_comma) and not has_data(row)
     )
     decimals = all(_DECIMAL_COMMA.fullmatch(word) for word in words if "," in word)
-    if not found or (found == [","] and len(words) > 1 and decimals and not headed):
+    if not found or (found == [","] and len(words) > 1 and decimals and not any(headings)):
         found.insert(0, SPACE)
     # Tabs that only line the columns up are more than the header has, and part no more words.
     headers = (line for line in lines if names_dates(line.split()) and not has_data(line.split()))
     tabs = typical.rstrip().count("\t")
-    if any(len(line.split()) == len(words) and line.count("\t") < tabs for line in headers):
+    if tabs and any(
+        len(line.split()) == len(words) and line.count("\t") < tabs for line in headers
+    ):
         return SPACE
 
     def digits_in_data(separator: str) -> int:
@@ -74,24 +77,26 @@ def separator_of(lines: list[str]) -> str:
         whole = (cell for cell in data if "," not in cell or _DECIMAL_COMMA.fullmatch(cell))
         return sum(map(str.isdigit, "".join(whole)))
 
-    return max(found, key=digits_in_data)
+    return max(found, key=digits_in_data) if found[1:] else found[0]
 
 
 def _typical_row(lines: list[str]) -> str:
     """A line with the pattern of punctuation that most figures stand in."""
-    votes: defaultdict[str, float] = defaultdict(float)
-    examples = {"": ""}
+    votes: defaultdict[bytes, float] = defaultdict(float)
+    examples = {b"": ""}
     for line in filter(str.strip, lines):
-        pattern = re.sub(r"[^\t;|,]+", "", line)
+        pattern = line.encode().translate(None, _NO_SEPARATORS)
         votes[pattern] += _share_of_digits(line) ** 2
         examples[pattern] = line
-    return examples[max(votes, key=votes.__getitem__, default="")]
+    return examples[max(votes, key=votes.__getitem__, default=b"")]
 
 
 def _share_of_digits(line: str) -> float:
-    digits = sum(map(line.count, "0123456789"))
+    text = line.encode()
+    digits = len(text) - len(text.translate(None, b"0123456789"))
+    blanks = len(text) - len(text.translate(None, b' ",;\t'))
     # The 10 keeps a short title, such as a year, from passing for figures.
-    return digits / (len(line) - sum(map(line.count, ' ",;\t')) + 10)
+    return digits / (len(line) - blanks + 10)
 
 
 def cells(line: str, separator: str) -> Row:
@@ -134,15 +139,15 @@ def header_span(rows: list[Row]) -> tuple[int, int]:
     """The rows of the first plain header, or else of the heading above the most data, if any."""
     data_below: Counter[int] = Counter()
     first_seen: dict[tuple[str, ...], int] = {}
-    heading = -1
+    heading, dated_width = -1, None
     for number, row in enumerate(rows):
         # Below a header, a row with numbers is data even if a word in it could name a column.
-        headed = heading >= 0 and len(rows[heading]) == len(row) and names_dates(rows[heading])
-        if has_data(row) and (headed or not _is_heading(row)):
+        if has_data(row) and (len(row) == dated_width or not _is_heading(row)):
             data_below[heading] += len(row)
         # A note between rows of data does not start another table.
         elif _is_heading(row) and (not data_below[heading] or any(map(names.is_known, row))):
             heading = first_seen.setdefault(tuple(row), number)
+            dated_width = len(row) if names_dates(row) else None
     # Data above every heading mean that there is no header, unless they are only a preamble.
     if data_below[-1] < 2 * max(data_below.values(), default=0) / 3:
         del data_below[-1]

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from stationwise.model.arrays import Floats, Int32s, Mask
 
 _PLAIN_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
+_NAN = pa.scalar("nan")
 _MISSING = re.compile(
     r"(?i)|n/?a|n\.[ad]\.?|nan|nat|<na>|null|none|nil|n/?d|m|miss(?:ing)?|no ?data|nulo|s/?d"
     r"|sin datos?|sem dados?|manquante?|mq|fehlt|x+|#\w+[/!?]?\w*!?|[-–—.*/?_]+"  # noqa: RUF001
@@ -40,10 +41,9 @@ class Numbers:
 
 def parse_numbers(texts: pa.Array, index: Int32s, thousands: bool) -> Numbers:
     """The numbers of a column, from its distinct `texts` and each row's `index` into them."""
-    texts = _without_thousands_separators(texts, thousands)
-    pointed = pc.replace_substring(texts, ",", ".")
-    plain = pc.match_substring_regex(pointed, _PLAIN_NUMBER)
-    values = pc.if_else(plain, pointed, "nan").cast(pa.float64()).to_numpy().copy()
+    if any_comma := pc.match_substring(texts, ",").true_count:
+        texts = _without_thousands_separators(texts, thousands)
+    values = _plain_numbers(pc.replace_substring(texts, ",", ".") if any_comma else texts)
     unreadable, estimated, trace = np.zeros((3, len(values)), np.bool_)
     others, units = np.flatnonzero(np.isnan(values)), set()
     for at, written in zip(others, texts.take(others).to_pylist(), strict=True):
@@ -57,15 +57,23 @@ def parse_numbers(texts: pa.Array, index: Int32s, thousands: bool) -> Numbers:
             values[at], trace[at] = 0, True
         else:
             unreadable[at] = not _MISSING.fullmatch(text)
-    marks = (unreadable[index], estimated[index], trace[index])
+    # Few columns have any marks, and zeros cost nothing until they are read.
+    marks = (
+        marked.take(index) if marked.any() else np.zeros(len(index), np.bool_)
+        for marked in (unreadable, estimated, trace)
+    )
     values[np.isinf(values)] = np.nan
-    return Numbers(values[index], *marks, frozenset(units - {""}))
+    return Numbers(values.take(index), *marks, frozenset(units - {""}))  # type: ignore[call-arg]
+
+
+def _plain_numbers(texts: pa.Array) -> Floats:
+    """The numbers that are written as a program would write them, and NaN for other texts."""
+    plain = pc.match_substring_regex(texts, _PLAIN_NUMBER)
+    return np.array(pc.if_else(plain, texts, _NAN).cast(pa.float64()))
 
 
 def _without_thousands_separators(texts: pa.Array, expected: bool) -> pa.Array:
     """A comma or point before three digits groups them if the other one is the decimal sign."""
-    if not pc.match_substring(texts, ",").true_count:
-        return texts
     grouped, decimal = {}, {}
     for mark in ",.":
         grouped[mark] = pc.match_substring_regex(texts, _GROUPED.format(f"[{mark}]"))

@@ -104,6 +104,8 @@ def sites_of(table: Table, stations: Sequence[str], owner: NDArray[np.integer]) 
 
 
 def _first_of_each(rows: Integers, owner: NDArray[np.integer], stations: int) -> Integers:
+    if stations == 1:
+        return rows[:1]
     first = np.full(stations, len(owner))
     np.minimum.at(first, owner[rows], rows)
     return first[first < len(owner)]
@@ -112,7 +114,10 @@ def _first_of_each(rows: Integers, owner: NDArray[np.integer], stations: int) ->
 def _sites_in(
     table: Table, stations: Sequence[str], owner: NDArray[np.integer], chosen: Integers
 ) -> dict[str, Site]:
-    rows, used = table.take(chosen), owner[chosen]
+    used = owner[chosen]
+    if not table.title and table.with_role("name", *COORDINATES) is None:
+        return {stations[at]: Site() for at in used.tolist()}
+    rows = table.take(chosen)
     if len(used) > 1:
         rows = replace(rows, title="")  # A title describes one station.
     labels = [stations[at] for at in used.tolist()], station_names(rows)

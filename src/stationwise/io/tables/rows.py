@@ -106,9 +106,10 @@ def checked_numbers(
     log.leave_out(UNREADABLE, len(unreadable), *_examples(table, [at], unreadable))
     # Sheets that give every month 31 days write a missing-value code on 30 February.
     lost = np.flatnonzero(undated & filled)
-    if (lost := lost[~is_usual_code(numbers.values[lost])]).size:
+    if lost.size and (lost := lost[~is_usual_code(numbers.values[lost])]).size:
         _account_for_undated(table.take(lost), rows.date_columns, at, int(filled.sum()), log)
-    return replace(numbers, values=np.where(undated, np.nan, numbers.values))
+    numbers.values[undated] = np.nan
+    return numbers
 
 
 def _few_words(table: Table, at: int) -> bool:

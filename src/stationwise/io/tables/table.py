@@ -126,8 +126,8 @@ class Table:
 
     def take(self, rows: NDArray[np.integer]) -> Self:
         """The table of these rows."""
-        lines = None if self.lines is None else self.lines[rows]
-        return replace(self, columns=[column.take(rows) for column in self.columns], lines=lines)
+        lines, indices = None if self.lines is None else self.lines[rows], pa.array(rows)
+        return replace(self, columns=[column.take(indices) for column in self.columns], lines=lines)
 
     def with_column(self, name: str, cells: pa.Array) -> Self:
         """The table with a further column."""
@@ -148,6 +148,8 @@ class Table:
     @cached_property
     def sample(self) -> Self:
         """Some rows from all through the table, enough to tell what its columns hold."""
+        if len(self) < _ROWS_SAMPLED:
+            return replace(self)
         return self.take(np.arange(0, len(self), len(self) // _ROWS_SAMPLED + 1))
 
     def distinct(self, column: int) -> tuple[pa.Array, Int32s]:
@@ -174,7 +176,9 @@ class Table:
     def among(self, column: int, wanted: Sequence[str]) -> Mask:
         """Marks the rows whose label has a word that is one of `wanted`."""
         labels, index = self.labels(column)
-        return np.array([any(word in wanted for word in x.split()) for x in labels], bool)[index]
+        return np.array([any(word in wanted for word in x.split()) for x in labels], bool).take(
+            index
+        )
 
     def matching(self, column: int, pattern: str) -> Mask:
         """Marks the rows whose text holds a regular expression."""
@@ -197,18 +201,23 @@ class Table:
             total += pc.count_substring_regex(texts, r"\d").to_numpy()[index]
         return total
 
+    def is_numeric(self, column: int) -> bool:
+        """Whether a column was stored as numbers, and not as text."""
+        kind = self.columns[column].type
+        return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
     def numbers(self, column: int, *, thousands: bool = False) -> Numbers:
         """A column's numbers. Where no other cell tells, `thousands` says how to read 1,013."""
-        cells = self.columns[column]
-        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-            stored = cells.to_numpy(zero_copy_only=False).astype(np.float64)
-            unmarked = np.zeros((3, len(stored)), np.bool_)
-            return Numbers(np.where(np.isinf(stored), np.nan, stored), *unmarked)
+        if self.is_numeric(column):
+            stored = self.columns[column].to_numpy(zero_copy_only=False).astype(np.float64)
+            stored[np.isinf(stored)] = np.nan
+            return Numbers(stored, *np.zeros((3, len(stored)), np.bool_))
         return parse_numbers(*self.distinct(column), thousands)
 
 
 def _distinct_texts(columns: Sequence[pa.Array], at: int) -> tuple[pa.Array, Int32s]:
-    encoded = pc.fill_null(columns[at].cast(pa.string()), "").dictionary_encode()
+    texts = columns[at] if columns[at].type == pa.string() else columns[at].cast(pa.string())
+    encoded = (pc.fill_null(texts, "") if texts.null_count else texts).dictionary_encode()
     return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
 
 

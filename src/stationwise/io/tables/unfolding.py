@@ -26,7 +26,13 @@ def one_value_a_row(table: Table, options: ReadOptions) -> Table:
     """Unfold a table that has a column for each day of the month, each month or each year."""
     year, month = table.with_role("year"), table.with_role("month")
     daily = table.with_role("day", "day of year") is not None
-    if year is None and _lacks_years(table) and (years := _folded(table, _year_in, 1)):
+    names_years = any(map(_year_in, table.names))
+    if (
+        year is None
+        and names_years
+        and _lacks_years(table)
+        and (years := _folded(table, _year_in, 1))
+    ):
         long = _unfolded(table, "year", years)
         if (day := long.with_role("date", "day")) is not None and long.mostly(day, _DAY_AND_MONTH):
             return _with_years_in_dates(long, day)
