@@ -150,7 +150,8 @@ def test_bad_lists_of_stations(rows, problem, saved):
 )
 def test_breaks(table, saved):
     expected = [["007", 1950, 3, "keep", ""], ["=B", 1987, 11, "keep", ""]]
-    assert read_breaks(saved(table)).to_numpy().tolist() == expected
+    breaks = read_breaks(saved(table)).drop(columns="cause")
+    assert breaks.to_numpy().tolist() == expected
 
 
 def test_no_breaks_and_bad_breaks(saved):

@@ -19,7 +19,7 @@ def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFr
     """Read station, year and month, the first after each change, from a file or a DataFrame.
 
     One column of dates may take the place of year and month. Each row also gets its decision, by
-    default "keep", and its element, which is empty where it holds for all.
+    default "keep", its element, which is empty where it holds for all, and any cause.
     """
     return read_dated_table(data, _breaks_in, options)
 
@@ -55,9 +55,11 @@ def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
         problem = f"{decision[unknown.argmax()]!r} is no decision. Write keep, reject or possible."
         raise table.error(problem, unknown.argmax())
     breaks = pd.DataFrame(listed).assign(decision=decision[dated], element=element[dated])
-    breaks = breaks.astype({"station": str, "decision": str, "element": str})
+    breaks["cause"] = _words(table, "cause")[dated]
+    breaks = breaks.astype({"station": str, "decision": str, "element": str, "cause": str})
     breaks["decision"] = breaks["decision"].replace("", "keep")
-    return breaks.assign(element=breaks["element"].str.upper()).drop_duplicates(ignore_index=True)
+    breaks["element"] = breaks["element"].str.upper()
+    return breaks.drop_duplicates(breaks.columns.drop("cause"), ignore_index=True)
 
 
 def _words(table: Table, name: str) -> NDArray[np.object_]:
