@@ -1,11 +1,13 @@
 """Precision decoding of anything: files, saved results, our series, pandas, xarray, arrays."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
+import pyarrow as pa
 
 from stationwise.analysis.decoding import STATION_TABLE
 from stationwise.analysis.summary import Summary
@@ -182,15 +184,19 @@ def _write_parts(
     """Write all but the report. Returns the tables, and the number of series in each part."""
     segments, series, summary = [], {}, Summary()
     for part in pipeline.parts(partial(steps.save_decoded, values=values), output):
-        segments.append(part.tables["segments"].to_pandas())
-        series[part.name] = part.tables["series"].to_pandas()
+        segments.append(part.tables["segments"])
+        series[part.name] = part.tables["series"]
         summary.merge(Summary.from_json(part.totals))
     pipeline.progress("Writing tables", 0, None)
     tables = {
-        "segments": pd.concat(segments, ignore_index=True),
-        "series": pd.concat(series.values(), ignore_index=True),
+        "segments": _joined(segments),
+        "series": _joined(series.values()),
         "stations": locate(pipeline.sites, lists)[STATION_TABLE],
         **summary.tables(),
     }
     write_tables(tables, pipeline.log, output.path)
     return tables, {name: len(rows) for name, rows in series.items()}
+
+
+def _joined(tables: Iterable[pa.Table]) -> pd.DataFrame:
+    return pa.concat_tables(tables, promote_options="permissive").to_pandas()

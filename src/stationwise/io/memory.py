@@ -28,6 +28,7 @@ from stationwise.model.series import Series, SeriesList
 
 Labelled: TypeAlias = pd.DataFrame | Xarray
 UNNAMED_STATION = "station"
+_UNNAMED_COLUMN = pd.Index(["value"])
 _FOR_FILES = ("encoding", "separator", "sheet")
 
 
@@ -149,8 +150,9 @@ def _as_dataset(data: Any) -> Any:
 
 
 def _as_frame(data: Any) -> pd.DataFrame:
-    values = data if isinstance(data, pd.Series) else pd.Series(_one_dimensional(data))
-    return values.to_frame("value" if values.name is None else str(values.name))
+    if not isinstance(data, pd.Series):
+        return pd.DataFrame(_one_dimensional(data), columns=_UNNAMED_COLUMN, copy=False)
+    return data.to_frame("value" if data.name is None else str(data.name))
 
 
 def _as_table(frame: pd.DataFrame) -> Table:

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
+from stationwise.io.lattice import Tally
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
@@ -30,15 +31,18 @@ _FILL_VALUE = 1e15
 
 def missing(
     numbers: Floats, element: str, scale: Grid | None, codes: Sequence[float] | None, log: ReadLog
-) -> Mask:
-    """Marks NaN, fill values, and the format's own `codes` or else those that the numbers show."""
-    absent = ~(np.abs(numbers) < _FILL_VALUE)
+) -> tuple[Mask, Tally]:
+    """Marks NaN, fill values, and the format's own `codes` or else those that the numbers show.
+
+    Also gives the tally of the other numbers.
+    """
+    absent = ~((numbers > -_FILL_VALUE) & (numbers < _FILL_VALUE))
     distinct, counts = np.unique_counts(numbers[~absent] if absent.any() else numbers)
     coded = _among(distinct, _impossible_codes(element, scale) if codes is None else codes)
     found, quantity = list(distinct[coded]), quantity_of(element)
+    distinct, counts = distinct[~coded], counts[~coded]
     # Saturated air does make a peak at 99%.
     if codes is None and not (quantity and quantity.unit.name == "%"):
-        distinct, counts = distinct[~coded], counts[~coded]
         step = float(scale.step) if scale else 1
         # Zero stands far from the other amounts of rain, and from the other winds when it is calm.
         far = (
@@ -51,7 +55,8 @@ def missing(
             found.append(distinct[at])
     for code in found:
         absent |= numbers == code
-    return absent
+        distinct, counts = distinct[distinct != code], counts[distinct != code]
+    return absent, (distinct, counts)
 
 
 def is_usual_code(numbers: Floats) -> Mask:

@@ -53,7 +53,7 @@ def from_day_of_year(year: Floats, day: Floats) -> Times:
 
 def days_from_1970(count: int) -> Times:
     """The times that stand in for the positions of values without dates."""
-    return np.arange(count).astype(DAYS).astype(SECONDS)
+    return (np.arange(count, dtype=np.int64) * int(DAY / SECOND)).view(SECONDS)
 
 
 def midnight(time: Times) -> Times:

@@ -33,8 +33,15 @@ _SAME_PLACE = 0.5
 
 def read_stations(data: Inputs | pd.DataFrame, options: ReadOptions | None = None) -> pd.DataFrame:
     """A row of `COLUMNS` for each station of NOAA's lists, or of tables of positions."""
+    return merged(station_lists(data, options))
+
+
+def station_lists(
+    data: Inputs | pd.DataFrame, options: ReadOptions | None = None
+) -> list[pd.DataFrame]:
+    """Each list as it stands, in which a station may come several times."""
     if isinstance(data, pd.DataFrame):
-        return merged([_from_table(frame_table(data, IN_MEMORY))])
+        return [_from_table(frame_table(data, IN_MEMORY))]
     log, lists = ReadLog(), []
     for source in sources(data, log):
         try:
@@ -45,7 +52,7 @@ def read_stations(data: Inputs | pd.DataFrame, options: ReadOptions | None = Non
             log.skip(error)
     if not lists:
         raise nothing_read(log, ReadOptions())
-    return merged(lists)
+    return lists
 
 
 def listed_in(source: Source, options: ReadOptions, its_log: ReadLog) -> list[pd.DataFrame]:

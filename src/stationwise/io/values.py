@@ -89,8 +89,10 @@ def build_piece(
     source: Bytes | None = None,
 ) -> Piece:
     """The rows that have a number, on their grid, less those with `faults`."""
-    present = ~missing(numbers, measure.element, measure.scale, measure.missing, log)
-    taken = np.flatnonzero(present)
+    absent, (distinct, times) = missing(
+        numbers, measure.element, measure.scale, measure.missing, log
+    )
+    taken = np.flatnonzero(~absent)
     if len(rows.stations) == 1:
         offsets = np.array([0, len(taken)])
     else:
@@ -111,15 +113,17 @@ def build_piece(
         if not options.checking or len(faulty) > _SHARE_FOR_CHECKS * len(taken):
             _refuse_many(rows, measure.element, scale, numbers, faulty, len(taken))
         sound &= ~impossible
+    tally: lattice.Tally = distinct * float(scale.step), times
     if scale.unit.dimension == "length":
         coded = _coded_traces(values, sound, scale)
         trace, values = coded if trace is None else coded | trace[taken], np.where(coded, 0, values)
     else:
         trace = None
-    tally = np.unique_counts(values if sound.all() else values[sound])
+    if trace is not None or not sound.all():
+        tally = np.unique_counts(values[sound])
     grid = measure.grid or _grid(tally, scale, options)
     _report_changes(measure.element, tally, scale, grid, options, log)
-    if (np.abs(lattice.in_steps(tally.values, scale.unit, grid)) > _LARGEST_COUNT).any():
+    if (np.abs(lattice.in_steps(tally[0], scale.unit, grid)) > _LARGEST_COUNT).any():
         raise rows.source.error(f"{measure.element} has values too large to count in {grid}.")
     steps = lattice.in_steps(values, scale.unit, grid)
     counts = np.rint(steps.clip(-_LARGEST_COUNT, _LARGEST_COUNT, out=steps), out=steps)

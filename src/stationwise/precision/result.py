@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
@@ -280,7 +281,8 @@ class DecodedSeries:
         shape = (2, states, states, CERTAIN + 1, len(self._span))
         columns = trace, self.state[where], self.rival[where], self.confidence[where]
         keys = np.ravel_multi_index((*columns, self._span.rows(series.counts[where])), shape)
-        distinct, index = np.unique(keys, return_inverse=True)
+        # Hashing finds the few distinct keys several times faster than sorting would.
+        index, distinct = pd.factorize(keys, sort=True, size_hint=len(self._span))
         traced, state, rival, confidence, row = np.unravel_index(distinct, shape)
         own, other = self._mixtures(state, row), self._mixtures(rival, row)
         own[2] *= confidence[:, None] / CERTAIN
@@ -320,9 +322,13 @@ class DecodedSeries:
 
     def _density(self, values: Floats) -> Floats:
         """The density of true values at `values`; flat if they are too scattered to estimate it."""
-        grid, span = self.series.grid, self._span
-        if not span.pages:
+        if not self._span.pages:
             return np.ones_like(values)
+        return np.asarray(np.interp(values, *self._density_curve))
+
+    @cached_property
+    def _density_curve(self) -> tuple[Floats, Floats]:
+        grid, span = self.series.grid, self._span
         archived, cell = grid.values(span.counts), float(grid.step)
         histogram = self.tally.reshape(-1, len(span)).sum(axis=0, dtype=float)
         histogram *= self.variable.informative(archived)
@@ -330,8 +336,7 @@ class DecodedSeries:
         # Where nothing was observed, the density goes on falling for ten steps.
         margin = min(round(DIGITS * coarsest), len(span)) if self.variable.unbounded else 0
         places = archived[0] + cell * np.arange(-margin, len(span) + margin)
-        density = smoothed_density(np.pad(histogram, margin), coarsest)
-        return np.asarray(np.interp(values, places, density))
+        return places, smoothed_density(np.pad(histogram, margin), coarsest)
 
     def to_json(self) -> dict[str, Any]:
         """Everything but the series and the `PER_VALUE_ARRAYS`, as plain data."""

@@ -1,7 +1,8 @@
 """The tables that users see, for any number of decoded series."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ SEGMENT_COLUMNS = "station element start end protocol n start_earliest start_lat
 SERIES_COLUMNS = "station element n main_protocol diversity mean_precision misaligned unexplained"
 WRONG = "wrong"
 _RECOVERED = ("reading", "corrected", "lower", "upper")
+_OPTIONAL = (*_RECOVERED, "probability", "level")
+"""The columns that may be empty. Parquet writes the others faster for knowing that they are not."""
+_CHUNK_ROWS = 64_000
+"""So many stay in the processor's cache from being made until they are written."""
 # The usual time between values is taken as the least among this many.
 _SPACING_SAMPLE = 1000
 
@@ -24,10 +29,11 @@ _SPACING_SAMPLE = 1000
 def segments_table(decoded: Sequence[DecodedSeries]) -> pd.DataFrame:
     """A row for each era: its span, its protocol, and the 95% interval of its start."""
     rows = [_segment(one, era) for one in decoded for era in one.eras]
-    table = pd.DataFrame(rows, columns=[*SEGMENT_COLUMNS.split(), "level"])
-    for column in ("start", "end", "start_earliest", "start_latest"):
-        table[column] = _labels(table[column].to_numpy(np.int64).view("datetime64[s]"), decoded)
-    return table if _has_levels(decoded) else table.drop(columns="level")
+    names = [*SEGMENT_COLUMNS.split(), *["level"] * _has_levels(decoded)]
+    columns: dict[str, Any] = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+    for name in ("start", "end", "start_earliest", "start_latest"):
+        columns[name] = _labels(np.array(columns[name], "datetime64[s]"), _is_dated(decoded))
+    return pd.DataFrame(columns)
 
 
 def _segment(one: DecodedSeries, era: Era) -> tuple[Any, ...]:
@@ -96,8 +102,25 @@ def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
 
     That of a value which the checks left out is `wrong`, and it has only its `archived` number.
     """
+    return pa.concat_tables(values_in_chunks(decoded))
+
+
+def values_in_chunks(decoded: Sequence[DecodedSeries]) -> Iterator[pa.Table]:
+    """`values_table`, a few series at a time."""
     names = [*dict.fromkeys(p.name for one in decoded for p in one.protocols), UNEXPLAINED]
     names += [WRONG] * any(one.series.rejected for one in decoded)
+    dated, levels = _is_dated(decoded), _has_levels(decoded)
+    sizes = np.array([len(one) for one in decoded], np.int64)
+    _, starts = np.unique((sizes.cumsum() - sizes) // _CHUNK_ROWS, return_index=True)
+    for start, stop in pairwise([0, *starts[1:].tolist(), len(decoded)]):
+        columns = _value_columns(decoded[start:stop], names, dated=dated, levels=levels)
+        fields = [pa.field(name, one.type, name in _OPTIONAL) for name, one in columns.items()]
+        yield pa.table(columns, pa.schema(fields))
+
+
+def _value_columns(
+    decoded: Sequence[DecodedSeries], names: list[str], *, dated: bool, levels: bool
+) -> dict[str, pa.Array]:
     parts = [_values(one, names) for one in decoded]
     sizes = [len(part["row"]) for part in parts]
 
@@ -105,9 +128,9 @@ def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
         return np.concatenate([part[name] for part in parts]) if parts else np.empty(0, dtype)
 
     def repeated(labels: list[str]) -> pa.DictionaryArray:
-        encoded = pa.array(labels, pa.string()).dictionary_encode()
-        codes = encoded.indices.to_numpy().repeat(sizes)
-        return pa.DictionaryArray.from_arrays(codes, encoded.dictionary, safe=False)
+        distinct = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+        codes = np.array([distinct[label] for label in labels], np.int32).repeat(sizes)
+        return pa.DictionaryArray.from_arrays(codes, pa.array(distinct, pa.string()), safe=False)
 
     starts = np.cumsum([0, *(len(part["protocol"]) for part in parts)], dtype=np.int32)
     rows = joined("row", np.int32)
@@ -121,7 +144,7 @@ def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
     columns = {
         "station": repeated([one.series.station for one in decoded]),
         "element": repeated([one.series.element for one in decoded]),
-        "time": _labels(joined("time", "datetime64[s]"), decoded),
+        "time": pa.array(_labels(joined("time", "datetime64[s]"), dated)),
         "unit": repeated([one.series.grid.unit.name for one in decoded]),
         "archived": looked_up("archived"),
         "protocol": pa.DictionaryArray.from_arrays(protocol, names, safe=False),
@@ -133,10 +156,10 @@ def values_table(decoded: Sequence[DecodedSeries]) -> pa.Table:
         shift = joined("shift", np.float32).astype(float)
         for name in ("archived", "corrected", "lower", "upper"):
             columns[name] = pc.add(columns[name], shift)
-    if _has_levels(decoded):
-        levels = np.array([one.series.level for one in decoded], dtype=float)
-        columns["level"] = pa.array(levels.repeat(sizes), from_pandas=True)
-    return pa.table(columns)
+    if levels:
+        pressures = np.array([one.series.level for one in decoded], dtype=float)
+        columns["level"] = pa.array(pressures.repeat(sizes), from_pandas=True)
+    return columns
 
 
 def _values(one: DecodedSeries, names: list[str]) -> dict[str, NDArray[Any]]:
@@ -166,11 +189,13 @@ def _values(one: DecodedSeries, names: list[str]) -> dict[str, NDArray[Any]]:
     return table | {name: np.insert(column, places, added[name]) for name, column in each.items()}
 
 
-def _labels(time: Times, decoded: Sequence[DecodedSeries]) -> NDArray[Any]:
+def _labels(time: Times, dated: bool) -> NDArray[Any]:
     """Times, or positions if the series came as plain arrays."""
-    if decoded and not any(one.series.dated for one in decoded):
-        return time.astype("datetime64[D]").astype(np.int64)
-    return time
+    return time if dated else time.astype("datetime64[D]").astype(np.int64)
+
+
+def _is_dated(decoded: Sequence[DecodedSeries]) -> bool:
+    return not decoded or any(one.series.dated for one in decoded)
 
 
 def _has_levels(decoded: Sequence[DecodedSeries]) -> bool:

@@ -1,14 +1,16 @@
 """The output folder of `decode`, written and read part by part, so that memory is no limit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import overload
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stationwise.analysis.decoding import Decoding
@@ -17,7 +19,7 @@ from stationwise.model.log import ReadLog
 from stationwise.model.series import Series, Site
 from stationwise.precision.result import DecodedSeries
 from stationwise.precision.settings import Settings
-from stationwise.precision.tables import values_table
+from stationwise.precision.tables import values_in_chunks
 from stationwise.store.decoded import StoredPart, encode_decoded
 from stationwise.store.record import RECORD_NAME, read_record, verify, written_by
 from stationwise.store.saved import SavedSeries
@@ -41,19 +43,27 @@ def part_files(decoding: Decoding, part: str, *, values: bool, levels: bool) -> 
     if wrong := [one.series.rejected for one in decoding if one.series.rejected]:
         files[_wrong_file(part)] = encode_series(wrong)
     if values:
-        table, sink = values_table(decoding.decoded), BytesIO()
-        table = with_levels(table) if levels else table
-        pq.write_table(
-            table,
-            sink,
-            use_dictionary=[name for name in table.column_names if name != "time"],
-            column_encoding={"time": "DELTA_BINARY_PACKED"},
-            # Statistics cost twice the writing; these let a reader skip to one station.
-            write_statistics=["station"],
-            write_batch_size=_ROWS_ENCODED_AT_ONCE,
+        tables = values_in_chunks(decoding.decoded)
+        files[f"values.parquet/{part}.parquet"] = _parquet(
+            map(with_levels, tables) if levels else tables
         )
-        files[f"values.parquet/{part}.parquet"] = sink.getvalue()
     return files
+
+
+def _parquet(tables: Iterator[pa.Table]) -> bytes:
+    first, sink = next(tables), BytesIO()
+    with pq.ParquetWriter(
+        sink,
+        first.schema,
+        use_dictionary=[name for name in first.column_names if name != "time"],
+        column_encoding={"time": "DELTA_BINARY_PACKED"},
+        # Statistics cost twice the writing; these let a reader skip to one station.
+        write_statistics=["station"],
+        write_batch_size=_ROWS_ENCODED_AT_ONCE,
+    ) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+    return sink.getvalue()
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], log: ReadLog, folder: Path) -> None:

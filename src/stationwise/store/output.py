@@ -4,7 +4,7 @@ import errno
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ class Output:
     destination: Destination
     work: Path
     """Holds what an interrupted run with the same fingerprint left."""
+    checksums: dict[Path, str] = field(default_factory=dict)
+    """Those of finished files, which need not be read again for the run's record."""
 
     @property
     def staging(self) -> Path:
@@ -43,7 +45,13 @@ class Output:
         """Add the run's record, and put the output in its place."""
         command, inputs = self.destination.command, self.destination.inputs
         write_record(
-            self.path, command=command, inputs=inputs, settings=settings, log=log, **details
+            self.path,
+            self.checksums,
+            command=command,
+            inputs=inputs,
+            settings=settings,
+            log=log,
+            **details,
         )
         self.destination.receive(self.staging)
 

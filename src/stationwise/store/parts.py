@@ -56,12 +56,16 @@ class Checkpoints:
             with pa.ipc.new_stream(sink, table.schema) as writer:
                 writer.write_table(table)
             files[self._file(part.name, name)] = sink.getvalue().to_pybytes()
+        checksums = {name: checksum(content) for name, content in files.items()}
+        self.output.checksums.update(
+            {self.output.work / name: one for name, one in checksums.items()}
+        )
         manifest = {
             **{name: getattr(part, name) for name in ("totals", "elements", "other_elements")},
             "tables": list(part.tables),
             "log": part.log.to_json(),
             "sites": {station: vars(site) for station, site in part.sites.items()},
-            "checksums": {name: checksum(content) for name, content in files.items()},
+            "checksums": checksums,
         }
         files[self._file(part.name, "json")] = json.dumps(manifest).encode()
         for name, content in files.items():

@@ -37,10 +37,12 @@ class Ragged:
     def to_bytes(self) -> bytes:
         """Encode. Times are kept as differences in seconds, which compress to almost nothing."""
         seconds = self.time.astype("datetime64[s]", copy=False).view(np.int64)
+        steps = seconds.copy()
+        steps[1:] -= seconds[:-1]
         offsets = pa.array(self.offsets, pa.int64())
         lists = {
             name: pa.LargeListArray.from_arrays(offsets, _narrowed(column))
-            for name, column in {"time_step": np.diff(seconds, prepend=0), **self.columns}.items()
+            for name, column in {"time_step": steps, **self.columns}.items()
         }
         batch = pa.record_batch(lists, metadata={"description": json.dumps(self.description)})
         sink = pa.BufferOutputStream()
@@ -53,8 +55,9 @@ class Ragged:
         """The inverse of `to_bytes`."""
         batch = pa.ipc.open_stream(encoded, options=_READ_OPTIONS).read_next_batch()
         batch.validate(full=True)
-        columns = {name: _widened(batch[name].values) for name in batch.schema.names}
-        time = np.cumsum(columns.pop("time_step")).view("datetime64[s]")
+        stored = {name: batch[name].values for name in batch.schema.names}
+        time = np.cumsum(stored.pop("time_step").to_numpy()).view("datetime64[s]")
+        columns = {name: _widened(column) for name, column in stored.items()}
         offsets = batch["time_step"].offsets.to_numpy().copy()
         return cls(json.loads(batch.schema.metadata[b"description"]), offsets, time, columns)
 

@@ -25,6 +25,7 @@ Record = dict[str, Any]
 
 def write_record(
     output: Path,
+    known: Mapping[Path, str] = {},
     *,
     command: str,
     inputs: Sequence[Path | str],
@@ -32,10 +33,14 @@ def write_record(
     log: ReadLog,
     **details: Any,
 ) -> None:
-    """Write `run.json` into a finished folder, or `FILE.json` beside a file."""
+    """Write `run.json` into a finished folder, or `FILE.json` beside a file.
+
+    The checksums of the files are taken, unless they are `known`.
+    """
     path = output / RECORD_NAME if output.is_dir() else record_beside(output)
     names = _files_within(output) if output.is_dir() else [output.name]
-    checksums = thread_map(lambda name: checksum(path.parent / name), names)
+    files = [path.parent / name for name in names]
+    checksums = thread_map(lambda file: known.get(file) or checksum(file), files)
     record = {
         "format_version": FORMAT_VERSION,
         "version": version("stationwise"),

@@ -115,8 +115,16 @@ def _create_variables(file: Any, layout: "_Layout", coordinates: "xr.Dataset") -
         chunks = *[1] * (len(over) - 1), min(_CHUNK, coordinates.sizes[over[-1]])
         # Draws are noise in all but their first digits, and do not compress.
         packing = None if "random" in attributes["long_name"] else "zlib"
+        # The others repeat whole, so that shuffling their bytes would make them larger and slower.
         variable = file.createVariable(
-            name, "f8", over, packing, complevel=1, chunksizes=chunks, fill_value=np.nan
+            name,
+            "f8",
+            over,
+            packing,
+            complevel=1,
+            shuffle=False,
+            chunksizes=chunks,
+            fill_value=np.nan,
         )
         variable.setncatts(attributes | {"coordinates": positions})
 

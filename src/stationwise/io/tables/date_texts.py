@@ -229,7 +229,7 @@ def _strptime(table: Table, texts: pa.Array, form: str, century: int) -> Times:
 def from_timestamps(stamps: pa.Array) -> Times:
     """Arrow's dates and times; in a time zone, on its clock without summer time."""
     if getattr(stamps.type, "tz", None) is None:
-        return np.asarray(stamps.to_numpy(zero_copy_only=False).astype(SECONDS))
+        return np.asarray(stamps.to_numpy(zero_copy_only=False), SECONDS)
     wall = from_timestamps(pc.local_timestamp(stamps))
     offset = (wall - stamps.to_numpy(zero_copy_only=False).astype(SECONDS)).astype(np.int64)
     known = ~np.isnat(wall)

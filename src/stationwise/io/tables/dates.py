@@ -130,7 +130,8 @@ def _filled_down(table: Table, column: int, numbers: Floats) -> Floats:
 def _holds_dates(table: Table, column: int, date_format: str | None = None) -> bool:
     if pa.types.is_temporal(kind := table.columns[column].type):
         return not (pa.types.is_time(kind) or pa.types.is_duration(kind))
-    numeric = f"|{_DATE_OR_NUMBER}" if names.role_of(table.names[column]) else ""
+    may_be_number = names.role_name(table.names[column]) not in (None, "value")
+    numeric = f"|{_DATE_OR_NUMBER}" if may_be_number else ""
     if table.is_numeric(column) and not (numeric or date_format):
         return False
     texts, _ = table.sample.distinct(column)

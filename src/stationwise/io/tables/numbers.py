@@ -58,12 +58,12 @@ def parse_numbers(texts: pa.Array, index: Int32s, thousands: bool) -> Numbers:
         else:
             unreadable[at] = not _MISSING.fullmatch(text)
     # Few columns have any marks, and zeros cost nothing until they are read.
-    marks = (
+    unreadable, estimated, trace = (
         marked.take(index) if marked.any() else np.zeros(len(index), np.bool_)
         for marked in (unreadable, estimated, trace)
     )
     values[np.isinf(values)] = np.nan
-    return Numbers(values.take(index), *marks, frozenset(units - {""}))  # type: ignore[call-arg]
+    return Numbers(values.take(index), unreadable, estimated, trace, frozenset(units - {""}))
 
 
 def _plain_numbers(texts: pa.Array) -> Floats:

@@ -88,15 +88,15 @@ def make_sites(stations: Sequence[str], names: Sequence[str], *position: Floats)
 
 def sites_of(table: Table, stations: Sequence[str], owner: NDArray[np.integer]) -> dict[str, Site]:
     """What the first row of each station says of where it stands, or else a later row."""
-    everywhere = np.arange(len(table))
-    first = _first_of_each(everywhere, owner, len(stations))
+    leading = np.arange(len(table) if len(stations) > 1 else min(len(table), 1))
+    first = _first_of_each(leading, owner, len(stations))
     sites = _sites_in(table, stations, owner, first)
     columns = [at for role in COORDINATES[:2] if (at := table.with_role(role)) is not None]
     if columns and any(site.latitude is None for site in sites.values()):
         first_of_own = first[np.searchsorted(owner[first], owner)]
         cells = (table.distinct(at)[1] for at in columns)
         differs = np.any([index != index[first_of_own] for index in cells], axis=0)
-        later = _first_of_each(everywhere[differs], owner, len(stations))
+        later = _first_of_each(np.flatnonzero(differs), owner, len(stations))
         for station, site in _sites_in(table, stations, owner, later).items():
             if sites[station].latitude is None and not isinstance(sites, MisreadSites):
                 sites[station] = site
@@ -104,8 +104,6 @@ def sites_of(table: Table, stations: Sequence[str], owner: NDArray[np.integer]) 
 
 
 def _first_of_each(rows: Integers, owner: NDArray[np.integer], stations: int) -> Integers:
-    if stations == 1:
-        return rows[:1]
     first = np.full(stations, len(owner))
     np.minimum.at(first, owner[rows], rows)
     return first[first < len(owner)]
