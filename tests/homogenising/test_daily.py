@@ -20,6 +20,7 @@ MOVED, TRUE = "SIM0000", WORLD.true["TMAX"][0]
 EARLY = np.asarray(TIME < "2009-05-01")
 SUMMER, WINTER = (np.asarray(TIME.month.isin(months)) for months in ([6, 7, 8], [12, 1, 2]))
 CYCLE = -np.cos(2 * np.pi * (TIME.day_of_year.to_numpy() - 15) / 365)
+LAG = np.sin(2 * np.pi * (TIME.day_of_year.to_numpy() - 15) / 365)
 ANOMALY = TRUE - pd.Series(TRUE).groupby(TIME.day_of_year).transform("mean").to_numpy()
 
 
@@ -60,8 +61,14 @@ def test_a_homogeneous_network_is_left_alone():
 
 @pytest.mark.parametrize(
     "error",
-    [np.full(len(TIME), 1.2), 0.2 * ANOMALY, 1.2 * CYCLE, 0.5 + 0.3 * ANOMALY.clip(0) * SUMMER],
-    ids=["mean", "spread", "seasonal cycle", "hot summer days"],
+    [
+        np.full(len(TIME), 1.2),
+        0.2 * ANOMALY,
+        1.2 * CYCLE,
+        1.2 * LAG,
+        0.5 + 0.3 * ANOMALY.clip(0) * SUMMER,
+    ],
+    ids=["mean", "spread", "seasonal cycle", "later seasons", "hot summer days"],
 )
 def test_each_kind_of_step_is_found_and_removed(error):
     result = homogenise(archive(error * EARLY))
@@ -72,6 +79,14 @@ def test_each_kind_of_step_is_found_and_removed(error):
     assert worst_percentile(own(result)) < worst_percentile(own(result, "observed")) / 2.5
     late = TIME >= "2011"
     assert np.array_equal(own(result)[late], own(result, "observed")[late])
+
+
+def test_one_move_has_one_date_in_both_elements():
+    true = {element: values.copy() for element, values in WORLD.true.items()}
+    true["TMAX"][0] += 0.4 * EARLY
+    true["TMIN"][0] -= 2.0 * EARLY
+    breaks = homogenise(replace(WORLD, true=true).archive()).breaks
+    assert breaks[["year", "month"]].to_numpy().tolist() == [[2009, 5]] * 2
 
 
 def test_the_spread_of_a_break_is_that_of_the_standard_deviation():

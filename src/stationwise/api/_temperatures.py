@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from stationwise.analysis.calendar import day_of, is_subdaily, month_of
@@ -232,12 +233,12 @@ def _require_days(decoded: DecodedSeries) -> None:
     name = f"{series.station} {series.element}"
     if not series.dated:
         raise StationwiseError("Homogenising needs dates, and the records of several stations.")
-    if is_subdaily(day_of(series.time)):
+    if is_subdaily(days := day_of(series.time)):
         raise StationwiseError(
             f"{name} has several values a day. Give one a day, or make monthly means with "
             "`stationwise monthly` and homogenise its output folder."
         )
-    if len(series) > 12 and are_months(series.time):
+    if len(series) > 12 and np.diff(days).min() > 1 and are_months(series.time):
         raise StationwiseError(
             f"{name} is monthly, and cannot be homogenised as daily series are. Give monthly "
             "means by themselves, as files, a DataFrame or a Network."

@@ -10,10 +10,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from stationwise.analysis.calendar import run_starts
-from stationwise.averaging.adjustments import find_adjustments
+from stationwise.averaging.adjustments import Adjustments, find_adjustments
 from stationwise.geo.geography import unit_vectors
 from stationwise.homogenising.expectation import Layout, expect
 from stationwise.homogenising.result import FILLED, OBSERVED, OUTLIER, STATUSES
+from stationwise.homogenising.review import reviewed
 from stationwise.model.arrays import Floats, Integers
 from stationwise.model.log import ReadLog
 from stationwise.model.months import UNIX_EPOCH, month_number
@@ -46,27 +47,31 @@ def homogenise_months(
     log: ReadLog,
 ) -> HomogenisedMonths:
     """Homogenise each element. A step in TMAX makes one likely in TMIN, and the reverse."""
-    values, breaks, notes = {}, [], list[str]()
-    for done, network in enumerate(networks):
-        progress(STAGE, done, len(networks))
-        partners = [one for one in networks if one.element == PARTNERS.get(network.element)]
-        threads = jobs if len(network.value) > FEW_VALUES else 1
-        with threadpool_limits(1, "blas"):
-            found = find_adjustments(
-                replace(network, log=ReadLog()), listed, partners, jobs=threads
+
+    def search(rules: pd.DataFrame) -> tuple[pd.DataFrame, list[Adjustments]]:
+        found: list[Adjustments] = []
+        for network in networks:
+            progress(STAGE, len(found), len(networks))
+            partners = [one for one in networks if one.element == PARTNERS.get(network.element)]
+            threads = jobs if len(network.value) > FEW_VALUES else 1
+            found.append(
+                find_adjustments(replace(network, log=ReadLog()), rules, partners, jobs=threads)
             )
-            values[network.element] = _value_table(network, found.values, fill)
-        breaks.append(found.breaks)
-        notes += found.notes
-        log.merge(found.log)
+        return pd.concat([one.breaks for one in found], ignore_index=True), found
+
+    values, notes = {}, list[str]()
+    with threadpool_limits(1, "blas"):
+        breaks, models = reviewed(search, listed, [one.element for one in networks])
+        for network, model in zip(networks, models, strict=True):
+            values[network.element] = _value_table(network, model.values, fill)
+            notes += model.notes
+            log.merge(model.log)
     progress(STAGE, len(networks), len(networks))
     if PARTNERS.keys() <= values.keys():
         _keep_in_order(values["TMAX"], values["TMIN"])
     table = pd.concat(values.values(), ignore_index=True)
     table = table.astype({"station": "category", "element": "category"})
-    return HomogenisedMonths(
-        table, pd.concat(breaks, ignore_index=True), tuple(dict.fromkeys(notes))
-    )
+    return HomogenisedMonths(table, breaks, tuple(dict.fromkeys(notes)))
 
 
 def _value_table(network: Network, model: pd.DataFrame, fill: bool) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from stationwise._runtime import NETCDF_LOCK
@@ -73,14 +74,20 @@ def homogenised_dataset(result: Homogenised) -> "xr.Dataset":
 
 def _write_csv(result: Homogenised, folder: Path) -> None:
     """A row for each station and time, and a column for each element."""
-    places, time = result.places.drop(columns="name"), _calendar(result)
+    places, time = as_arrow(result.places.drop(columns="name")), _calendar(result)
     grids = {f"{name} (C)": _rounded(result, name, time) for name in result.elements}
-    station, step = np.nonzero(np.isfinite(list(grids.values())).any(axis=0))
     dates = {"date": time.astype("datetime64[D]")} if result.daily else _date_parts(time)
-    columns = {name: parts[step] for name, parts in dates.items() if name != "day"}
-    columns |= {name: grid[station, step] for name, grid in grids.items()}
-    table = places.iloc[station].assign(**columns)
-    write_csv_tables([as_arrow(table)], folder / f"{STEM}.csv")
+    dates.pop("day", None)
+
+    def rows(number: int) -> pa.Table:
+        values = {name: grid[number] for name, grid in grids.items()}
+        held = np.flatnonzero(np.isfinite(list(values.values())).any(axis=0))
+        table = places.take(np.full(len(held), number))
+        for name, column in (dates | values).items():
+            table = table.append_column(name, pa.array(column[held], from_pandas=True))
+        return table
+
+    write_csv_tables(map(rows, range(len(places))), folder / f"{STEM}.csv")
 
 
 def _write_netcdf(result: Homogenised, folder: Path) -> None:

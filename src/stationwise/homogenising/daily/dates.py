@@ -1,25 +1,19 @@
 """The dates at which a station may have changed, from the break model of `average`.
 
-The model searches each element's monthly means, its spread and its seasonal cycle. A move or a new
-screen acts on all of them, so a date found in one is proposed for each.
+A move or a new screen acts on all elements, so a date found in one is proposed for each.
 """
 
-from contextlib import suppress
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from stationwise.analysis.monthly import Means
-from stationwise.averaging.break_table import break_table
+from stationwise.averaging.adjustments import find_adjustments
 from stationwise.averaging.breaks.cuts import REJECTED_YEARS
-from stationwise.averaging.companions import at_stations, scope_and_dates, solve_stations
-from stationwise.averaging.selection.caveats import DAILY_RANGE
-from stationwise.averaging.settings import Settings
 from stationwise.homogenising.daily.anomalies import Anomalies
 from stationwise.homogenising.daily.moments import Moments
 from stationwise.model.arrays import Floats, Integers, Mask
-from stationwise.model.errors import StationwiseError
 from stationwise.model.months import UNIX_EPOCH, month_number, year_and_month
 from stationwise.model.network import Network
 
@@ -28,48 +22,57 @@ BREAK_COLUMNS = [
     *("probability", "earliest", "latest", "decision", "spread"),
 ]
 FEWEST_MONTHS = 24
-SPREAD_SCALE = 5.0
-"""Steps in the L-scale, times this, are about as large as the model expects steps to be."""
-HALF_YEAR = (3, 4, 5, 6, 7, 8)
-"""The months in which land warms, or in the south cools. Sites differ most between the halves."""
 LEEWAY_MONTHS = 12
 """A break may be dated this far outside the ranges that the searches gave."""
 SAME_CHANGE_MONTHS = 6
 """Two searches' dates are one change if they lie this near, or within the vaguer one's range."""
 
 
+class Search(NamedTuple):
+    """What the break model makes of one element's monthly means."""
+
+    found: pd.DataFrame
+    """station, element, cause, size and probability. `at` is the month's number, and `first` and
+    `last` bound it."""
+    adjustments: Floats
+    """(stations, months)."""
+    notes: list[str]
+
+
 def search(
     anomalies: Anomalies,
     moments: Moments,
-    stations: pd.DataFrame,
+    places: pd.DataFrame,
     listed: pd.DataFrame,
     jobs: int | None,
-) -> tuple[pd.DataFrame, list[str]]:
-    """One element's breaks in the mean, the spread and the seasonal cycle, and what to tell."""
+) -> Search:
+    """Seek one element's breaks in the mean. `places` has a row for each of its stations."""
     timeline, present = anomalies.timeline, moments.present
     if np.sum(present.sum(axis=1) >= FEWEST_MONTHS) < 2:
         note = f"No breaks are sought in {anomalies.element}: no two stations have two years of it."
-        return pd.DataFrame(columns=[*BREAK_COLUMNS, "in_mean"]), [note]
+        none = _numbered(pd.DataFrame(columns=BREAK_COLUMNS))
+        return Search(none, np.zeros(present.shape), [note])
+    means = moments.values[..., 0] + anomalies.normal[:, timeline.month_season]
     # Barred from a rejected date, the search would put a real step beside it, or at the neighbours.
     listed = listed[listed["decision"] != "reject"]
-    level, scale = moments.values[..., 0], moments.values[..., 1]
-    means = _network(
-        anomalies, present, level + anomalies.normal[:, timeline.month_season], stations
+    model = find_adjustments(_network(anomalies, present, means, places), listed, jobs=jobs)
+    values = model.values
+    months = month_number(values["year"], values["month"]) - timeline.first_month
+    laid = values.assign(at=months).pivot(index="station", columns="at", values="adjustment")
+    laid = laid.reindex(index=anomalies.stations, columns=range(present.shape[1]))
+    adjustments = laid.bfill(axis=1).fillna(0).to_numpy(float)
+    return Search(_numbered(model.breaks), adjustments, list(model.notes))
+
+
+def _numbered(breaks: pd.DataFrame) -> pd.DataFrame:
+    return breaks[["station", "element", "cause", "size", "probability"]].assign(
+        at=month_number(breaks["year"], breaks["month"]),
+        first=_month_numbers(breaks["earliest"]),
+        last=_month_numbers(breaks["latest"]),
     )
-    in_means, notes = _breaks(means, listed, jobs)
-    found = [in_means.assign(in_mean=True)]
-    # With half of the year turned over, a step in the seasonal cycle becomes one in the mean.
-    contrast = level[present] * np.where(np.isin(means.month % 12 + 1, HALF_YEAR), 1, -1)
-    for measure in (scale[present] * SPREAD_SCALE, contrast):
-        # Like the daily range, these have no climate that a position or a height could contradict.
-        network = replace(means, value=measure.astype(np.float32), element=DAILY_RANGE)
-        # They correlate less than means do, which can make sound positions seem wrong.
-        with suppress(StationwiseError):
-            found.append(_breaks(network, listed, jobs)[0].assign(in_mean=False))
-    return pd.concat(found).assign(element=anomalies.element), notes
 
 
-def _network(anomalies: Anomalies, present: Mask, means: Floats, stations: pd.DataFrame) -> Network:
+def _network(anomalies: Anomalies, present: Mask, means: Floats, places: pd.DataFrame) -> Network:
     """The monthly means, with each change of precision as a candidate break."""
     months = anomalies.timeline.first_month + np.arange(present.shape[1])
     changes = [
@@ -79,7 +82,7 @@ def _network(anomalies: Anomalies, present: Mask, means: Floats, stations: pd.Da
     ]
     counts = present.sum(axis=1)
     return Network(
-        stations.set_index("station").loc[anomalies.stations][counts > 0].reset_index(),
+        places[counts > 0].reset_index(drop=True),
         np.append(0, counts[counts > 0].cumsum()),
         months[present.nonzero()[1]].astype(np.int32),
         means[present].astype(np.float32),
@@ -88,33 +91,18 @@ def _network(anomalies: Anomalies, present: Mask, means: Floats, stations: pd.Da
     )
 
 
-def _breaks(
-    network: Network, listed: pd.DataFrame, jobs: int | None
-) -> tuple[pd.DataFrame, list[str]]:
-    region = at_stations(network.stations)
-    settings = Settings(region=region, start=0, jobs=jobs)
-    scope, dates = scope_and_dates(network, settings, listed, ())
-    solution = solve_stations(scope, dates, settings, region)[1]
-    # No result here refers to the baseline.
-    return break_table(scope, solution), [note for note in scope.notes if "baseline" not in note]
-
-
 def proposed(found: pd.DataFrame, element: str, listed: pd.DataFrame) -> pd.DataFrame:
     """The searches' breaks as they bear on one element: a row for each change, in order.
 
-    `at` is the month's number, and `first` and `last` bound it. `size` is the step that this
-    element's means showed, and `certain` marks the dates at which the user asked for a cut.
+    `size` is the step that this element's means showed, and `certain` marks the dates at which the
+    user asked for a cut.
     """
-    own = (found["element"] == element) & found["in_mean"]
-    first, last = (_month_numbers(found[end]) for end in ("earliest", "latest"))
+    own = found["element"] == element
     table = found.assign(
-        at=month_number(found["year"], found["month"]),
         size=found["size"].where(own, 0.0),
         certain=own & (found["cause"] == "user"),
-        first=first,
-        last=last,
         announced=found["cause"] != "data",
-        sharpness=found["probability"] / (last - first + 1),
+        sharpness=found["probability"] / (found["last"] - found["first"] + 1),
     )
     table = table.sort_values(["certain", "announced", "sharpness"], ascending=False, kind="stable")
     table = table.reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""Homogenise one element, given the dates at which its stations may have changed."""
+"""One element of a network: its breaks, and then its adjusted and filled days."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,48 +9,136 @@ from stationwise.averaging.uncertainty.ensemble import STANDARD_ERRORS_IN_95
 from stationwise.geo.geography import unit_vectors
 from stationwise.homogenising.daily.adjustment import adjustment
 from stationwise.homogenising.daily.anomalies import Anomalies, Timeline
+from stationwise.homogenising.daily.comparison import Comparison, dated
+from stationwise.homogenising.daily.dates import proposed, search
 from stationwise.homogenising.daily.days import Days
 from stationwise.homogenising.daily.filling import fill_gaps
 from stationwise.homogenising.daily.moments import Moments
-from stationwise.homogenising.daily.neighbours import Neighbours, find_neighbours
-from stationwise.homogenising.daily.steps import Proposal, Steps, fit_steps
-from stationwise.model.arrays import Integers, Singles
+from stationwise.homogenising.daily.neighbours import find_neighbours
+from stationwise.homogenising.daily.scan import Sighting, scan
+from stationwise.homogenising.daily.steps import Proposal, Steps
+from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.months import UNIX_EPOCH, year_and_month
 from stationwise.precision.result import DecodedSeries
 
+SWEEPS = 2
+"""Of dating and refitting each station in turn. More change next to nothing."""
+UNRELATED = 1 / 360
+"""The chance in a month of a break in one element that another lacks: once in thirty years."""
 # A change of precision counts from the month whose first day is nearest.
 _HALF_MONTH = 16
 
 
-def homogenise_element(
-    anomalies: Anomalies,
-    moments: Moments,
-    stations: pd.DataFrame,
-    proposed: pd.DataFrame,
-    *,
-    fill: bool,
-) -> tuple[list[Days], pd.DataFrame]:
-    """Each station's days, and those of the `proposed` breaks that were made, with their sizes."""
-    timeline, places = anomalies.timeline, stations.set_index("station").loc[anomalies.stations]
-    neighbours = find_neighbours(unit_vectors(places["latitude"], places["longitude"]), moments)
-    rows: Mapping[str, Integers] = proposed.groupby("station").indices
-    own = [rows.get(station, np.empty(0, np.int64)) for station in anomalies.stations]
-    months = proposed[["at", "first", "last"]].to_numpy(np.int64) - timeline.first_month
-    sizes, certain = proposed["size"].to_numpy(float), proposed["certain"].to_numpy(bool)
-    proposals = [Proposal(months[its, 0], sizes[its], certain[its], months[its, 1:]) for its in own]
-    fits = fit_steps(timeline, moments, neighbours, proposals)
+class Element:
+    """The series of one element, ready to be compared."""
 
-    series, standard = [], np.empty_like(anomalies.values)
-    for row, (one, fit) in enumerate(zip(anomalies.decoded, fits, strict=True)):
-        shift, variance = adjustment(anomalies, row, fit, _first_days(one, timeline, fit))
-        series.append(Days.adjusted(one, timeline, shift, STANDARD_ERRORS_IN_95 * variance**0.5))
-        standard[row] = (anomalies.values[row] + shift) / anomalies.spread[row, timeline.season]
-    if fill:
-        for row, (days, near) in enumerate(zip(series, neighbours, strict=True)):
-            _fill(days, anomalies, standard, row, near)
+    def __init__(
+        self, series: Sequence[DecodedSeries], timeline: Timeline, stations: pd.DataFrame
+    ) -> None:
+        self.anomalies = anomalies = Anomalies.of(series, timeline)
+        self.moments = Moments.of(anomalies)
+        self.places = places = stations.set_index("station").loc[anomalies.stations].reset_index()
+        points = unit_vectors(places["latitude"], places["longitude"])
+        self.neighbours = find_neighbours(points, self.moments)
 
-    made = np.concatenate([its[fit.proposed] for its, fit in zip(own, fits, strict=True)])
-    return series, proposed.iloc[made].assign(element=anomalies.element, **_fitted(fits, timeline))
+    def days(self, fits: Sequence[Steps], *, fill: bool) -> list[Days]:
+        """Each station's days, adjusted by its fit."""
+        anomalies, timeline = self.anomalies, self.anomalies.timeline
+        series, standard = [], np.empty_like(anomalies.values)
+        for row, (one, fit) in enumerate(zip(anomalies.decoded, fits, strict=True)):
+            shift, variance = adjustment(anomalies, row, fit, _first_days(one, timeline, fit))
+            uncertainty = STANDARD_ERRORS_IN_95 * variance**0.5
+            series.append(Days.adjusted(one, timeline, shift, uncertainty))
+            standard[row] = (anomalies.values[row] + shift) / anomalies.spread[row, timeline.season]
+        if fill:
+            for row, days in enumerate(series):
+                self._fill(days, standard, row)
+        return series
+
+    def _fill(self, days: Days, standard: Singles, row: int) -> None:
+        """Fill the gaps between the series' first value and its last."""
+        first, last = days.timeline.days_of(days.decoded.series)[[0, -1]]
+        gaps = first + np.flatnonzero(np.isnan(standard[row, first:last]))
+        if len(gaps):
+            near, season = self.neighbours[row].rows, days.timeline.season
+            mean, variance = fill_gaps(standard, row, near, gaps, season)
+            spread = self.anomalies.spread[row, season[gaps]]
+            days.homogenised[gaps] = self.anomalies.normal[row, season[gaps]] + spread * mean
+            days.uncertainty[gaps] = STANDARD_ERRORS_IN_95 * spread * np.sqrt(variance)
+
+
+class ElementBreaks:
+    """The breaks of one element under one list of decisions. Its methods are the stages in order.
+
+    Between the stages the elements share their dates, since a move acts on all of them.
+    """
+
+    def __init__(self, element: Element, listed: pd.DataFrame, jobs: int | None) -> None:
+        self._anomalies, self._listed = element.anomalies, listed
+        self.in_means, adjustments, self.notes = search(
+            element.anomalies, element.moments, element.places, listed, jobs
+        )
+        season = element.anomalies.timeline.month_season
+        self._comparison = Comparison(element.moments, element.neighbours, season, adjustments)
+
+    def in_shapes(self, found: pd.DataFrame) -> pd.DataFrame:
+        """The steps in the seasons or the spread that lie between the dates already `found`."""
+        self._start(found)
+        comparison, start = self._comparison, self._anomalies.timeline.first_month
+        rows = [
+            (station, start + at, start + first, start + last, probability)
+            for row, station in enumerate(self._anomalies.stations)
+            for at, first, last, probability in scan(
+                comparison.difference(row).equations(), comparison.fits[row].ends
+            )
+        ]
+        table = pd.DataFrame(rows, columns=["station", *Sighting._fields])
+        return table.assign(element=self._anomalies.element, cause="data", size=0.0)
+
+    def fit(self, found: pd.DataFrame) -> dict[str, list[Floats]]:
+        """Fit the steps. Returns the chances of each remaining one's date, by station."""
+        self._start(found)
+        comparison = self._comparison
+        for _ in range(SWEEPS):
+            comparison.sweep()
+        return {
+            station: list(comparison.difference(row).date_chances(fit, comparison.proposals[row]))
+            for row, (station, fit) in enumerate(
+                zip(self._anomalies.stations, comparison.fits, strict=True)
+            )
+        }
+
+    def settle(
+        self, chances: Mapping[str, list[Floats]], others: Sequence[Mapping[str, list[Floats]]]
+    ) -> tuple[list[Steps], pd.DataFrame]:
+        """Date the steps together with the `others` of their stations, and give the final fits."""
+        comparison, fits = self._comparison, self._comparison.fits
+        for row, station in enumerate(self._anomalies.stations):
+            theirs = [other[station] for other in others if other.get(station)]
+            fits[row] = dated(fits[row], [_pooled(own, theirs) for own in chances[station]])
+        comparison.sweep(last=True)
+        made = np.concatenate([its[x.proposed] for its, x in zip(self._rows, fits, strict=True)])
+        columns = _fitted(fits, self._anomalies.timeline)
+        return fits, self._proposed.iloc[made].assign(element=self._anomalies.element, **columns)
+
+    def _start(self, found: pd.DataFrame) -> None:
+        anomalies = self._anomalies
+        self._proposed = table = proposed(found, anomalies.element, self._listed)
+        rows: Mapping[str, Integers] = table.groupby("station").indices
+        self._rows = [rows.get(station, np.empty(0, np.int64)) for station in anomalies.stations]
+        months = table[["at", "first", "last"]].to_numpy(np.int64) - anomalies.timeline.first_month
+        sizes, certain = table["size"].to_numpy(float), table["certain"].to_numpy(bool)
+        self._comparison.start(
+            [Proposal(months[x, 0], sizes[x], certain[x], months[x, 1:]) for x in self._rows]
+        )
+
+
+def _pooled(chance: Floats, others: Sequence[Sequence[Floats]]) -> Floats:
+    """A date's chances, sharpened by each other element's break that is probably the same one."""
+    for theirs in others:
+        if (shared := max((chance * one for one in theirs), key=np.sum)).sum() > UNRELATED:
+            chance = shared / shared.sum()
+    return chance
 
 
 def _fitted(fits: Sequence[Steps], timeline: Timeline) -> dict[str, object]:
@@ -68,6 +156,7 @@ def _fitted(fits: Sequence[Steps], timeline: Timeline) -> dict[str, object]:
         "size": size,
         "uncertainty": STANDARD_ERRORS_IN_95 * np.sqrt(variance),
         "spread": np.concatenate([fit.change(shape=1)[0] for fit in fits]),
+        "decision": "keep",
     }
 
 
@@ -78,15 +167,3 @@ def _first_days(one: DecodedSeries, timeline: Timeline, fit: Steps) -> Integers:
         day = timeline.days_of(one.series)[era.start]
         first_days[abs(first_days - day) <= _HALF_MONTH] = day
     return first_days
-
-
-def _fill(days: Days, anomalies: Anomalies, standard: Singles, row: int, near: Neighbours) -> None:
-    """Fill the gaps between the series' first value and its last."""
-    first, last = days.timeline.days_of(days.decoded.series)[[0, -1]]
-    gaps = first + np.flatnonzero(np.isnan(standard[row, first:last]))
-    if len(gaps):
-        mean, variance = fill_gaps(standard, row, near.rows, gaps, days.timeline.season)
-        season = days.timeline.season[gaps]
-        spread = anomalies.spread[row, season]
-        days.homogenised[gaps] = anomalies.normal[row, season] + spread * mean
-        days.uncertainty[gaps] = STANDARD_ERRORS_IN_95 * spread * np.sqrt(variance)

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from stationwise._runtime import thread_map
-from stationwise.homogenising.daily.anomalies import Anomalies, Timeline
-from stationwise.homogenising.daily.dates import BREAK_COLUMNS, proposed, search
-from stationwise.homogenising.daily.days import Days, uncross, values_table
-from stationwise.homogenising.daily.element import homogenise_element
-from stationwise.homogenising.daily.moments import Moments
+from stationwise.homogenising.daily.anomalies import Timeline
+from stationwise.homogenising.daily.dates import BREAK_COLUMNS
+from stationwise.homogenising.daily.days import uncross, values_table
+from stationwise.homogenising.daily.element import Element, ElementBreaks
+from stationwise.homogenising.daily.steps import Steps
+from stationwise.homogenising.review import reviewed
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
 from stationwise.model.series import Site
@@ -47,8 +49,6 @@ def homogenise_days(
 
     `listed` is the user's table of breaks. Series that were homogenised before start afresh.
     """
-    columns = ["station", "year", "month", "decision", "element"]
-    rules = (pd.DataFrame() if listed is None else listed).reindex(columns=columns)
     places, by_element = stations.set_index("station"), dict[str, list[DecodedSeries]]()
     for one in sorted(filter(len, decoded), key=_key):
         station, element = _key(one)
@@ -56,37 +56,45 @@ def homogenise_days(
             by_element.setdefault(element, []).append(_as_archived(one, places.loc[station]))
     timeline = Timeline.covering([one.series for its in by_element.values() for one in its])
 
-    def searched(series: list[DecodedSeries]) -> tuple[Anomalies, Moments, pd.DataFrame, list[str]]:
-        anomalies = Anomalies.of(series, timeline)
-        moments = Moments.of(anomalies)
-        return anomalies, moments, *search(anomalies, moments, stations, rules, jobs)
-
-    def homogenised(anomalies: Anomalies, moments: Moments) -> tuple[list[Days], pd.DataFrame]:
-        dates = proposed(pd.concat(found), anomalies.element, rules)
-        return homogenise_element(anomalies, moments, stations, dates, fill=fill)
+    def prepared(series: list[DecodedSeries]) -> Element:
+        return Element(series, timeline, stations)
 
     # The matrices are small, so threads within the library would only cost time.
     with threadpool_limits(1, "blas"):
         progress("Seeking breaks", 0, None)
-        anomalies, moments, found, notes = zip(
-            *thread_map(searched, by_element.values(), jobs), strict=True
-        )
+        elements = thread_map(prepared, by_element.values(), jobs)
+        breaks, (fits, notes) = reviewed(partial(_breaks, elements, jobs), listed, by_element)
         progress("Adjusting the days", 0, None)
-        pairs = zip(anomalies, moments, strict=True)
-        results = thread_map(lambda pair: homogenised(*pair), pairs, jobs)
-    days = {_key(one.decoded): one for its, _ in results for one in its}
+        pairs = zip(elements, fits, strict=True)
+        results = thread_map(lambda pair: pair[0].days(pair[1], fill=fill), pairs, jobs)
+    days = {_key(one.decoded): one for its in results for one in its}
     paired = [name for name, element in days if element == "TMAX" and (name, "TMIN") in days]
     parted = sum(uncross(days[name, "TMAX"], days[name, "TMIN"]) for name in paired)
     if log and parted:
         log.kept[PARTED] += parted
     ordered = [days[key] for key in sorted(days)]
-    breaks = pd.concat(its for _, its in results)[BREAK_COLUMNS]
     return HomogenisedDays(
         values_table(ordered),
         breaks.sort_values(["station", "element", "year", "month"], ignore_index=True),
         tuple(one.shifted() for one in ordered),
-        tuple(dict.fromkeys(note for its in notes for note in its)),
+        tuple(dict.fromkeys(notes)),
     )
+
+
+def _breaks(
+    elements: Sequence[Element], jobs: int | None, listed: pd.DataFrame
+) -> tuple[pd.DataFrame, tuple[Sequence[list[Steps]], list[str]]]:
+    """The table of breaks, each element's fits, and the notes of the search."""
+    each = thread_map(lambda element: ElementBreaks(element, listed, jobs), elements, jobs)
+    in_means = pd.concat(one.in_means for one in each)
+    found = pd.concat([in_means, *thread_map(lambda one: one.in_shapes(in_means), each, jobs)])
+    chances = dict(zip(each, thread_map(lambda one: one.fit(found), each, jobs), strict=True))
+
+    def settled(one: ElementBreaks) -> tuple[list[Steps], pd.DataFrame]:
+        return one.settle(chances[one], [chances[other] for other in each if other is not one])
+
+    fits, tables = zip(*thread_map(settled, each, jobs), strict=True)
+    return pd.concat(tables)[BREAK_COLUMNS], (fits, [note for one in each for note in one.notes])
 
 
 def _key(one: DecodedSeries) -> tuple[str, str]:

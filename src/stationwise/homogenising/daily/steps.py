@@ -6,14 +6,14 @@ the monthly moments under a normal prior, which shrinks each coefficient to what
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise, product
+from typing import Self
 
 import numpy as np
 
-from stationwise.homogenising.daily.anomalies import DAILY_HARMONICS, Timeline
-from stationwise.homogenising.daily.moments import SHAPES, Moments
-from stationwise.homogenising.daily.neighbours import Neighbours
+from stationwise.homogenising.daily.anomalies import DAILY_HARMONICS
+from stationwise.homogenising.daily.moments import SHAPES
 from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 STEP_DEVIATIONS = np.array(
@@ -30,15 +30,10 @@ SIMPLER = (0.1, 0.4, 1.0)
 """The shares of those deviations that a break's seasonal terms, and its shapes, may be held to."""
 STATION_SCALE = 5.0
 """A station's lasting difference from its neighbours may be this many times a break's."""
-PERSISTENCE = 2.0
-"""The differences of successive months are alike, so this many count as one."""
-ROUNDS = 3
-"""Of fitting each station in turn, before the weak steps are dropped and again after."""
 LEAST_EVIDENCE = 3.0
 """The logarithm of the Bayes factor that a step needs: odds of 20 to 1."""
-OUTLYING = 3.0
-"""A month's difference beyond so many standard deviations loses weight, as in Huber's estimator."""
-_LEAST_NOISE = 1e-6
+SOUGHT = 0.4
+"""The same share, for the steps that `shape_evidence` looks for."""
 
 _SHAPE, _HARMONIC = np.nonzero(STEP_DEVIATIONS)
 _VARIANCE = STEP_DEVIATIONS[_SHAPE, _HARMONIC] ** 2
@@ -81,6 +76,34 @@ class Steps:
     covariance: Floats
     """(breaks + 1, coefficients, breaks + 1, coefficients)."""
 
+    @classmethod
+    def starting(cls, proposal: Proposal, months: int) -> Self:
+        """The break model's sizes, as a first guess."""
+        ends = np.append(proposal.months, months)
+        terms = np.zeros((len(ends), _TERMS))
+        terms[:-1, 0] = -proposal.sizes
+        # Anomalies are centred on the whole record.
+        terms[-1, 0] = proposal.sizes @ proposal.months / months
+        return cls(np.arange(len(proposal.months)), ends, proposal.ranges, terms, np.empty(0))
+
+    @property
+    def segment(self) -> Integers:
+        """The segment in which each month lies."""
+        return np.repeat(np.arange(len(self.ends)), np.diff(self.ends, prepend=0))
+
+    def effect(self, response: Singles, season: Integers) -> Singles:
+        """(months, moments): what the fit makes of the station's difference from its neighbours."""
+        coefficients = self.cycles()[self.segment, :, season].astype(np.float32)
+        return np.asarray(np.einsum("mrs,ms->mr", response, coefficients))
+
+    def levels(self) -> Floats:
+        """(months): that difference in the annual mean."""
+        return self.terms[::-1, 0].cumsum()[::-1][self.segment]
+
+    def step_cycles(self) -> Floats:
+        """(breaks, shapes, days of the year): what the days before each break have."""
+        return _cycles(self.terms[:-1])
+
     def cycles(self) -> Floats:
         """(segments, shapes, days of the year): each segment's difference from the neighbours."""
         return _cycles(self.terms[::-1].cumsum(axis=0)[::-1])
@@ -113,55 +136,6 @@ class Steps:
         return np.asarray((distance - volume) / 2)
 
 
-def fit_steps(
-    timeline: Timeline,
-    moments: Moments,
-    neighbours: Sequence[Neighbours],
-    proposals: Sequence[Proposal],
-) -> list[Steps]:
-    """Fit each station in turn against the others as they stand, and drop the weak steps."""
-    season = timeline.month_season
-    fits = [_start(proposal, len(season)) for proposal in proposals]
-    # Regressed on either side alone, a difference would take that side's noise for a slope.
-    sides = zip(moments.response, neighbours, strict=True)
-    responses = [(own + near.mean(moments.response)) / 2 for own, near in sides]
-    for round_ in range(2 * ROUNDS):
-        _centre(fits)
-        pairs = zip(fits, responses, strict=True)
-        cleared = moments.values - np.array([_effect(*pair, season) for pair in pairs])
-        for row, near in enumerate(neighbours):
-            fit, reference, response = fits[row], near.mean(cleared), responses[row]
-            residual = cleared[row] - reference
-            weight = _weights(residual, near.precision, first=not round_)
-            if round_:
-                fit = _dated(fit, proposals[row], residual, response, weight, season)
-            sums = _Sums(response, moments.values[row] - reference, weight, season, fit)
-            fit = sums.solve(fit.proposed)
-            if round_ >= ROUNDS - 1:
-                fit = _pruned(fit, sums, proposals[row].certain)
-            if round_ == 2 * ROUNDS - 1:
-                fit = _simplified(fit, sums)
-            fits[row], cleared[row] = fit, moments.values[row] - _effect(fit, response, season)
-    return fits
-
-
-def _start(proposal: Proposal, months: int) -> Steps:
-    """The break model's sizes. It fits all stations at once, which turns would do only slowly."""
-    ends = np.append(proposal.months, months)
-    terms = np.zeros((len(ends), _TERMS))
-    terms[:-1, 0] = -proposal.sizes
-    # Anomalies are centred on the whole record.
-    terms[-1, 0] = proposal.sizes @ proposal.months / months
-    return Steps(np.arange(len(proposal.months)), ends, proposal.ranges, terms, np.empty(0))
-
-
-def _centre(fits: Sequence[Steps]) -> None:
-    """Only differences between stations show, so a shape that all share would drift and grow."""
-    shared = np.mean([fit.terms[-1] for fit in fits], axis=0) * (_SHAPE > 0)
-    for fit in fits:
-        fit.terms[-1] -= shared
-
-
 def _cycles(coefficients: Floats) -> Floats:
     """(rows, shapes, days of the year), from rows of coefficients."""
     table = np.zeros((len(coefficients), *STEP_DEVIATIONS.shape))
@@ -169,60 +143,45 @@ def _cycles(coefficients: Floats) -> Floats:
     return np.asarray(table @ DAILY_HARMONICS.T)
 
 
-def _effect(fit: Steps, response: Singles, season: Integers) -> Singles:
-    """(months, moments): what the fit makes of the station's difference from its neighbours."""
-    segment = np.repeat(np.arange(len(fit.ends)), np.diff(fit.ends, prepend=0))
-    coefficients = fit.cycles()[segment, :, season].astype(np.float32)
-    return np.asarray(np.einsum("mrs,ms->mr", response, coefficients))
+def centre_shapes(fits: Sequence[Steps]) -> None:
+    """Only differences between stations show, so a shape that all share would drift and grow."""
+    shared = np.mean([fit.terms[-1] for fit in fits], axis=0) * (_SHAPE > 0)
+    for fit in fits:
+        fit.terms[-1] -= shared
 
 
-def _weights(residual: Singles, precision: Floats, *, first: bool) -> Floats:
-    """(months, moments): the inverse variance of each difference, from the last fit's residuals."""
-    used = precision > 0
-    if not used.any():
-        return np.zeros(residual.shape)
-    standard = abs(residual) * np.sqrt(precision)[:, None]
-    deviation = np.sqrt(np.pi / 2) * standard[used].mean(axis=0) + _LEAST_NOISE
-    trust = 1.0 if first else 1 / np.maximum(standard / (OUTLYING * deviation), 1)
-    return np.asarray(trust * precision[:, None] / (PERSISTENCE * deviation**2))
+def equations(response: Singles, difference: Singles, weight: Floats, season: Integers) -> Floats:
+    """(months, moments, coefficients + 1): the weighted design, and last the difference to fit."""
+    root, waves = np.sqrt(weight), DAILY_HARMONICS[:, _HARMONIC][season]
+    columns = np.empty((*difference.shape, _TERMS + 1))
+    columns[..., :-1] = (response * root[..., None])[..., _SHAPE] * waves[:, None]
+    columns[..., -1] = difference * root
+    return columns
 
 
-def _dated(
-    fit: Steps,
-    proposal: Proposal,
-    residual: Singles,
-    response: Singles,
-    weight: Floats,
-    season: Integers,
-) -> Steps:
-    """Move each break to its likeliest month. All the moments date it better than any one did."""
-    ends, ranges = fit.ends.copy(), fit.ranges.copy()
-    for k, cycle in enumerate(_cycles(fit.terms[:-1])):
-        earliest, latest = proposal.ranges[fit.proposed[k]]
-        first = max(earliest, ends[k - 1] + 1 if k else 1)
-        months = np.arange(first, min(latest + 1, ends[k + 1]))
-        effect = np.einsum("mrs,sm->mr", response[months], cycle[:, season[months]])
-        unexplained = residual[months] + effect * (months < ends[k])[:, None]
-        gain = np.sum(weight[months] * effect * (unexplained - effect / 2), axis=1)
-        log_chance = gain.cumsum() - gain
-        log_chance[(weight[months, 0] == 0) & (months != ends[k])] = -np.inf
-        below = np.exp(log_chance - log_chance.max()).cumsum()
-        ends[k] = months[log_chance.argmax()]
-        low, high = months[below.searchsorted(below[-1] * np.array([0.025, 0.975]))]
-        ranges[k] = min(low, ends[k]), max(high, ends[k])
-    return replace(fit, ends=ends, ranges=ranges)
+def shape_evidence(before: Floats, whole: Floats) -> Floats:
+    """The log Bayes factor of a step in the seasons or the shape, against one in the mean alone.
+
+    The products of the `equations` are summed over a `whole` segment, and `before` each date.
+    """
+    prior = _VARIANCE * np.where(np.arange(_TERMS), SOUGHT, 1) ** 2
+    lasting = np.linalg.inv(whole[:-1, :-1] + np.diag(1 / (_VARIANCE * STATION_SCALE**2)))
+    share = before[:, :-1, :-1] @ lasting
+    precision = before[:, :-1, :-1] - share @ before[:, :-1, :-1] + np.diag(1 / prior)
+    score = before[:, :-1, -1] - share @ whole[:-1, -1]
+    # Bordered by the scores, the Cholesky factor holds them whitened, with the mean's part first.
+    bordered = np.empty_like(before)
+    bordered[:, :-1, :-1], bordered[:, -1, :-1] = precision, score
+    bordered[:, -1, -1] = 2 * whole[-1, -1] + 1
+    root = np.linalg.cholesky(bordered)
+    volume = np.log(np.diagonal(root, axis1=1, axis2=2)[:, :-1] ** 2 * prior)
+    return np.asarray(np.sum((root[:, -1, :-1] ** 2 - volume)[:, 1:], axis=1) / 2)
 
 
-class _Sums:
+class Sums:
     """One station's normal equations, summed from the start to the end of each segment."""
 
-    def __init__(
-        self, response: Singles, difference: Singles, weight: Floats, season: Integers, fit: Steps
-    ) -> None:
-        root, waves = np.sqrt(weight), DAILY_HARMONICS[:, _HARMONIC][season]
-        columns = np.empty((*difference.shape, _TERMS + 1))
-        columns[..., :-1] = (response * root[..., None])[..., _SHAPE] * waves[:, None]
-        columns[..., -1] = difference * root
+    def __init__(self, columns: Floats, fit: Steps) -> None:
         parts = (columns[a:b].reshape(-1, _TERMS + 1) for a, b in pairwise([0, *fit.ends]))
         self._sums, self._fit = np.cumsum([part.T @ part for part in parts], axis=0), fit
 
@@ -239,7 +198,7 @@ class _Sums:
         return Steps(proposed, ends, ranges, terms, covariance.reshape(shape * 2))
 
 
-def _pruned(fit: Steps, sums: _Sums, certain: Mask) -> Steps:
+def pruned(fit: Steps, sums: Sums, certain: Mask) -> Steps:
     """Drop the weakest step and refit, until all have evidence enough."""
     while len(fit.proposed):
         evidence = np.logaddexp.reduce(fit.evidence()) - np.log(len(_PRIORS))
@@ -250,7 +209,7 @@ def _pruned(fit: Steps, sums: _Sums, certain: Mask) -> Steps:
     return fit
 
 
-def _simplified(fit: Steps, sums: _Sums) -> Steps:
+def simplified(fit: Steps, sums: Sums) -> Steps:
     """Refit with each break's priors weighed by their evidence, so a plain shift stays plain."""
     evidence = fit.evidence().T
     odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
