@@ -18,7 +18,8 @@ WORLD = daily_world(stations=7, years=24, seed=1)
 TIME = pd.DatetimeIndex(WORLD.time)
 MOVED, TRUE = "SIM0000", WORLD.true["TMAX"][0]
 EARLY = np.asarray(TIME < "2009-05-01")
-SUMMER, WINTER = (np.asarray(TIME.month.isin(months)) for months in ([6, 7, 8], [12, 1, 2]))
+SEASONS = [np.asarray(TIME.month % 12 // 3 == number) for number in range(4)]
+SUMMER = SEASONS[2]
 CYCLE = -np.cos(2 * np.pi * (TIME.day_of_year.to_numpy() - 15) / 365)
 LAG = np.sin(2 * np.pi * (TIME.day_of_year.to_numpy() - 15) / 365)
 ANOMALY = TRUE - pd.Series(TRUE).groupby(TIME.day_of_year).transform("mean").to_numpy()
@@ -43,7 +44,7 @@ def own(result, column="homogenised", element="TMAX"):
 def worst_percentile(values):
     return max(
         abs(np.diff(np.percentile([values[days], TRUE[days]], [5, 50, 95], axis=1))).max()
-        for days in (EARLY & SUMMER, EARLY & WINTER)
+        for days in EARLY & SEASONS
     )
 
 
@@ -143,8 +144,7 @@ def test_the_user_has_the_last_word_on_a_date():
     assert homogenise(series, listed=listed(2009, 5, "reject")).breaks.empty
     breaks = homogenise(series, listed=listed(2015, 3, "keep")).breaks
     assert breaks[["year", "cause"]].to_numpy().tolist() == [[2009, "data"], [2015, "user"]]
-    again = homogenise(series, listed=breaks).breaks
-    assert again[["station", "year", "month"]].equals(breaks[["station", "year", "month"]])
+    pd.testing.assert_frame_equal(homogenise(series, listed=breaks).breaks, breaks)
 
 
 def test_order_and_unit_change_nothing():

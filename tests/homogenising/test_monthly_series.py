@@ -142,6 +142,20 @@ def test_a_review_in_place_is_obeyed_and_loses_nothing(cli, extremes, tmp_path):
         assert tmax.loc["Bern"].loc[[1970, 2001], "decision"].tolist() == ["possible", "keep"]
 
 
+def test_unedited_breaks_change_nothing_and_a_new_date_is_imposed(tmp_path):
+    means = faulty_means()
+    means["Bern"] += 0.25 * (MONTHS.year < 2000)
+    first = run(means, out=tmp_path, report=False)
+    assert (first.breaks["earliest"] < first.breaks["latest"]).any()
+    again = run(means, breaks=tmp_path / "breaks.csv")
+    pd.testing.assert_frame_equal(again.values, first.values)
+    pd.testing.assert_frame_equal(again.breaks, first.breaks)
+    edited = first.breaks.assign(month=first.breaks["month"] + [0, 2])
+    moved = run(means, breaks=edited).breaks
+    assert moved[["year", "month"]].equals(edited[["year", "month"]])
+    assert moved["cause"].tolist() == ["data", "user"]
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_each_monthly_format_is_read_back(form, extremes, tmp_path):
     result = sw.homogenise(extremes, out=tmp_path / "out", format=form, report=False, jobs=1)
