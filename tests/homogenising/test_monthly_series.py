@@ -2,6 +2,8 @@
 
 import json
 import re
+import zlib
+from base64 import b64decode
 
 import numpy as np
 import pandas as pd
@@ -203,12 +205,14 @@ def test_the_page_holds_every_station_and_its_breaks(tmp_path):
     result = sw.homogenise(faulty_means(), stations=places, unit="C", out=tmp_path, jobs=1)
     page = (tmp_path / "report.html").read_text()
     assert hostile["Bern"] not in page
-    series = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
-    assert len(series) == len(NAMES)
-    (moved,) = (one for one in series if one["breaks"])
-    before, after = (np.subtract(moved[x], moved["reference"]) for x in ("before", "after"))
-    assert before[:25].mean() - before[35:].mean() == pytest.approx(100, abs=10)
-    assert after[:25].mean() - after[35:].mean() == pytest.approx(0, abs=10)
+    view = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
+    assert len(view["first_year"]) == len(NAMES)
+    (moved,) = np.flatnonzero(np.diff(view["break_rows"]))
+    low, high = np.frombuffer(zlib.decompress(b64decode(view["curves"])), np.uint8).reshape(2, -1)
+    _, shift, apart = (high.view(np.int8) * 256.0 + low).reshape(3, len(NAMES), -1)[:, moved] / 50
+    before, after = -shift - apart, -apart
+    assert before[:25].mean() - before[35:].mean() == pytest.approx(1, abs=0.1)
+    assert after[:25].mean() - after[35:].mean() == pytest.approx(0, abs=0.1)
     assert [len(result.plot(station).axes) for station in (None, "Aarau")] == [2, 2]
 
 
