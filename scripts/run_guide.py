@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 from contextlib import chdir, redirect_stdout
+from functools import cache
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,18 +33,26 @@ def guide_pages() -> list[Path]:
     return [DOCS / f"{name}.md" for name in names]
 
 
+@cache
+def run_command(folder: Path, *arguments: str) -> str:
+    """What a command prints. It must succeed, and is run once in each folder."""
+    with redirect_stdout(StringIO()) as printed:
+        try:
+            stationwise(list(arguments))
+        except SystemExit as stop:
+            if stop.code:
+                raise RuntimeError(f"Status {stop.code} from {arguments} in {folder}") from None
+    return printed.getvalue()
+
+
 def run_shell(code: str) -> None:
-    """Run lines of `cd` and `stationwise`, each of which must succeed."""
+    """Run lines of `cd` and `stationwise`."""
     for line in code.replace("\\\n", " ").splitlines():
         match shlex.split(line, comments=True):
             case ["cd", folder]:
                 os.chdir(folder)
             case ["stationwise", *arguments]:
-                try:
-                    stationwise(arguments)
-                except SystemExit as stop:
-                    if stop.code:
-                        raise RuntimeError(f"Status {stop.code} from: {line}") from None
+                print(run_command(Path.cwd(), *arguments), end="")
             case _:
                 raise ValueError(f"The guide cannot run: {line}")
 
