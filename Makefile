@@ -18,7 +18,8 @@ lint: .venv/dev-installed
 
 # The manual, as a site that opens at out/manual/index.html.
 docs: .venv/dev-installed
-	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs out/manual
+	rm -rf docs/reference/api out/manual
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs out/manual
 
 # Bring the guide's printed results and pictures up to date.
 guide: .venv/dev-installed

@@ -47,4 +47,4 @@ def test_a_bad_list_of_stations_is_skipped(cli, saved, tmp_path):
 
 def test_the_command_counts_days_presumed_dry(saved, cli):
     rows = "USC00000001,20200101,PRCP,0,P,,0,\nUSC00000001,20200102,PRCP,5,,,0,\n"
-    assert "Kept: 1 days that the source lacks" in cli("inspect", saved(rows)).out
+    assert "Kept: 1 day that the source lacks" in cli("inspect", saved(rows)).out

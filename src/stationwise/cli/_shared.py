@@ -15,6 +15,7 @@ from stationwise.model.errors import with_flags
 from stationwise.model.log import ReadLog
 from stationwise.model.options import Help, TableOptions
 from stationwise.model.progress import Progress
+from stationwise.report.words import tallied
 
 SKIPPED_INPUTS = 1
 _PROBLEMS_SHOWN = 10
@@ -96,9 +97,9 @@ def finish(log: ReadLog) -> None:
     for sentence in log.assumptions:
         typer.echo(f"Assumed: {with_flags(sentence)}", err=True)
     for reason, count in log.left_out.items():
-        typer.echo(f"Left out: {count:,} {with_flags(reason)}", err=True)
+        typer.echo(f"Left out: {tallied(count, with_flags(reason))}", err=True)
     for reason, count in log.kept.items():
-        typer.echo(f"Kept: {count:,} {reason}", err=True)
+        typer.echo(f"Kept: {tallied(count, reason)}", err=True)
     for problem in log.problems[:_PROBLEMS_SHOWN]:
         typer.echo(f"Skipped {with_flags(problem.error.message)}", err=True)
     if len(log.problems) > _PROBLEMS_SHOWN:

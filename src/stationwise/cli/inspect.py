@@ -8,6 +8,7 @@ from stationwise.cli._shared import Inputs, finish, option, showing_progress
 from stationwise.model.errors import with_flags
 from stationwise.model.log import ReadLog
 from stationwise.model.options import TableOptions
+from stationwise.report.words import tallied
 
 _STATIONS_NAMED = 8
 
@@ -42,9 +43,9 @@ def inspect(
     for sentence in found.log.assumptions:
         typer.echo(f"Assumed: {with_flags(sentence)}")
     for reason, count in found.log.left_out.items():
-        typer.echo(f"Left out: {count:,} {with_flags(reason)}")
+        typer.echo(f"Left out: {tallied(count, with_flags(reason))}")
         for example in found.log.examples[reason][:2]:
             typer.echo(f"  {with_flags(example)}")
     for reason, count in found.log.kept.items():
-        typer.echo(f"Kept: {count:,} {reason}")
+        typer.echo(f"Kept: {tallied(count, reason)}")
     finish(ReadLog(problems=found.log.problems))
