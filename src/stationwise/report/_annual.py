@@ -22,18 +22,25 @@ def annual_anomalies(
     A station's months lie from its start to its stop, and its years begin at its place.
     """
     observed, adjusted, expected = temperatures
-    sums, counts = np.zeros((3, places[-1])), np.zeros((3, places[-1]))
+    means = np.full((3, places[-1]), np.nan)
     for station, start in enumerate(starts):
-        cycle, samples = np.zeros(13), np.zeros(13)
-        for row in range(start, stops[station]):
+        stop, cycle, samples = stops[station], np.zeros(13), np.zeros(13)
+        for row in range(start, stop):
             cycle[month[row]] += adjusted[row]
             samples[month[row]] += 1
-        for row in range(start, stops[station]):
-            place, m = places[station] + year[row] - year[start], month[row]
-            for series, value in enumerate((observed[row], adjusted[row], expected[row])):
-                if not np.isnan(value):
-                    sums[series, place] += value - cycle[m] / samples[m]
-                    counts[series, place] += 1
-    for at in np.ndindex(sums.shape):
-        sums[at] = sums[at] / counts[at] if counts[at] >= least_months else np.nan
-    return sums
+        cycle /= samples
+        row = start
+        while row < stop:
+            first, before, after, reference, predicted = row, 0.0, 0.0, 0.0, 0
+            while row < stop and year[row] == year[first]:
+                usual = cycle[month[row]]
+                before, after = before + observed[row] - usual, after + adjusted[row] - usual
+                if not np.isnan(expected[row]):
+                    reference, predicted = reference + expected[row] - usual, predicted + 1
+                row += 1
+            place, months = places[station] + year[first] - year[start], row - first
+            if months >= least_months:
+                means[0, place], means[1, place] = before / months, after / months
+            if predicted >= least_months:
+                means[2, place] = reference / predicted
+    return means

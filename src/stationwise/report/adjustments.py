@@ -12,7 +12,7 @@ from stationwise.homogenising.result import Homogenised
 from stationwise.homogenising.summaries import Record
 from stationwise.model.arrays import Floats, Integers
 from stationwise.report import words
-from stationwise.report.station_view import StationView, dated_breaks
+from stationwise.report.station_view import StationView
 
 NEIGHBOURS, _NAMED_NEIGHBOURS = 12, 4
 LEAST_COMMON_YEARS = 3
@@ -122,11 +122,6 @@ def _about(row: dict[Any, Any], neighbours: list[str]) -> str:
         f"{words.counted(row['filled'], 'filled value')}. "
         f"Neighbours: {words.listed(neighbours, _NAMED_NEIGHBOURS) or 'none'}."
     )
-
-
-def kept_breaks(result: Homogenised) -> pd.DataFrame:
-    """The breaks that were adjusted for, with each one's date as a fraction of a year."""
-    return dated_breaks(result.breaks)
 
 
 def _by_element(result: Homogenised) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -34,28 +34,29 @@ def reporting_by_month(average: Average, stations: pd.DataFrame) -> Integers:
 
 
 def with_years(average: Average, stations: pd.DataFrame) -> pd.DataFrame:
-    """Add each station's first_year and last_year."""
+    """Add each station's first_year and last_year, and its start and stop among the values."""
     year, (start, stop) = average.adjusted["year"].to_numpy(), _rows(average, stations)
     ends = year[np.stack([start, stop - 1]).clip(0, len(year) - 1)].astype(np.int64)
-    return stations.assign(first_year=ends[0], last_year=np.where(stop > start, ends[1], ends[0]))
+    last = np.where(stop > start, ends[1], ends[0])
+    return stations.assign(first_year=ends[0], last_year=last, start=start, stop=stop)
 
 
 def station_view(average: Average, stations: pd.DataFrame) -> StationView:
     """The `stations` in the order of their names. They come from `with_years`."""
-    labels = list(map(words.station_named, stations["station"], stations["name"]))
+    labels = list(map(words.station_named, stations["station"].tolist(), stations["name"].tolist()))
     series = stations.assign(
         label=labels,
-        about=stations["weight"].map("Its weight in the average is {:.2f}.".format),
+        about=[f"Its weight in the average is {x:.2f}." for x in stations["weight"].tolist()],
         element=average.element,
         years=stations["last_year"] - stations["first_year"] + 1,
     ).sort_values("label", ignore_index=True)
-    values, (starts, stops) = average.adjusted, _rows(average, series)
+    values = average.adjusted
     curves = annual_anomalies(
         values["year"].to_numpy(),
         values["month"].to_numpy(),
         tuple(values[name].to_numpy() for name in ("observed", "adjusted", "expected")),
-        starts,
-        stops,
+        series["start"].to_numpy(),
+        series["stop"].to_numpy(),
         np.append(0, series["years"].cumsum()),
         FEWEST_MONTHS,
     )

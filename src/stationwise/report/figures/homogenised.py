@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 from stationwise.homogenising.result import Homogenised
 from stationwise.homogenising.summaries import Record
 from stationwise.report import words
-from stationwise.report.adjustments import Comparison, comparisons, kept_breaks
+from stationwise.report.adjustments import Comparison, comparisons
 from stationwise.report.canvas import Panel, Plate, legend_above
 from stationwise.report.colours import BLUE, GREY, ORANGE, PALE
 from stationwise.report.figures.axis import year_axis, zero_line
+from stationwise.report.station_view import dated_breaks
 
 
 def network_plates(result: Homogenised, records: list[Record]) -> Iterator[Plate]:
@@ -35,7 +36,7 @@ def network_plates(result: Homogenised, records: list[Record]) -> Iterator[Plate
 
 def station_plates(result: Homogenised, records: list[Record], station: str) -> Iterator[Plate]:
     """For each element, a station's annual means and their difference from its neighbours'."""
-    breaks, name = kept_breaks(result), result.places.set_index("station")["name"][station]
+    breaks, name = dated_breaks(result.breaks), result.places.set_index("station")["name"][station]
     for one in comparisons(result, records):
         if one.station == station:
             own = breaks[(breaks["station"] == station) & (breaks["element"] == one.element)]

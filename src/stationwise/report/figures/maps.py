@@ -82,9 +82,10 @@ class Map:
         north = latitude[:, None] + step * np.array([-0.5, -0.5, 0.5, 0.5])
         east = self._east(longitude)[:, None] + step * np.array([-0.5, 0.5, 0.5, -0.5])
         corners = np.stack(self._placed(north, east), axis=-1)
-        # Edges of the cells' own colour close the seams that viewers of PDF show between them.
-        edges: dict[str, Any] = {"edgecolors": "face", "linewidths": 0.2, "antialiaseds": False}
-        cells = PolyCollection(corners, zorder=1, **edges, **style)  # type: ignore[arg-type]
+        # As vectors, they need edges of their own colour to close the seams between them.
+        vectors = self.axes.get_rasterization_zorder() is None
+        style |= {"edgecolors": "face", "linewidths": 0.2 * vectors, "antialiaseds": False}
+        cells = PolyCollection(corners, zorder=1, **style)  # type: ignore[arg-type]
         return self.axes.add_collection(cells, autolim=False)
 
     def key(self, shown: ScalarMappable, label: str, **options: Any) -> Colorbar:

@@ -37,7 +37,7 @@ _AS_SMALL_AS = 1000
 def fit_plates(average: Average) -> Iterator[Plate]:
     """The fitted correlation, and the weights and breaks of the region's own stations."""
     stations = own_stations(average)
-    breaks = average.breaks[average.breaks["station"].isin(stations["station"])]
+    breaks = average.breaks.merge(stations["station"])
     around = average.stations.drop(index=stations.index)
     weighted = stations["weight"].nunique() > 1
     region = None if average.region == ALL_LAND else average.gridded
