@@ -139,6 +139,9 @@ def test_print_keeps_every_column_and_says_which_rows_it_lacks(visit, listing):
     sheets = PdfReader(BytesIO(tab.pdf(format="A4", margin={"left": "2cm", "right": "2cm"}))).pages
     printed = " ".join(" ".join(sheet.extract_text() for sheet in sheets).split())
     assert printed.count("0.47") == 27 + 200
+    assert all(
+        "weight" in sheet.extract_text() for sheet in sheets if "0.47" in sheet.extract_text()
+    )
     assert "200 of 28,003. The others are not printed" in printed
     assert len(column(section(tab, "Long"), 1)) == 15
     # A browser would shrink or cut a table that is wider than the sheet's 17 cm.

@@ -82,7 +82,7 @@ def test_names_stay_text(page, tmp_path):
     assert not {"b", "i"} & set(report.tags)
     assert {f"{name} TMAX" for name in names} <= set(report.labels)
     assert all(name in report.text for name in names[:2])
-    assert set(names) <= set(report.tables["Series"]["station"])
+    assert {f"<i>x</i> ({name})" for name in names} == set(report.tables["Series"]["station"])
 
 
 def kinds_of_record():

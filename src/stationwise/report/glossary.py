@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from stationwise.precision.protocol import Protocol
 from stationwise.precision.rounding import DEFAULT_RULE
-from stationwise.report import words
 
 _ELEMENTS = {
     "Element": "What was measured: TMAX is the day's highest temperature, TMIN its lowest, TAVG "
@@ -46,6 +45,13 @@ MONTHLY = {
     **_PROTOCOL,
     "Candidate break": "A change of practice, at which the instrument may have changed too. The "
     "average tests it against the station's neighbours.",
+}
+INDICES = {
+    **_ELEMENTS,
+    "As archived": "The index of the values as they stand in the archive.",
+    "Free of rounding": "The index to be expected of the true values, each of which may lie "
+    "anywhere in the range that its rounded reading stands for.",
+    "Base period": "The years from which the percentiles are taken.",
 }
 HOMOGENISING = {
     **_ELEMENTS,
@@ -96,15 +102,15 @@ _RULES = {
 
 
 def protocol_terms(names: Iterable[str]) -> dict[str, str]:
-    """Each protocol's meaning, for names that may be of mixtures."""
-    single = dict.fromkeys(part for name in names for part in name.split(" & "))
-    return {name: protocol_meaning(name) for name in single}
+    """Each protocol's meaning, in the order of their names."""
+    return {name: protocol_meaning(name) for name in sorted(names)}
 
 
 def protocol_meaning(name: str) -> str:
     """Such as "Read in whole degrees Fahrenheit." for 1F."""
     if " & " in name:
-        return f"Values of {words.listed(name.split(' & '))} are interleaved, as from two sources."
+        parts = (f"{part}: {protocol_meaning(part)}" for part in name.split(" & "))
+        return f"Interleaved values, as from several sources. {' '.join(parts)}"
     protocol = Protocol(name)
     clauses = [f"Read in {_steps(float(protocol.step), protocol.unit.name)}"]
     if protocol.shift:

@@ -12,7 +12,7 @@ ROWS_AT_ONCE, MOST_ROWS_WHOLE = 15, 30
 """A table of over 30 rows is shown 15 at a time."""
 MOST_ROWS = 10_000
 """This keeps the page of a whole archive to a few megabytes."""
-_LONGEST_UNBROKEN = 18
+_LONGEST_UNBROKEN = 24
 
 Column = tuple[str, Callable[[Any], str]]
 """A heading, and how to write a cell."""

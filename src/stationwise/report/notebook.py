@@ -16,7 +16,7 @@ def decoding_html(result: Decoding) -> str | None:
     if not result.series["n"].any():
         return None
     if len(result.segments) <= ROWS_AT_ONCE:
-        table = tables.eras_table(result.segments)
+        table = tables.eras_table(result.segments, result.stations)
     else:
         table = tables.elements_table(result.summaries["overview"], result.series)
     more = "See .segments, .series and .plot()."

@@ -6,15 +6,15 @@ from stationwise.report import words
 from stationwise.report.glossary import protocol_meaning
 from stationwise.report.markup import Column, Table, whole
 
-STATION: dict[str, Column] = {"station": ("Station", str), "name": ("Name", str)}
+_STATION: dict[str, Column] = {"station": ("Station", str), "name": ("Name", str)}
 _SERIES: dict[str, Column] = {
-    **STATION,
+    **_STATION,
     "element": ("Element", str),
     "level": ("Level (hPa)", "{:g}".format),
 }
 
 
-def eras_table(segments: pd.DataFrame) -> Table:
+def eras_table(segments: pd.DataFrame, stations: pd.DataFrame) -> Table:
     """Each era, with the interval of its start."""
     keys = [name for name in ("station", "element", "level") if name in segments]
     changes = segments.loc[segments.duplicated(keys), ["start_earliest", "start_latest"]]
@@ -29,10 +29,10 @@ def eras_table(segments: pd.DataFrame) -> Table:
         "interval": ("Change (95% interval)", _interval),
     }
     caption = "A protocol is named by the step and unit in which the values were read."
-    return Table.of("Eras", caption, _without_lone_station(shown), _SERIES | columns)
+    return Table.of("Eras", caption, _named(shown, stations), _SERIES | columns)
 
 
-def series_table(series: pd.DataFrame) -> Table:
+def series_table(series: pd.DataFrame, stations: pd.DataFrame) -> Table:
     """Each series' main protocol and precision."""
     columns: dict[str, Column] = {
         "n": ("Values", whole),
@@ -49,7 +49,7 @@ def series_table(series: pd.DataFrame) -> Table:
         mixed=has_several_practices(series), mean_precision=_with_unit(series, "mean_precision")
     )
     caption = "Moved is the share of the values that the correction changes."
-    return Table.of("Series", caption, _without_lone_station(shown), _SERIES | columns)
+    return Table.of("Series", caption, _named(shown, stations), _SERIES | columns)
 
 
 def has_several_practices(series: pd.DataFrame) -> pd.Series:
@@ -102,7 +102,7 @@ def review_table(review: pd.DataFrame, stations: pd.DataFrame) -> Table:
     heading = "Stations worth a look"
     caption = "Wrong or stray values come first, and then what concerns the most values."
     if len(stations) == 1:
-        heading, shown = "Worth a look", shown.drop(columns=["rank", *STATION])
+        heading, shown = "Worth a look", shown.drop(columns=["rank", *_STATION])
     return Table.of(heading, caption, shown, columns)
 
 
@@ -133,5 +133,11 @@ def _amount(pair: tuple[float, str]) -> str:
     return words.with_unit(f"{pair[0]:.3g}", pair[1])
 
 
-def _without_lone_station(table: pd.DataFrame) -> pd.DataFrame:
-    return table.drop(columns="station") if table["station"].nunique() == 1 else table
+def _named(table: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
+    """With each station's name beside its identifier, or with neither if there is only one."""
+    if len(stations) == 1:
+        return table.drop(columns="station")
+    labels = map(words.station_named, stations["station"].tolist(), stations["name"].tolist())
+    return table.assign(
+        station=table["station"].map(dict(zip(stations["station"], labels, strict=True)))
+    )

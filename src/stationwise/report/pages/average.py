@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from stationwise.averaging.result import Average
-from stationwise.model.errors import StationwiseError, with_flags
+from stationwise.model.errors import StationwiseError
 from stationwise.report import average_tables as tables
 from stationwise.report import glossary, warming, words
 from stationwise.report.comparison import Comparison
@@ -37,12 +37,11 @@ def write_average_page(
             comparisons.append(Comparison.of(average, name, series))
         except StationwiseError as error:
             # The average itself is sound, and may have taken minutes.
-            notes.append(with_flags(error.message))
-    baseline = words.span(*average.baseline)
+            notes.append(error.message)
     finding, *further = warming.sentences(average)
     write_page(
         folder,
-        Run(inputs, {**average.settings, "baseline": baseline}, average.log),
+        Run(inputs, {**average.settings, "baseline": average.baseline}, average.log),
         kind="Land average",
         title=warming.title(average),
         finding=finding,

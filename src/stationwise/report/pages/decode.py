@@ -40,8 +40,6 @@ def write_decode_page(
         else (series["element"].nunique(), figures.MOST_ELEMENTS)
     )
     what = "longest series" if few else "commonest elements"
-    # The table of protocols explains the others.
-    mixtures = (name for name in segments["protocol"].unique() if " & " in name)
     write_page(
         folder,
         Run(inputs, {**settings, "stations": None}, decoding.log),
@@ -51,7 +49,7 @@ def write_decode_page(
         facts=facts,
         notes=[f"The {most} {what} of {drawn:,} are drawn in detail."] * (drawn > most),
         sections=_station_sections(decoding) if few else _archive_sections(decoding),
-        terms=glossary.DECODING | glossary.protocol_terms(mixtures),
+        terms=glossary.DECODING,
         method=_METHODS[decoding.settings.method],
     )
 
@@ -65,8 +63,8 @@ def _station_sections(decoding: Decoding) -> Iterator[Plate | Table]:
     names = decoding.stations.set_index("station")["name"]
     yield from (series_plate(one, names[one.series.station]) for one in decoded if one in longest)
     yield tables.protocols_table(decoding.segments)
-    yield tables.eras_table(decoding.segments)
-    yield tables.series_table(decoding.series)
+    yield tables.eras_table(decoding.segments, decoding.stations)
+    yield tables.series_table(decoding.series, decoding.stations)
     yield tables.review_table(decoding.summaries["review"], decoding.stations)
 
 
@@ -79,5 +77,5 @@ def _archive_sections(decoding: Decoding) -> Iterator[Plate | Table]:
     yield tables.protocols_table(decoding.segments)
     yield tables.elements_table(decoding.summaries["overview"], decoding.series)
     if len(decoding.segments) <= MOST_ROWS:
-        yield tables.series_table(decoding.series)
-        yield tables.eras_table(decoding.segments)
+        yield tables.series_table(decoding.series, decoding.stations)
+        yield tables.eras_table(decoding.segments, decoding.stations)

@@ -5,19 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from stationwise.analysis.indices.summary import network_series, rounding_effects
-from stationwise.report import words
+from stationwise.report import glossary, words
 from stationwise.report.figures.indices import map_plates, meaning, series_plates
 from stationwise.report.markup import Column, Table
 from stationwise.report.pages.page import Run, write_page
 
 # The finding names the first of these that the run has.
 _HEADLINES = ("TX90p", "TN90p", "FD", "Rx1day")
-_TERMS = {
-    "As archived": "The index of the values as they stand in the archive.",
-    "Free of rounding": "The index to be expected of the true values, each of which may lie "
-    "anywhere in the range that its rounded reading stands for.",
-    "Base period": "The years from which the percentiles are taken.",
-}
 
 
 def write_indices_page(
@@ -44,7 +38,7 @@ def write_indices_page(
             *series_plates(series, several=several),
             _trends_table(trends, stations),
         ],
-        terms=_TERMS | {name: f"{meaning(name)}." for name in effects["index"]},
+        terms=glossary.INDICES | {name: f"{meaning(name)}." for name in effects["index"]},
         method="The indices are those of the Expert Team on Climate Change Detection and Indices "
         "(ETCCDI). A year has none if it lacks over 15 days, or a month of it over 3.",
     )

@@ -20,7 +20,7 @@ def write_monthly_page(
     reporting, stations, breaks = read_outline(folder)
     means = reporting.sum()[reporting.any()]
     years = words.span(reporting.index.min() // 12, reporting.index.max() // 12)
-    protocols = sorted({*breaks["before"], *breaks["after"]})
+    protocols = {*breaks["before"], *breaks["after"]}
     write_page(
         folder,
         Run(inputs, settings, log),

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from stationwise.model.errors import with_flags
 from stationwise.model.log import ReadLog
 from stationwise.report import words
 from stationwise.report.canvas import Plate
@@ -42,8 +43,8 @@ class Run:
         return "demo" in map(written_by, around)
 
     def without_folders(self, text: object) -> str:
-        """Remove the inputs' folders from a text, since a page may be sent to other people."""
-        plain = str(text)
+        """A message without the inputs' folders, since a page may be sent to other people."""
+        plain = with_flags(str(text))
         for folder in self.folders:
             if folder.name:
                 plain = plain.replace(f"{folder}{os.sep}", "")
@@ -72,7 +73,10 @@ def write_page(
     """
     log, plain = run.log, run.without_folders
     left_out = [
-        (words.tallied(count, reason), [plain(example) for example in log.examples.get(reason, ())])
+        (
+            words.tallied(count, plain(reason)),
+            [plain(example) for example in log.examples.get(reason, ())],
+        )
         for reason, count in log.left_out.items()
     ]
     page = render(
@@ -83,7 +87,7 @@ def write_page(
         further=further,
         small_print=small_print,
         facts=facts,
-        notes=notes,
+        notes=list(map(with_flags, notes)),
         sections=filter(None, sections),
         terms=terms or {},
         assumed=_first(log.assumptions, run),
@@ -93,7 +97,7 @@ def write_page(
         inputs=_first([path.name or path.resolve().name for path in run.inputs], run),
         formats={name: words.counted(files, "file") for name, files in log.formats.items()},
         settings={
-            name: _setting(value)
+            name: _setting(name, value)
             for name, value in run.settings.items()
             if name != "jobs" and value not in (None, (), [], "")
         },
@@ -109,7 +113,9 @@ def _first(items: Sequence[object], run: Run) -> list[str]:
     return [*map(run.without_folders, items[:MOST_LISTED]), *rest]
 
 
-def _setting(value: object) -> str:
+def _setting(name: str, value: Any) -> str:
+    if name == "baseline" and not isinstance(value, str):
+        return words.span(*value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
