@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, Protocol, Unpack
 
 from stationwise.api._elements import with_companions
-from stationwise.api.region import make_region, region_file
+from stationwise.api.region import make_region, make_split, region_file
 from stationwise.averaging.average import average_network
 from stationwise.averaging.settings import Settings
 from stationwise.homogenising.result import Homogenised
@@ -16,6 +16,7 @@ from stationwise.io.breaks import keyed_by_id, read_breaks
 from stationwise.io.memory import Labelled, is_labelled
 from stationwise.io.network import Stations, read_network
 from stationwise.io.options import ReadOptions
+from stationwise.io.places import read_places
 from stationwise.io.side_files import SHARED_OPTIONS, SideFile
 from stationwise.io.sources import Inputs, input_paths
 from stationwise.model.checks import span_of_years, whole_number
@@ -46,6 +47,9 @@ def average(
     data: Network | Homogenised | Labelled | Inputs,
     *,
     region: str | PathLike[str] | Sequence[float] | Mapping[str, object] | Shape | None = None,
+    split: str | PathLike[str] | Mapping[str, object] | Shape | None = None,
+    split_by: str | None = None,
+    places: SideFile | None = None,
     method: Literal["robust", "paper"] = "robust",
     baseline: tuple[int, int] | str | None = None,
     start: int | None = None,
@@ -76,6 +80,16 @@ def average(
         "land", the name or ISO code of a continent, a country or a large country's state,
         (west, south, east, north), or GeoJSON as a file, a mapping or a shape. By default all
         land if the network spans the globe, and otherwise the land around its stations.
+    split : str, path, mapping or shape, optional
+        Also give the series of smaller regions, from the same solve: "continents", "countries"
+        or "states" that lie mostly in `region`, or each feature of a GeoJSON file, mapping or
+        GeoDataFrame. They are in the result's ``regions``.
+    split_by : str, optional
+        The property that names the features, by default ``name``. Features that share its value
+        make one region.
+    places : path or pandas.DataFrame, optional
+        A table of name, latitude, longitude and, if known, elevation in metres. Their series are
+        in the result's ``places``.
     method : {"robust", "paper"}
         Our method, or the paper's appendix to the letter.
     baseline : (int, int) or str, optional
@@ -140,9 +154,12 @@ def average(
     >>> round(result.trend(1981, 2020).value, 1)
     0.3
     """
+    reading = ReadOptions.of(**options)
     settings = Settings(
         method=str(method),
         region=None if region is None else make_region(region),
+        split=make_split(split, split_by),
+        places=None if places is None else read_places(places, reading),
         baseline=None if baseline is None else span_of_years("--baseline", baseline),
         start=None if start is None else whole_number("--start", start, 1, 9999),
         end=None if end is None else whole_number("--end", end, 1, 9999),
@@ -161,15 +178,16 @@ def average(
     paths = (
         [] if isinstance(data, Network | Homogenised) or is_labelled(data) else input_paths(data)
     )
-    others = (stations, breaks, region_file(region), *named_sources(compare).values())
+    others = (stations, breaks, places, region_file(region), *named_sources(compare).values())
+    if settings.split and settings.split.features:
+        others += (region_file(split),)
     inputs = paths + [Path(one).expanduser() for one in others if isinstance(one, str | PathLike)]
-    reading = ReadOptions.of(**options)
     listed = None if isinstance(breaks, bool | None) else read_breaks(breaks, reading)
     published = read_compared(compare, reading)
 
     with nullcontext() if out is None else output_folder(out, "average", inputs) as output:
         progress("Reading", 0, None)
-        side_files = listed is not None or bool(published)
+        side_files = listed is not None or places is not None or bool(published)
         read = partial(_network, paths or data, stations, options=options, side_files=side_files)
         network, companions = with_companions(read, element, wanted=settings.breaks)
         listed = None if listed is None else keyed_by_id(listed, network.stations)

@@ -1,15 +1,20 @@
-"""A region, from any of the ways in which users name one."""
+"""A region or a split, from any of the ways in which users name one."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from os.path import isfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from stationwise.geo.region import Region, all_land, box, country, from_geojson
 from stationwise.model.errors import InputError, StationwiseError
+
+if TYPE_CHECKING:
+    from stationwise.geo.split import Split
+
+Read = TypeVar("Read")
 
 _ALL_LAND = ("land", "all land", "global", "globe", "world")
 _FILE_NAME = re.compile(r"[/\\]|\.(geojson|json|shp|gpkg|kml|zip)$", re.IGNORECASE)
@@ -28,7 +33,7 @@ def make_region(region: Any) -> Region:
     if isinstance(region, Region):
         return region
     if path := region_file(region):
-        return _read_geojson(path)
+        return _read_geojson(path, "--region", lambda geojson: from_geojson(geojson, path.name))
     if isinstance(shape := getattr(region, "__geo_interface__", region), Mapping):
         return from_geojson(shape)
     if not isinstance(region, str):
@@ -42,6 +47,28 @@ def make_region(region: Any) -> Region:
     return country(region)
 
 
+def make_split(split: Any, field: str | None) -> "Split | None":
+    """One of the known kinds of territory, or GeoJSON features as a file, mapping or shape."""
+    if split is None and field is None:
+        return None
+    from stationwise.geo.gazetteer import KINDS
+    from stationwise.geo.split import Split
+
+    kind = split.strip().casefold() if isinstance(split, str) else ""
+    if kind not in KINDS and (path := region_file(split)):
+        return _read_geojson(path, "--split", lambda one: Split.of_features(one, field, path.name))
+    if isinstance(shape := getattr(split, "__geo_interface__", split), Mapping):
+        return Split.of_features(shape, field, "the given features")
+    if split is not None and kind not in KINDS:
+        raise StationwiseError(f"`--split {split!r}` is not {', '.join(KINDS)} or a GeoJSON file.")
+    if field is not None:
+        raise StationwiseError(
+            "`--split-by` names a field of the GeoJSON file that `--split` gives. Leave it out, or "
+            "give such a file."
+        )
+    return Split(kind)
+
+
 def _box(edges: Any, given: object) -> Region:
     try:
         west, south, east, north = map(float, edges)
@@ -53,14 +80,13 @@ def _box(edges: Any, given: object) -> Region:
     return box(west, south, east, north)
 
 
-def _read_geojson(path: Path) -> Region:
+def _read_geojson(path: Path, flag: str, interpret: Callable[[Any], Read]) -> Read:
     try:
-        return from_geojson(json.loads(path.read_bytes()), path.name)
+        return interpret(json.loads(path.read_bytes()))
     except OSError as error:
-        raise InputError(f"Cannot be opened as `--region`: {error.strerror}.", str(path)) from error
+        raise InputError(f"Cannot be opened as `{flag}`: {error.strerror}.", str(path)) from error
     except StationwiseError as error:
         raise InputError(error.message, str(path)) from error
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"`--region` takes GeoJSON, but this is not JSON ({error}).", str(path)
-        ) from error
+        problem = f"`{flag}` takes GeoJSON, but this is not JSON ({error})."
+        raise InputError(problem, str(path)) from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,8 +24,10 @@ from stationwise.averaging.selection.caveats import poor_coverage
 from stationwise.averaging.selection.scope import Scope
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver.mesh_solver import MeshSolver
+from stationwise.averaging.splitting import Splitter
+from stationwise.averaging.targets import choose_parts
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
-from stationwise.averaging.uncertainty.simulation import simulate_errors
+from stationwise.averaging.uncertainty.simulation import Simulation
 from stationwise.model.network import Network
 from stationwise.model.progress import Progress, no_progress
 
@@ -44,18 +47,21 @@ def average_network(
     progress("Fitting the covariance", 0, None)
     scope, dates = scope_and_dates(network, settings, listed_breaks, companions)
     panel, region, baseline = scope.panel, scope.region, scope.baseline_weights
+    regions, places, part_notes = choose_parts(scope, settings)
+    splitter = Splitter(scope, regions, places) if regions or places else None
     # The work is spread over our own threads, which also keeps results the same on any number.
     with threadpool_limits(1 if settings.method == "robust" else None, "blas"):
         covariance = fit_covariance(panel, settings.jobs)
-        solution, surface, errors = _solve(scope, covariance, dates, settings, progress)
+        solution, surface, errors = _solve(scope, covariance, dates, splitter, settings, progress)
         progress("Fitting the climate", 0, None)
         climate = _climate(scope, solution, surface)
         gridded = build_field(region, panel, surface, climate, baseline) if settings.field else None
+        region_parts, place_parts = splitter.parts(surface, climate) if splitter else (None, None)
     monthly = tables.monthly_table(scope, solution.fit, surface, climate, errors)
 
     breaks = break_table(scope, solution)
 
-    notes = scope.notes + poor_coverage(panel, region, monthly)
+    notes = scope.notes + poor_coverage(panel, region, monthly) + part_notes
     if not solution.converged:
         notes.append(f"The solution had not converged after {len(solution.history)} iterations.")
     return Average(
@@ -65,6 +71,8 @@ def average_network(
         settings={
             **{name: value for name, value in vars(settings).items() if name != "jobs"},
             "region": region.name,
+            "split": settings.split and settings.split.name,
+            "places": len(places),
             "baseline": list(scope.baseline),
             "start": panel.first_year,
             "end": panel.first_year + panel.years - 1,
@@ -86,6 +94,9 @@ def average_network(
         notes=tuple(notes),
         errors=errors,
         gridded=gridded,
+        binary_outline=region.binary,
+        region_parts=region_parts,
+        place_parts=place_parts,
         log=scope.log,
     )
 
@@ -94,6 +105,7 @@ def _solve(
     scope: Scope,
     covariance: Covariance,
     dates: PriorDates | None,
+    splitter: Splitter | None,
     settings: Settings,
     progress: Progress,
 ) -> tuple[Solution, Surface, ErrorEnsemble | None]:
@@ -102,13 +114,21 @@ def _solve(
     paper = PaperSolver(panel, covariance, region) if settings.method == "paper" else None
     mesh = MeshSolver(panel, covariance, region, settings.jobs)
     solver, model = paper or mesh, BreakModel(mesh, dates, settings.jobs) if dates else None
-    solution = iterate(solver, scope, model, settings, progress)
+    if splitter:
+        splitter.attach(mesh, covariance)
+    on_unadjusted = partial(splitter.keep_unadjusted, mesh) if splitter else lambda: None
+    solution = iterate(solver, scope, model, settings, progress, on_unadjusted)
     surface = solver.surface(baseline)
     if not settings.uncertainty:
         return solution, surface, None
     if paper:
         mesh.solve(solution.weights.relative, solution.segments, LOOSE_TOLERANCE)
-    return solution, surface, simulate_errors(mesh, solution, baseline, settings, progress)
+    targets = splitter.targets if splitter else None
+    simulation = Simulation(mesh, solution, targets, settings, progress)
+    if splitter:
+        unexplained = splitter.unexplained(surface)
+        splitter.errors = simulation.of_targets(splitter.targets, unexplained, baseline)
+    return solution, surface, simulation.of_region(baseline)
 
 
 def _climate(scope: Scope, solution: Solution, surface: Surface) -> Climate:

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from stationwise.model.months import UNIX_EPOCH
+from stationwise.model.months import UNIX_EPOCH, month_number
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -50,3 +51,25 @@ def monthly_dataset(first_month: int, months: int) -> "xr.Dataset":
     calendar = {"units": f"days since {EPOCH}", "calendar": "proleptic_gregorian"}
     time = "time", bounds.mean(axis=1), axis | calendar
     return xr.Dataset({"time": time, "time_bnds": (("time", "bnds"), bounds)})
+
+
+def series_dataset(monthly: pd.DataFrame, attributes: dict[str, str]) -> "xr.Dataset":
+    """A monthly table by time, and by its first column if that names regions or places.
+
+    A month without stations holds NaN, so that the time axis has no gaps.
+    """
+    import xarray as xr
+
+    months = month_number(monthly["year"], monthly["month"]).to_numpy()
+    dataset = monthly_dataset(months.min(), np.ptp(months) + 1).set_coords("time_bnds")
+    dimensions, at = ["time"], [months - months.min()]
+    if (kind := monthly.columns[0]) != "year":
+        number, names = pd.factorize(monthly[kind])
+        dataset[kind] = kind, names.to_numpy(object), {"long_name": f"name of the {kind}"}
+        dimensions, at = [kind, *dimensions], [number, *at]
+    shape = [dataset.sizes[name] for name in dimensions]
+    for name in monthly.columns.intersection(list(ATTRIBUTES)).drop("month"):
+        values = np.zeros(shape, np.int32) if name == "stations" else np.full(shape, np.nan)
+        values[*at] = monthly[name]
+        dataset[name] = dimensions, values, ATTRIBUTES[name]
+    return xr.decode_cf(dataset.assign_attrs(attributes)).load()

@@ -4,6 +4,7 @@ A station's normal for a calendar month is a smooth function of latitude and ele
 kriged residual, plus b_i. The anomalies do not depend on any of this.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,6 +80,8 @@ class Climate:
     """Each station's normals less what the other stations predict."""
     parameters: Floats
     """The 16 latitude terms, then those of elevation in km and of its square."""
+    at: Callable[[Region], Floats]
+    """The normals at any other region's points."""
 
 
 def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region: Region) -> Climate:
@@ -107,19 +110,24 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
         robust = _robust_weight(loo_residual, variance)
         excess = loo_residual * (1 - robust)[:, None]
 
-    at_points = np.zeros((len(region.area), 12))
-    for heights in region.levels:
-        land = np.column_stack([region.points, heights / 1000])
-        to_land, _ = _kriging(sites, noise, land, leave_own_out=False)
-        smooth = climate_terms(region.latitude, heights) @ parameters
-        at_points += (smooth + to_land @ (residual - excess)) / len(region.levels)
     # Kriging at a station's own place moves the others' prediction this far towards the station.
     baselines = loo_residual - (loo_residual - excess) * (1 - noise / variance)[:, None]
     observed = np.isfinite(normals)
     annual = (baselines * observed).sum(axis=1) / np.maximum(observed.sum(axis=1), 1)
     unseen = np.where(observed.any(axis=0), 0, np.nan)
-    at_points += unseen
-    return Climate(region.weight @ at_points, at_points, annual, loo_residual, parameters + unseen)
+
+    def at(land: Region) -> Floats:
+        found = np.tile(unseen, (len(land.area), 1))
+        for heights in land.levels:
+            targets = np.column_stack([land.points, heights / 1000])
+            to_land, _ = _kriging(sites, noise, targets, leave_own_out=False)
+            smooth = climate_terms(land.latitude, heights) @ parameters
+            found += (smooth + to_land @ (residual - excess)) / len(land.levels)
+        return found
+
+    at_points = at(region)
+    normal = region.weight @ at_points
+    return Climate(normal, at_points, annual, loo_residual, parameters + unseen, at)
 
 
 def climate_terms(latitude: Floats, elevation: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The temperature field on a latitude-longitude grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -56,6 +56,32 @@ class Field:
     def mean_anomaly(self, months: Integers) -> Floats:
         """Degrees in each stored cell, over some months that were solved."""
         return np.asarray(self.anomaly[months - self.first_month].mean(axis=0) * ANOMALY_STEP)
+
+    def within(self, outline: NDArray[np.object_]) -> Self | None:
+        """The cells that hold any land of an outline, on a grid around them. None if none do."""
+        from stationwise.geo.outlines import finer_cells
+
+        land = next(cells for cells in finer_cells(outline) if cells.step <= self.step)
+        row = np.floor((land.latitude - self.latitude[0]) / self.step + 0.5).astype(int)
+        column = (
+            ((land.longitude - self.longitude[0]) / self.step + 0.5) % (360 / self.step)
+        ).astype(int)
+        flat = np.where(column < len(self.longitude), row * len(self.longitude) + column, -1)
+        _, kept, own = np.intersect1d(self.cells, flat, return_indices=True)
+        if not len(kept):
+            return None
+        row, column = row[own], column[own]
+        fraction = land.area[own] / cell_area_km2(self.latitude[row], self.step)
+        return replace(
+            self,
+            latitude=self.latitude[row.min() : row.max() + 1],
+            longitude=self.longitude[column.min() : column.max() + 1],
+            cells=(row - row.min()) * (np.ptp(column) + 1) + column - column.min(),
+            anomaly=self.anomaly[:, kept],
+            coverage=self.coverage[:, kept],
+            climatology=self.climatology[:, kept],
+            land_fraction=np.minimum(fraction, 1).astype(np.float32),
+        )
 
     def encoded(self) -> "xr.Dataset":
         """The field as a NetCDF file holds it by the CF conventions: packed, with time in days."""

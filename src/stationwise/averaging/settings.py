@@ -1,9 +1,15 @@
 """What a user can choose about an average."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from stationwise.geo.region import Region
 from stationwise.model.errors import StationwiseError
+
+if TYPE_CHECKING:
+    from stationwise.geo.split import Split
 
 METHODS = ("robust", "paper")
 DEFAULT_BASELINE = (1951, 1980)
@@ -19,6 +25,9 @@ class Settings:
     method: str = "robust"
     region: Region | None = None
     """By default all land if the network spans the globe, and else the land around it."""
+    split: "Split | None" = None
+    places: pd.DataFrame | None = None
+    """name, latitude, longitude and elevation."""
     baseline: tuple[int, int] | None = None
     """By default 1951-1980, or the data's own span if they miss those years."""
     start: int | None = None
@@ -35,6 +44,11 @@ class Settings:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise StationwiseError(f"`--method {self.method!r}` is not {' or '.join(METHODS)}.")
+        if self.method == "paper" and (self.split or self.places is not None):
+            raise StationwiseError(
+                "`--method paper` gives one region's series. Use `--method robust` with `--split` "
+                "and `--places`."
+            )
         if self.start is not None and self.end is not None and self.start > self.end:
             raise StationwiseError(f"`--start {self.start}` is after `--end {self.end}`.")
         if self.baseline and self.baseline[0] > self.baseline[1]:

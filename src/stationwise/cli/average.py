@@ -38,6 +38,20 @@ def average(
             "the network spans the globe, otherwise the land around its stations."
         ),
     ] = None,
+    split: Annotated[
+        str | None,
+        option("Also give the continents, countries or states, or a GeoJSON file's features."),
+    ] = None,
+    split_by: Annotated[
+        str | None, option("The property that names the features. Default: name.", metavar="FIELD")
+    ] = None,
+    places: Annotated[
+        Path | None,
+        option(
+            "Also give these places: name, latitude, longitude, and perhaps elevation.",
+            metavar="FILE",
+        ),
+    ] = None,
     baseline: Annotated[
         str | None,
         option("Default: 1951-1980, or the data's span if they miss it.", metavar="YEAR-YEAR"),
@@ -53,7 +67,7 @@ def average(
     compare: Annotated[
         list[Path] | None,
         option(
-            "Overlay on the report: Berkeley Earth, CRUTEM, NOAA, a CSV, or the folder of another "
+            "Overlay on the report: a published monthly or annual series, or the folder of another "
             "average. Repeatable.",
             metavar="FILE",
         ),
@@ -78,6 +92,9 @@ def average(
         result = average(
             inputs,
             region=region,
+            split=split,
+            split_by=split_by,
+            places=places,
             method=method.value,
             baseline=baseline,
             start=start,
@@ -109,4 +126,9 @@ def _summary(result: "Average") -> list[str]:
     counts += [words.counted(len(result.breaks), "break")]
     lines = warming.sentences(result)
     lines += [f"{result.element} of {result.region}, {first}-{last}: {', '.join(counts)}."]
+    for noun, parts in (("region", result.regions), ("place", result.places)):
+        if parts:
+            lines.append(
+                f"{noun}s/ holds {words.counted(len(parts), noun)}: {words.listed(parts)}."
+            )
     return [line.translate(_PLAIN) for line in lines]

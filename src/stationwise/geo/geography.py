@@ -115,6 +115,12 @@ def terrain_at(
     return np.asarray(mean), np.sqrt(variance)
 
 
+def valley_height(latitude: ArrayLike, longitude: ArrayLike) -> Floats:
+    """Metres. Towns and stations mostly lie about one deviation below their cell's mean height."""
+    mean, relief = terrain_at(latitude, longitude)
+    return np.maximum(mean - relief, 0)
+
+
 def terrain_range(latitude: ArrayLike, longitude: ArrayLike) -> tuple[Floats, Floats]:
     """The lowest and highest land (m) in the table's 3 x 3 cells around positions. NaN at sea."""
     row, column = cell_of(latitude, longitude, TABLE_STEP)

@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from stationwise.geo.geography import VERTEX_STEP, Cells, cell_area_km2, stored, stored_vertices
-from stationwise.model.arrays import Floats, Integers, Mask
+from stationwise.model.arrays import Floats, Mask
 from stationwise.model.errors import StationwiseError
 
 Polygons = NDArray[np.object_]
@@ -37,20 +37,41 @@ def land_polygons() -> Polygons:
 
 def inside(outline: Polygons, latitude: Floats, longitude: Floats) -> Mask:
     """Whether positions lie in an outline. One just offshore belongs to the nearest land."""
-    points = np.asarray(shapely.points((longitude + 180) % 360 - 180, latitude))
-    found = np.zeros(len(points), np.bool_)
-    found[_pairs(outline, points)[1]] = True
-    boxes = shapely.box(*(shapely.bounds(outline) + _OFFSHORE * np.array([-1, -1, 1, 1])).T)
-    near = np.setdiff1d(shapely.STRtree(points).query(boxes)[1], np.flatnonzero(found))
-    at_sea = np.delete(near, _pairs(land_polygons(), points[near])[1])
-    to_outline, to_land = (_offshore(x, points[at_sea]) for x in (outline, land_polygons()))
-    found[at_sea] = np.isfinite(to_outline) & (to_outline <= to_land + VERTEX_STEP)
-    return found
+    positions = np.column_stack([(longitude + 180) % 360 - 180, latitude])
+    low, high = shapely.total_bounds(outline).reshape(2, 2)
+    found = ((positions >= low - _OFFSHORE) & (positions <= high + _OFFSHORE)).all(axis=1)
+    points = np.asarray(shapely.points(positions[found]))
+    held = _held(outline, points)
+    near = np.flatnonzero(~held & _held(surroundings(outline, _OFFSHORE), points))
+    at_sea = near[~_held(land_polygons(), points[near])]
+    to_outline = _offshore(outline, points[at_sea])
+    close = np.isfinite(to_outline)
+    to_land = _offshore(land_polygons(), points[at_sea[close]])
+    held[at_sea[close]] = to_outline[close] <= to_land + VERTEX_STEP
+    found[found] = held
+    return np.asarray(found)
 
 
-def _pairs(polygons: Polygons, points: Polygons) -> Integers:
-    """(2, pairs): each polygon, with each of the points that it holds."""
-    return np.asarray(shapely.STRtree(points).query(polygons, "intersects"))
+def surroundings(polygons: Polygons, degrees: float) -> Polygons:
+    """A box around each polygon, with a margin."""
+    return np.asarray(
+        shapely.box(*(shapely.bounds(polygons) + np.repeat([-degrees, degrees], 2)).T)
+    )
+
+
+def to_bytes(outline: Polygons) -> bytes:
+    """An outline as well-known binary."""
+    return bytes(shapely.to_wkb(shapely.geometrycollections(outline)))
+
+
+def from_bytes(binary: bytes) -> Polygons:
+    """The inverse of `to_bytes`."""
+    return np.asarray(shapely.get_parts(shapely.from_wkb(binary)))
+
+
+def _held(polygons: Polygons, points: Polygons) -> Mask:
+    found = shapely.STRtree(points).query(polygons, "intersects")[1]
+    return np.isin(np.arange(len(points)), found)
 
 
 def _offshore(polygons: Polygons, points: Polygons) -> Floats:

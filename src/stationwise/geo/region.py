@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +22,9 @@ from stationwise.geo.geography import (
 )
 from stationwise.model.arrays import Floats, Mask
 from stationwise.model.errors import StationwiseError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 ALL_LAND = "all land"
 COARSEST_STEP = 1.0
@@ -49,6 +52,8 @@ class Region(Cells):
     """`levels`, where they are known better than from the land table."""
     outline: NDArray[np.object_] | None = None
     """Its polygons. All land, and the land around a network's stations, have none."""
+    country: str = ""
+    """The country of a state in a split."""
 
     def __repr__(self) -> str:
         return f"<Region {self.name}: {self.area_km2:,.0f} km2>"
@@ -84,6 +89,15 @@ class Region(Cells):
         """The region's whole area."""
         return float(self.area.sum())
 
+    @property
+    def binary(self) -> bytes | None:
+        """The outline as well-known binary."""
+        if self.outline is None:
+            return None
+        from stationwise.geo.outlines import to_bytes
+
+        return to_bytes(self.outline)
+
     def distance_km(self, points: Floats) -> Floats:
         """The chord distance from unit vectors to the region: zero inside, to within a cell."""
         half_diagonal = self.step * KM_PER_DEGREE / np.sqrt(2)
@@ -96,6 +110,14 @@ class Region(Cells):
         from stationwise.geo.outlines import inside
 
         return inside(self.outline, np.asarray(latitude, float), np.asarray(longitude, float))
+
+    def share_of(self, other: "Region", reach_km: float = 0) -> float:
+        """The share of another region inside this one's outline or, lacking one, within reach."""
+        if self.name == ALL_LAND:
+            return 1.0
+        if self.outline is None:
+            return float(other.weight @ (self.distance_km(other.points) <= reach_km))
+        return float(other.weight @ self.holds(other.latitude, other.longitude))
 
     def with_spot_heights(self, points: Floats, heights: Floats) -> Self:
         """Refine the heights with those known at some unit vectors, in metres or NaN.
@@ -198,6 +220,20 @@ def default_region(
     if reporting is not None and reporting.any():
         stations = stations[reporting]
     return _surroundings(np.unique(stations, axis=0))
+
+
+def joined(regions: list[Region]) -> tuple[Region, "csr_array"]:
+    """The cells of many regions as one, and the (regions, cells) weights of each one's mean."""
+    from scipy.sparse import csr_array
+
+    latitude, longitude, area, weight, levels = (
+        np.concatenate([getattr(region, name) for region in regions], axis=-1)
+        for name in ("latitude", "longitude", "area", "weight", "levels")
+    )
+    starts = np.cumsum([0, *(len(region.area) for region in regions)])
+    step = max(region.step for region in regions)
+    cells = Region(step, latitude, longitude, area, "", levels)
+    return cells, csr_array((weight, np.arange(len(area)), starts))
 
 
 def _surroundings(stations: Floats) -> Region:

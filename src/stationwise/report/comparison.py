@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.result import Average, trend_weights
+from stationwise.averaging.result import Average
+from stationwise.averaging.series import trend_weights
 from stationwise.model.errors import StationwiseError
 from stationwise.report import words
 

@@ -2,17 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from stationwise.averaging import result
-from stationwise.averaging.cf import ATTRIBUTES, monthly_dataset
-from stationwise.model.months import month_number
-from stationwise.results.compared import Compared, read_compared
+from stationwise.averaging.cf import series_dataset
+from stationwise.results.drawn import DrawnAverage
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 
-class Average(result.Average):
+class Average(DrawnAverage):
     """A region's temperature series, with its stations, breaks and field. Degrees are Celsius.
 
     Attributes
@@ -26,6 +23,9 @@ class Average(result.Average):
         Each station's weight and baseline, its breaks, and its values with the breaks removed.
     field : xarray.Dataset
         The anomaly, climatology and coverage on a latitude-longitude grid.
+    regions, places : mapping of str to Average
+        The series of each region of a split and of each place. Each mapping also has the tables
+        of them all together, as in ``regions.annual``.
     notes : tuple of str
         What a reader of the series must know.
     """
@@ -38,6 +38,8 @@ class Average(result.Average):
         xarray.Dataset
             The columns of `monthly` by `time`, which is mid-month as in `field`, with the bounds
             `time_bnds`. A month without stations holds NaN, so the time axis has no gaps.
+            After a split they are by `region` too, and the series of the whole region are named
+            `whole_anomaly` and so on. `places.to_xarray()` gives the places.
 
         Examples
         --------
@@ -50,68 +52,7 @@ class Average(result.Average):
         >>> series["anomaly"].resample(time="YS").mean().round(1).values
         array([ 0.5, -0.5,  0.5, -0.5])
         """
-        import xarray as xr
-
-        months = month_number(self.monthly["year"], self.monthly["month"])
-        span = range(months.min(), months.max() + 1)
-        table = self.monthly.drop(columns=["year", "month"]).set_axis(months).reindex(span)
-        table["stations"] = table["stations"].fillna(0).astype("int32")
-        series = {name: ("time", table[name].to_numpy(), ATTRIBUTES[name]) for name in table}
-        dataset = monthly_dataset(span.start, len(span)).assign(series).set_coords("time_bnds")
-        return xr.decode_cf(dataset.assign_attrs(self.cf_attributes())).load()
-
-    def plot(
-        self,
-        station: str | None = None,
-        *,
-        compare: Compared = None,
-    ) -> "Figure":
-        """Draw the series and its coverage, or one station against its neighbours.
-
-        Parameters
-        ----------
-        station : str, optional
-            The identifier or name of a station to draw in place of the series.
-        compare : path, DataFrame or Average, or a list or mapping of them, optional
-            Published series to overlay on the same baseline. A DataFrame has year, month and
-            anomaly. A mapping's keys are the names in the legend.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-        """
-        from stationwise.report.plots import plot_average
-
-        return plot_average(self, station, read_compared(compare))
-
-    def plot_trend_map(self, first: int | None = None, last: int | None = None) -> "Figure":
-        """Map the field's least-squares trend, in degrees per decade.
-
-        Parameters
-        ----------
-        first, last : int, optional
-            The period's first and last year. By default it is the last fifty years.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-        """
-        from stationwise.report.plots import plot_trend_map
-
-        return plot_trend_map(self, first, last)
-
-    def plot_fit(self) -> "Figure":
-        """Draw the stations' weights, their correlation by distance, and their breaks.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-        """
-        from stationwise.report.plots import plot_fit
-
-        return plot_fit(self)
-
-    def _repr_html_(self) -> str:
-        from stationwise.report.notebook import average_html
-
-        return average_html(self)
+        own = series_dataset(self.monthly, self.cf_attributes())
+        if not self.regions:
+            return own
+        return self.regions.to_xarray().assign({f"whole_{name}": own[name] for name in own})

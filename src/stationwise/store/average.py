@@ -7,17 +7,19 @@ from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from stationwise._runtime import NETCDF_LOCK, thread_map
 from stationwise.averaging.field import Field
+from stationwise.averaging.parts import Parts
 from stationwise.averaging.result import Average
-from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
+from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, PackedErrors
 from stationwise.geo.region import ALL_LAND, country
 from stationwise.model.arrays import Mask
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 from stationwise.store.record import read_record
-from stationwise.store.tables import write_csv
+from stationwise.store.tables import as_arrow, write_csv, write_csv_tables
 
 Stored = TypeVar("Stored")
 
@@ -26,14 +28,19 @@ DERIVED_TABLES = ("seasons", "normals")
 STATE = "state"
 """The folder of what only `load_average` reads: exact copies of the tables, and the errors."""
 STATE_TABLES = (*CSV_TABLES, "correlation")
+OUTLINE = f"{STATE}/outline.wkb"
 DETAILS = ("region", "element", "baseline", "notes", "converged", "parameters")
+PART_ARRAYS = ("anomaly", "coverage", "stations", "weather_variance", "normal", "unadjusted")
+PART_DECIMALS = 6
+"""Rounding to decimals is much quicker than to digits, which tells in tables of many regions."""
 FIELD_CHUNK_MONTHS = 12
 """A year's maps are compressed together, so that one month can be read without the rest."""
 
 
 def write_average(average: Average, folder: Path, jobs: int | None = None) -> None:
     """Write everything but the run's record, which must hold `average_details`."""
-    writers = (_write_adjusted, _write_field, _write_tables)
+    (folder / STATE).mkdir()
+    writers = (_write_adjusted, _write_field, _write_tables, _write_parts)
     thread_map(lambda write: write(average, folder), writers, jobs)
 
 
@@ -71,6 +78,11 @@ def load_average(folder: Path) -> Average:
         adjusted=read("adjusted.parquet", pd.read_parquet),
         errors=read(f"{STATE}/errors.npz", _read_errors) if settings["uncertainty"] else None,
         gridded=read("field.nc", _read_field) if settings["field"] else None,
+        binary_outline=read(OUTLINE, Path.read_bytes)
+        if OUTLINE in record.get("files", ())
+        else None,
+        region_parts=read(f"{STATE}/regions", _read_parts) if settings.get("split") else None,
+        place_parts=read(f"{STATE}/places", _read_parts) if settings.get("places") else None,
         log=ReadLog.from_json(record),
     )
 
@@ -86,13 +98,50 @@ def _inside(region: str, stations: pd.DataFrame) -> Mask | pd.Series:
 
 
 def _write_tables(average: Average, folder: Path) -> None:
-    (folder / STATE).mkdir()
     for name in (*CSV_TABLES, *DERIVED_TABLES):
         write_csv(getattr(average, name), folder / f"{name}.csv", float_format="%.7g")
     for name in STATE_TABLES:
         getattr(average, name).to_parquet(folder / STATE / f"{name}.parquet", index=False)
     if average.errors is not None:
         np.savez(folder / STATE / "errors.npz", **vars(average.errors))
+    if average.binary_outline:
+        (folder / OUTLINE).write_bytes(average.binary_outline)
+
+
+def _write_parts(average: Average, folder: Path) -> None:
+    for kind, parts in (("regions", average.region_parts), ("places", average.place_parts)):
+        if parts is None:
+            continue
+        tables, state = getattr(average, kind), folder / STATE / kind
+        (folder / kind).mkdir()
+        tables.monthly.to_parquet(
+            folder / kind / "monthly.parquet",
+            index=False,
+            use_dictionary=[parts.kind, "year", "month", "stations"],
+        )
+        write_csv(parts.table, folder / kind / f"{kind}.csv")
+        for name in ("annual", *DERIVED_TABLES):
+            rounded = getattr(tables, name).round(PART_DECIMALS)
+            write_csv_tables([as_arrow(rounded)], folder / kind / f"{name}.csv")
+        state.mkdir()
+        parts.table.assign(outline=parts.outlines).to_parquet(state / "table.parquet", index=False)
+        sparse.save_npz(state / "inside.npz", parts.inside)
+        arrays = {name: getattr(parts, name) for name in PART_ARRAYS}
+        np.savez(state / "series.npz", **arrays, **(vars(parts.errors) if parts.errors else {}))
+
+
+def _read_parts(state: Path) -> Parts:
+    table = pd.read_parquet(state / "table.parquet")
+    outlines = table.pop("outline").to_numpy(object)
+    with (state / "series.npz").open("rb") as file, np.load(file) as stored:
+        arrays = dict(stored)
+    return Parts(
+        **{name: arrays.pop(name) for name in PART_ARRAYS},
+        table=table,
+        inside=sparse.load_npz(state / "inside.npz"),
+        outlines=outlines,
+        errors=PackedErrors(**arrays) if arrays else None,
+    )
 
 
 def _read_errors(path: Path) -> ErrorEnsemble:

@@ -23,17 +23,22 @@ NEAR_ZERO = 1.5
 def poor_coverage(panel: Panel, region: Region, monthly: pd.DataFrame) -> list[str]:
     """Say where or when the stations tell little about the region."""
     far = region.weight @ (nearest_km(region.points, panel.points) > OUT_OF_REACH_KM)
-    best, poor = monthly["coverage"].max(), monthly["year"][monthly["coverage"] < POOR_COVERAGE]
+    best = monthly["coverage"].max()
     if far > NOTABLE_SHARE:
         return [
             f"The stations cover only part of {region.name}: {far:.0%} of it is more than "
             f"{OUT_OF_REACH_KM:,.0f} km from any station, and at best they explain {best:.0%} of "
             "its weather. The series mostly reflects the part that they cover."
         ]
-    if len(poor):
+    return poor_months(region.name, monthly)
+
+
+def poor_months(name: str, monthly: pd.DataFrame) -> list[str]:
+    """Say when the stations tell little about a region or a place."""
+    if len(poor := monthly["year"][monthly["coverage"] < POOR_COVERAGE]):
         return [
             f"In {len(poor):,} months from {poor.min()} to {poor.max()}, the stations explain less "
-            f"than {POOR_COVERAGE:.0%} of the weather of {region.name}: see the column coverage."
+            f"than {POOR_COVERAGE:.0%} of the weather of {name}: see the column coverage."
         ]
     return []
 

@@ -1,13 +1,13 @@
 """Uncertainty as an ensemble of error series, from which any linear summary gets its interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stationwise.model.arrays import Floats, Integers, Singles
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 STANDARD_ERRORS_IN_95 = 2.0
 """Student's t at 97.5% for about as many degrees of freedom as an ensemble has."""
@@ -101,6 +101,45 @@ class ErrorEnsemble:
         """
         members = np.vstack([x / np.float32(len(x) ** 0.5) for x in vars(self).values()])
         return np.asarray(_mixtures(len(members)) @ members + values.astype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class PackedErrors:
+    """The ensembles of many series, each in about a twentieth of its size.
+
+    A member is an error for each year, plus or minus some variation within the year. The axis of
+    length 2 runs over the statistical and the spatial part.
+    """
+
+    annual: Singles
+    """(series, 2, members, years)."""
+    deviation: Singles
+    """(series, 2, years, 12): the standard deviation of a month's error."""
+    within: Singles
+    """(2, members, years, 12): variation of unit variance, which all series share."""
+    baseline: Floats
+    """(12, years): the weights of the baseline, from which errors are measured too."""
+    solved: Mask
+    """(years, 12): the months that the series have."""
+
+    def unpack(self, series: int) -> ErrorEnsemble:
+        """One series' ensemble, with twice as many members."""
+        within, annual = (
+            self.within * self.deviation[series, :, None],
+            self.annual[series, ..., None],
+        )
+        within -= within @ np.full((12, 1), 1 / 12, np.float32)
+        errors = np.concatenate([annual + within, annual - within], axis=1)
+        errors -= np.einsum("pkym,ym->pkm", errors, self.baseline.T.astype(np.float32, "C"))[
+            :, :, None
+        ]
+        return ErrorEnsemble(
+            *errors.reshape(*errors.shape[:2], -1).compress(self.solved.ravel(), 2)
+        )
+
+    def take(self, chosen: slice) -> Self:
+        """Some of the series."""
+        return replace(self, annual=self.annual[chosen], deviation=self.deviation[chosen])
 
 
 @cache

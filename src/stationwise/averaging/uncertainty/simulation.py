@@ -9,14 +9,17 @@ import numpy as np
 from scipy.linalg import toeplitz
 
 from stationwise._runtime import thread_map
+from stationwise.averaging.breaks.noise import residual_noise
 from stationwise.averaging.iteration import Solution
 from stationwise.averaging.panel import Panel
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver import _kernels as kernels
 from stationwise.averaging.solver.mesh_solver import MeshSolver
 from stationwise.averaging.solver.posterior import Design, Posterior
-from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
+from stationwise.averaging.targets import Targets
+from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble, PackedErrors
 from stationwise.averaging.uncertainty.stations import StationErrors
+from stationwise.averaging.weights import residual_scale
 from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.progress import Progress
 
@@ -35,33 +38,95 @@ LEAST_WARMING = 0.1
 """Degrees. Where the mean moves less than this, the pattern that goes with it is just weather."""
 
 
-def simulate_errors(
-    solver: MeshSolver,
-    solution: Solution,
-    baseline: Floats,
-    settings: Settings,
-    progress: Progress,
-) -> ErrorEnsemble:
-    """Simulate the errors of the solver's latest fit."""
-    progress(STAGE, 0, 2 * SOLVES)
-    panel, posterior = solver.panel, solver.posterior
-    assert posterior is not None
-    noise_variance, weather_variance, error_weights = _kriging_errors(panel, posterior)
-    persistence = _persistence(panel, error_weights, solver.field)
-    stations = StationErrors(solver, solution)
-    weather = _Weather(solver, stations.design, persistence)
-    finished = iter(range(1, 2 * SOLVES + 1))
+class Simulation:
+    """The errors of a solver's latest fit, in its own region and in any `targets`."""
 
-    def member(number: int) -> Singles:
-        random = np.random.default_rng([settings.seed, number])
-        error = stations.draw(random) if number < SOLVES else stations.error(*weather.draw(random))
-        progress(STAGE, next(finished), 2 * SOLVES)
-        return stations.design.area_weights @ error
+    def __init__(
+        self,
+        solver: MeshSolver,
+        solution: Solution,
+        targets: Targets | None,
+        settings: Settings,
+        progress: Progress,
+    ) -> None:
+        progress(STAGE, 0, 2 * SOLVES)
+        panel, posterior = solver.panel, solver.posterior
+        assert posterior is not None
+        *self._variances, error_weights = _kriging_errors(panel, posterior)
+        persistence = _persistence(panel, error_weights, solver.field)
+        stations = StationErrors(solver, solution)
+        weather = _Weather(solver, stations.design, persistence)
+        finished = iter(range(1, 2 * SOLVES + 1))
 
-    annual = np.array(thread_map(member, range(2 * SOLVES), settings.jobs))
-    random = np.random.default_rng([settings.seed, 2 * SOLVES])
-    parts = (annual[:SOLVES], noise_variance), (annual[SOLVES:], weather_variance)
-    return ErrorEnsemble(*(_monthly(panel, *part, persistence, baseline, random) for part in parts))
+        def member(number: int) -> Singles:
+            random = np.random.default_rng([settings.seed, number])
+            error = (
+                stations.draw(random) if number < SOLVES else stations.error(*weather.draw(random))
+            )
+            progress(STAGE, next(finished), 2 * SOLVES)
+            own = stations.design.area_weights @ error
+            return np.vstack([own, targets.weights @ error[1:]]) if targets else own[None]
+
+        annual = np.array(thread_map(member, range(2 * SOLVES), settings.jobs))
+        self._annual = annual.reshape(2, SOLVES, -1, panel.years).transpose(2, 0, 1, 3)
+        self._random = np.random.default_rng([settings.seed, 2 * SOLVES])
+        in_year = np.linalg.cholesky(toeplitz(persistence[:12]), upper=True)
+        within = self._random.standard_normal((2, SOLVES, panel.years, 12)) @ in_year
+        self._within = (within / np.sqrt(np.mean(within**2, axis=1, keepdims=True))).astype("f4")
+        self._panel, self._fit, self._weather = panel, solution.fit, weather
+        self._solved = panel.reporting.T > 0
+        self._counted = self._solved.sum(axis=1)
+
+    def of_region(self, baseline: Floats) -> ErrorEnsemble:
+        """The errors of the run's own series."""
+        variance = np.array(self._variances).mT[None] + 1e-12
+        annual = self._smoothed(self._annual[:1], variance, baseline)
+        return self._packed(annual, variance, baseline).unpack(0)
+
+    def of_targets(self, targets: Targets, unexplained: Singles, baseline: Floats) -> PackedErrors:
+        """The errors of the regions and places.
+
+        Their exact monthly variances would each cost a solve. So the simulated errors' changes
+        from year to year give their size, and `unexplained` (targets, years, 12), the variance
+        at a target's nodes, shares that out among the months.
+        """
+        panel, weather = self._panel, self._weather
+        lasting = residual_noise(panel, self._fit, residual_scale(self._fit)).persistence
+        of_noise = np.minimum(lasting / np.maximum(self._counted, 1), 1)
+        same_year, next_year = weather.between_years[:2]
+        # Half the variance of an annual error's change, for each unit of a month's variance.
+        expected = np.array([of_noise, np.full(panel.years, same_year - next_year)])[:, 1:]
+        shape = unexplained[:, None].astype(np.float64) + 1e-12
+        mean = self._by_year(shape)
+        changes = np.mean(np.diff(self._annual[1:]) ** 2, axis=2) / (mean[..., 1:] + mean[..., :-1])
+        pairs = np.append(0, np.minimum(self._counted[1:], self._counted[:-1]))
+        size = (changes / expected) @ _window(pairs, SMOOTHING_YEARS)[:, 1:].T
+        variance = shape * size[..., None] + 1e-12
+        annual = self._smoothed(self._annual[1:], variance, baseline)
+
+        # The mesh holds neither a place's own noise nor the weather between its nodes.
+        beyond = np.stack([targets.site_noise, targets.unresolved], axis=1)
+        draws = self._random.standard_normal((2, SOLVES, panel.years))
+        draws[1] = draws[1] @ weather.in_time
+        draws /= np.sqrt(np.mean(draws**2, axis=1, keepdims=True))
+        draws *= np.sqrt([of_noise, np.full(panel.years, same_year)])[:, None]
+        annual += np.sqrt(beyond.mean(axis=2))[..., None, None] * draws
+        return self._packed(annual, variance + beyond[:, :, None], baseline)
+
+    def _by_year(self, variance: Floats) -> Floats:
+        total = np.sum(variance * self._solved, axis=-1) + 1e-12
+        return np.asarray(total / np.maximum(self._counted, 1))
+
+    def _smoothed(self, annual: Singles, variance: Floats, baseline: Floats) -> Floats:
+        """Few members give a ragged spread, but its ratio to the kriging variance is smooth."""
+        centred = annual - annual @ baseline.sum(axis=0)[:, None] / baseline.sum()
+        kriging, spread = self._by_year(variance), np.mean(centred**2, axis=2) + 1e-24
+        ratio = (spread / kriging) @ _window(self._counted, SMOOTHING_YEARS).T
+        return np.asarray(centred * np.sqrt(kriging * ratio / spread)[:, :, None])
+
+    def _packed(self, annual: Floats, variance: Floats, baseline: Floats) -> PackedErrors:
+        singles = annual.astype(np.float32), np.sqrt(variance).astype(np.float32)
+        return PackedErrors(*singles, self._within, baseline, self._solved)
 
 
 def _kriging_errors(panel: Panel, posterior: Posterior) -> tuple[Floats, Floats, Singles]:
@@ -141,44 +206,17 @@ class _Weather:
         self._innovation = np.sqrt(self._prior[design.prior.pattern.row_start[1:] - 1])
         self._warming = _uneven_warming(panel, solver.field, design.area_weights @ solver.field)
         lags = np.abs(12 * np.arange(panel.years)[:, None] + np.arange(-11, 12))
-        between_years = np.append(persistence, np.zeros(12))[lags] @ np.bartlett(25)[1:-1] / 12
-        self._in_time = np.linalg.cholesky(toeplitz(between_years), upper=True).astype(np.float32)
+        self.between_years = np.append(persistence, np.zeros(12))[lags] @ np.bartlett(25)[1:-1] / 12
+        self.in_time = np.linalg.cholesky(toeplitz(self.between_years), upper=True).astype(
+            np.float32
+        )
 
     def draw(self, random: np.random.Generator) -> tuple[Singles, Singles]:
         """What perfect stations observe of a field, and the field."""
         design = self._design
-        truth = random.standard_normal(self._innovation.shape, np.float32) @ self._in_time
+        truth = random.standard_normal(self._innovation.shape, np.float32) @ self.in_time
         truth *= self._innovation
         kernels.from_parents(design.prior.pattern, self._prior, truth)
         truth += self._warming * np.float32(random.choice([-1, 1]))
         truth -= truth.mean(axis=1, keepdims=True)
         return design.read(truth, np.empty(design.panel.rows[-1], np.float32)), truth
-
-
-def _monthly(
-    panel: Panel,
-    annual: Singles,
-    variance: Floats,
-    persistence: Floats,
-    baseline: Floats,
-    random: np.random.Generator,
-) -> Singles:
-    """(members, solved months): annual errors, each with plus and minus some months' variation."""
-    solved = panel.reporting.T > 0
-    variance = variance.T + 1e-12
-    annual = annual - annual @ baseline.sum(axis=0)[:, None] / baseline.sum()
-
-    # Few members give a ragged spread, but its ratio to the kriging variance is smooth.
-    counted = solved.sum(axis=1)
-    kriging = (np.sum(variance * solved, axis=1) + 1e-12) / np.maximum(counted, 1)
-    spread = np.mean(annual**2, axis=0) + 1e-24
-    ratio = _window(counted, SMOOTHING_YEARS) @ (spread / kriging)
-    annual = annual * np.sqrt(kriging * ratio / spread)
-
-    in_year = np.linalg.cholesky(toeplitz(persistence[:12]), upper=True)
-    within = random.standard_normal((SOLVES, panel.years, 12)) @ in_year
-    within *= np.sqrt(variance / np.mean(within**2, axis=0))
-    within -= within.mean(axis=2, keepdims=True)
-    errors = np.concatenate([annual[..., None] + within, annual[..., None] - within])
-    errors -= np.einsum("kym,my->km", errors, baseline)[:, None]
-    return np.asarray(errors[:, solved], np.float32)

@@ -1,0 +1,151 @@
+"""Which regions and places a run gives besides its own region, and how they read its mesh."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stationwise.averaging.correlation import HEIGHT, POINT, stretched
+from stationwise.averaging.covariance import Covariance
+from stationwise.averaging.kriging import krige, nearest_sites
+from stationwise.averaging.selection.scope import INFORMATIVE_KM, Scope
+from stationwise.averaging.settings import Settings
+from stationwise.averaging.solver.mesh import HALF_PRIORITY_KM, NODES_PER_POINT, Mesh
+from stationwise.geo.geography import EARTH_RADIUS_KM
+from stationwise.geo.region import Region, joined
+from stationwise.model.arrays import Floats, Integers
+from stationwise.model.errors import StationwiseError
+
+SITE_NEIGHBOURS = 8
+"""A place's own local weather is as large as the noise of this many stations around it."""
+LEAST_UNRESOLVED = 0.1
+"""The mean over a node's whole surroundings keeps at least this share of a point's error."""
+POINTS_AT_ONCE = 20_000
+"""Kriging holds a small matrix for each point, so more would only take memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The regions of a split and then the places, as linear functions of the mesh's field."""
+
+    weights: csr_array
+    """(targets, nodes): each target's area mean is `weights @ field`."""
+    shares: csr_array
+    """(targets, nodes): the share of a target that is nearest to each node."""
+    unresolved: Floats
+    """(targets, 12): the variance of a target's weather that the nodes leave unexplained."""
+    site_noise: Floats
+    """(targets, 12): the variance of a place's very local weather. A region has none."""
+
+    @classmethod
+    def of(
+        cls, mesh: Mesh, covariance: Covariance, regions: list[Region], places: list[Region]
+    ) -> Self:
+        """Interpolate to the low and the high land of every cell, as for the run's own region."""
+        cells, to_targets = joined(regions + places)
+        land = np.column_stack([np.tile(cells.points, (2, 1)), cells.levels.ravel() / 1000])
+        owner, share = np.tile(to_targets.tocoo().row, 2), np.tile(to_targets.data / 2, 2)
+        coordinates = stretched(land[:, POINT], land[:, HEIGHT], covariance.stretch)
+        near = nearest_sites(mesh.coordinates, coordinates, NODES_PER_POINT)
+        nodes, shape = mesh.places.mean(axis=0), (to_targets.shape[0], len(mesh))
+        land = np.column_stack([land, nodes[near[:, 0], HEIGHT + 1 :]])
+        batches = (
+            krige(nodes, land[x], near[x], covariance.correlation.between, ordinary=True)
+            for x in np.array_split(np.arange(len(land)), 1 + len(land) // POINTS_AT_ONCE)
+        )
+        sites, weights, variance = map(np.concatenate, zip(*batches, strict=True))
+        entries = (share[:, None] * weights).ravel(), (owner.repeat(sites.shape[1]), sites.ravel())
+
+        pairs, patch = np.unique(np.ravel_multi_index((owner, near[:, 0]), shape), False, True)
+        at = np.unravel_index(pairs, shape)
+        area = np.bincount(patch, share)
+        left = _left_in_patches(patch, share / area[patch], variance, coordinates, covariance)
+        site_noise = np.zeros((shape[0], 12))
+        site_noise[len(regions) :] = _noise_at(
+            cells.points[len(cells.area) - len(places) :], covariance
+        )
+        return cls(
+            csr_array(entries, shape).astype(np.float32),
+            csr_array((area, at), shape).astype(np.float32),
+            csr_array((area**2 * left, at), shape) @ mesh.scale.T**2,
+            site_noise,
+        )
+
+
+def choose_parts(scope: Scope, settings: Settings) -> tuple[list[Region], list[Region], list[str]]:
+    """The regions of the split, the places, and what a reader must know about that choice."""
+    regions, notes = _regions(scope, settings) if settings.split else ([], [])
+    if settings.places is None:
+        return regions, [], notes
+    from stationwise.geo.split import place_regions
+
+    heights = scope.panel.stations["elevation"].to_numpy(float)
+    places = place_regions(settings.places, scope.panel.points, heights)
+    distance = scope.region.distance_km(joined(places)[0].points)
+    if distance.max() > HALF_PRIORITY_KM:
+        far = places[distance.argmax()]
+        raise StationwiseError(
+            f"{far.name}, at latitude {far.latitude[0]:g} and longitude {far.longitude[0]:g}, is "
+            f"{distance.max():,.0f} km from {scope.region.name}. Check its position, or give a "
+            "`--region` that holds it."
+        )
+    if guessed := [places[i] for i in np.flatnonzero(settings.places["elevation"].isna())]:
+        examples = _some([f"{place.name} {place.elevation[0]:,.0f} m" for place in guessed])
+        notes.append(
+            f"Places without an elevation take that of the nearest station or valley: {examples}. "
+            "Each 100 m of error moves a temperature by about 0.6 C."
+        )
+    return regions, places, notes
+
+
+def _regions(scope: Scope, settings: Settings) -> tuple[list[Region], list[str]]:
+    split, whole, stations = settings.split, scope.region, scope.panel.stations
+    assert split is not None
+    regions = split.regions(whole, *stations[["latitude", "longitude"]].to_numpy(float).T)
+    if split.features is not None:
+        regions = [region for region in regions if whole.share_of(region, INFORMATIVE_KM) > 0.5]
+    if not regions:
+        advice = (
+            "States are known for countries of 350,000 km2 or more. For others, give GeoJSON."
+            if split.name == "states"
+            else "Give a larger `--region`."
+        )
+        raise StationwiseError(
+            f"`--split {split.name}` has no region that lies mostly in {whole.name}. {advice}"
+        )
+    kept = {region.name for region in regions}
+    if lacking := [name for name in split.features or () if name not in kept]:
+        return regions, [
+            f"Regions of {split.name} that hold no land or lie mostly outside {whole.name} are "
+            f"left out: {_some(lacking)}."
+        ]
+    return regions, []
+
+
+def _some(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def _left_in_patches(
+    patch: Integers, share: Floats, variance: Floats, coordinates: Floats, covariance: Covariance
+) -> Floats:
+    """The unexplained share of the variance of each patch's mean.
+
+    A patch is the part of a target that is nearest to one node, and different patches' errors are
+    nearly independent. By Krige's relation, the mean of a patch varies as much as its points do,
+    less their variation within it.
+    """
+    spread = sum(
+        np.bincount(patch, share * (x - np.bincount(patch, share * x)[patch]) ** 2)
+        for x in coordinates.T
+    )
+    within = 1 - covariance.correlation(EARTH_RADIUS_KM * np.sqrt(2 * spread))
+    of_points = np.bincount(patch, share * variance)
+    return np.asarray(np.maximum(of_points - within, LEAST_UNRESOLVED * of_points))
+
+
+def _noise_at(points: Floats, covariance: Covariance) -> Floats:
+    count = min(SITE_NEIGHBOURS, len(covariance.stations))
+    near = nearest_sites(covariance.stations[:, POINT], points, count)
+    return np.asarray(covariance.noise[near].mean(axis=1))
