@@ -27,6 +27,8 @@ COUNTRIES = {
 }
 GROUPS = list(COUNTRIES)[: 1 if "--developed" in sys.argv else 2]
 HIDDEN_SHARE = 0.05
+DRAWS = 3
+"""In a small country, the share that one draw's intervals cover is uncertain by 0.7 points."""
 SAME_STATION_KM, SAME_HEIGHT_M = 6, 150
 CLOCKS = "seconds", "core_seconds"
 SERIES = ["observed", "homogenised"]
@@ -136,11 +138,11 @@ def switzerland():
     )
 
 
-def hidden_errors(network, whole, months):
+def hidden_errors(network, whole, months, seed):
     """Hide blocks of so many months. The truth is each value as the `whole` network adjusts it."""
     owner = np.repeat(np.arange(len(network)), np.diff(network.offsets))
     block = np.unique(owner * 10**5 + network.month // months, return_inverse=True)[1]
-    hidden = (np.random.default_rng(0).random(block.max() + 1) < HIDDEN_SHARE)[block]
+    hidden = (np.random.default_rng(seed).random(block.max() + 1) < HIDDEN_SHARE)[block]
     filled = homogenise(keep_values(network, ~hidden)).values.astype({"station": str})
     # An outlier is hidden too, and counts with the adjustment of the value before it.
     change = (whole["homogenised"] - whole["observed"]).where(whole["status"] == "observed").ffill()
@@ -157,7 +159,7 @@ def hidden():
             whole = homogenise(network).values
             row = [name, group, len(network), f"{(whole['status'] == 'outlier').mean():.2%}"]
             for months in (1, 24):
-                both = hidden_errors(network, whole, months)
+                both = pd.concat(hidden_errors(network, whole, months, x) for x in range(DRAWS))
                 covered = (both["error"].abs() <= both["uncertainty"]).mean()
                 row += [f"{rms(both['error']):.2f}", f"{covered:.1%}"]
             rows.append(row)

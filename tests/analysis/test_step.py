@@ -33,6 +33,11 @@ def test_a_step_is_named_with_its_year_and_size(options):
     assert tables[0].attrs["log"]["kept"] == {STEPPED: 1}
 
 
+def test_a_large_step_is_mostly_named_even_in_thirty_years():
+    tables = (trend(record(seed) + 1.7 * (YEARS >= 1977), end=1990, months=7) for seed in range(10))
+    assert pd.concat(tables).step_year.count() >= 8
+
+
 def test_a_step_outside_the_chosen_years_is_not_named():
     assert trend(record(0) + 3 * (YEARS >= 1970), start=1975).step_year.isna().all()
 

@@ -145,6 +145,10 @@ def test_the_user_has_the_last_word_on_a_date():
     breaks = homogenise(series, listed=listed(2015, 3, "keep")).breaks
     assert breaks[["year", "cause"]].to_numpy().tolist() == [[2009, "data"], [2015, "user"]]
     pd.testing.assert_frame_equal(homogenise(series, listed=breaks).breaks, breaks)
+    redated = breaks.assign(month=[9, 3])
+    unfounded = breaks[:1].assign(year=2001)
+    again = homogenise(series, listed=pd.concat([redated, unfounded, unfounded.assign(year=1900)]))
+    assert again.breaks[["year", "month"]].to_numpy().tolist() == [[2001, 5], [2009, 9], [2015, 3]]
 
 
 def test_order_and_unit_change_nothing():

@@ -66,6 +66,15 @@ def test_decoded_values_are_shifted_with_their_preimages(folder, tmp_path):
     assert values.archived.between(values.lower, values.upper).all()
 
 
+def test_the_average_is_that_of_the_true_days(folder):
+    average = sw.average(folder, uncertainty=False, field=False, **ONE)
+    true = WORLD.true["TMAX"].copy()
+    true[0] = TRUE
+    years = pd.Series(true.mean(axis=0), TIME).groupby(TIME.year).mean()
+    assert np.std(average.annual["anomaly"].to_numpy() - years.to_numpy()) < 0.1
+    assert average.breaks.empty
+
+
 def test_the_result_serves_as_its_folder_does(folder):
     counts = (sw.count_days(x, at_least="90F", **ONE) for x in (folder, sw.load(folder)))
     pd.testing.assert_frame_equal(*counts)

@@ -189,6 +189,8 @@ def test_a_folder_loads_and_is_averaged(cli, extremes, tmp_path):
     assert refusal.status == 2
     assert "original records" in refusal.err
     for given in (tmp_path / "out", result):
+        with pytest.raises(sw.StationwiseError, match="original records"):
+            sw.homogenise(given)
         with pytest.raises(sw.StationwiseError, match="are monthly means"):
             sw.count_days(given, above="30C")
 

@@ -13,12 +13,15 @@ import numpy as np
 from stationwise.analysis import calendar
 from stationwise.model.arrays import Floats, Integers
 from stationwise.model.series import Series
+from stationwise.model.units import UNITS, Unit
 
 FEWEST_YEARS = 10
 SHORTEST_SIDE = 2
 """Years. One odd year at an end of the record is no step."""
 LEAST_ODDS = 2.5
 """The Bayes factor that a step needs."""
+LARGE_STEP = 1.2
+"""Celsius. The climate seldom shifts so far at once, so a step this large needs only even odds."""
 STEP_DEVIATION = 3.0
 """Of the steps that are looked for, in standard deviations of the years' noise."""
 # The correlations from year to year, with their prior odds.
@@ -57,13 +60,18 @@ def find_step(series: Series, years: Integers) -> Step | None:
     ]
     without, with_step, sizes = map(np.array, zip(*fits, strict=True))
     by_date = np.logaddexp.reduce(with_step, axis=0)
-    if np.logaddexp.reduce(by_date) - np.logaddexp.reduce(without) < np.log(
-        LEAST_ODDS * len(dates)
-    ):
-        return None
+    log_odds = np.logaddexp.reduce(by_date) - np.logaddexp.reduce(without) - np.log(len(dates))
     best = by_date.argmax()
-    return Step(
-        int(dates[best]), float(np.exp(with_step[:, best] - by_date[best]) @ sizes[:, best])
+    size = float(np.exp(with_step[:, best] - by_date[best]) @ sizes[:, best])
+    needed = 0 if _is_large(size, series.grid.unit) else np.log(LEAST_ODDS)
+    return Step(int(dates[best]), size) if log_odds >= needed else None
+
+
+def _is_large(size: float, unit: Unit) -> bool:
+    celsius = UNITS["C"]
+    return (
+        unit.dimension == celsius.dimension
+        and abs(size * unit.conversion(celsius)[0]) >= LARGE_STEP
     )
 
 

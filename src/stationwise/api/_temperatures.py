@@ -12,7 +12,7 @@ from stationwise.analysis.calendar import day_of, is_subdaily, month_of
 from stationwise.api._options import PipelineOptions
 from stationwise.api._pipeline import Data, StationList, paths_in, pipeline_for, station_lists
 from stationwise.homogenising.neighbours import lonely_stations
-from stationwise.homogenising.result import ELEMENTS
+from stationwise.homogenising.result import ELEMENTS, Homogenised
 from stationwise.io.formats.known import STATION_LIST
 from stationwise.io.locations import combined, flag_unplaced, locate, placed
 from stationwise.io.memory import is_labelled
@@ -71,6 +71,8 @@ def read_temperatures(
     data: Input, stations: StationList, reading: ReadOptions, options: PipelineOptions, listed: bool
 ) -> Monthly | Daily:
     """Read TMAX, TMIN and TAVG. `listed` says that an option may be meant for a list of breaks."""
+    if isinstance(data, Homogenised):
+        raise StationwiseError("These series are already homogenised. Give the original records.")
     given: Any = [data] if isinstance(data, Network) else data
     given = given.to_frame() if isinstance(given, pd.Series) else given
     paths = paths_in(given)

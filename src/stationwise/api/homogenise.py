@@ -5,9 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
+import pandas as pd
+
+from stationwise._runtime import thread_map
 from stationwise.api._options import PipelineOptions
 from stationwise.api._pipeline import Elements, Out, StationList, paths_in
-from stationwise.api._temperatures import Daily, Input, read_temperatures, reading_options
+from stationwise.api._temperatures import Daily, Input, Monthly, read_temperatures, reading_options
 from stationwise.homogenising import summaries
 from stationwise.homogenising.monthly import homogenise_months
 from stationwise.homogenising.review import with_decisions
@@ -15,12 +18,13 @@ from stationwise.io.breaks import keyed_by_id, read_breaks
 from stationwise.io.side_files import SideFile
 from stationwise.model.checks import span_of_years, whole_number
 from stationwise.model.errors import StationwiseError
-from stationwise.model.progress import no_progress
+from stationwise.model.progress import Progress, no_progress
 from stationwise.model.public import public
 from stationwise.results.decoding import Decoding
 from stationwise.results.homogenised import Homogenised
 from stationwise.store import homogenised as store
 from stationwise.store.exchange import WRITERS, Format
+from stationwise.store.homogenised_daily import write_days
 from stationwise.store.output import output_folder
 from stationwise.store.record import written_by
 
@@ -56,7 +60,8 @@ def homogenise(
         together, since a change at a station often shifts both.
     breaks : path or pandas.DataFrame, optional
         An earlier result's breaks, or any table of stations and dates. Its column ``decision``
-        says "keep" (the default), "reject" or "possible".
+        says "keep" (the default), "reject" or "possible". Given back unedited, a result's breaks
+        give the same result.
     fill : bool, default True
         Whether to fill gaps and replace outliers. If not, an outlier has no homogenised value.
     baseline : (int, int) or str, optional
@@ -115,58 +120,65 @@ def homogenise(
         progress("Reading", 0, None)
         given = read_temperatures(data, stations, reading, options, listed is not None)
         listed = None if listed is None else keyed_by_id(listed, given.places)
-        daily, log, decoding = isinstance(given, Daily), given.log, None
-        if isinstance(given, Daily):
-            from stationwise.homogenising.daily.network import homogenise_days
-            from stationwise.store.homogenised_daily import write_days
-
-            days = homogenise_days(
-                given.decoded,
-                given.places,
-                listed=listed,
-                fill=fill,
-                jobs=jobs,
-                progress=progress,
-                log=log,
-            )
-            values, found, notes = days.values, days.breaks, days.notes
-            decoding = Decoding(days.decoded, log, given.settings)
-            if output:
-                write_days(days.decoded, given.settings, log, output.path)
-        else:
-            values, found, notes = homogenise_months(
-                given.networks, listed=listed, fill=fill, jobs=jobs, progress=progress, log=log
-            )
-        found = with_decisions(found, listed)
-        records = list(summaries.records_of(values, daily=daily))
-        period = summaries.normal_period(records, period)
-        result = Homogenised(
-            values,
-            found,
-            summaries.station_table(records, given.places, found),
-            summaries.normal_table(records, period),
-            period,
-            daily,
-            (*given.notes, *notes),
-            log,
-            decoding,
-        )
+        result, records = _homogenised(given, listed, period, fill, jobs, progress)
         if output:
             progress("Writing", 0, None)
-            details = store.write_homogenised(result, output.path)
-            writer(result, output.path)
-            if reviewed:
-                (output.path / store.GIVEN_BREAKS).write_bytes(reviewed)
             settings = {name: value for name, value in options.items() if name not in _RUNNING}
             settings |= {"element": result.elements, "fill": fill, "format": format or "csv"}
-            settings |= {"baseline": period, "breaks": store.GIVEN_BREAKS if reviewed else None}
+            settings["baseline"] = result.baseline
+            settings["breaks"] = store.GIVEN_BREAKS if reviewed else None
+            writers = writer, store.write_homogenised
+            thread_map(lambda write: write(result, output.path), writers, jobs)
+            if result.days:
+                write_days(result.days, output.path)
+            if reviewed:
+                (output.path / store.GIVEN_BREAKS).write_bytes(reviewed)
             if report:
                 from stationwise.report.pages.homogenise import write_homogenised_page
                 from stationwise.report.pages.page import Run
 
-                write_homogenised_page(output.path, Run(inputs, settings, log), result, records)
-            output.publish(settings, log, **details)
+                run = Run(inputs, settings, result.log)
+                write_homogenised_page(output.path, run, result, records)
+            output.publish(settings, result.log, **store.details(result))
     return result
+
+
+def _homogenised(
+    given: Monthly | Daily,
+    listed: pd.DataFrame | None,
+    baseline: tuple[int, int] | None,
+    fill: bool,
+    jobs: int | None,
+    progress: Progress,
+) -> tuple[Homogenised, list[summaries.Record]]:
+    """The result, and its series as monthly means."""
+    log, decoding = given.log, None
+    if isinstance(given, Daily):
+        from stationwise.homogenising.daily.network import homogenise_days
+
+        days = homogenise_days(
+            given.decoded,
+            given.places,
+            listed=listed,
+            fill=fill,
+            jobs=jobs,
+            progress=progress,
+            log=log,
+        )
+        values, found, notes = days.values, days.breaks, days.notes
+        decoding = Decoding(days.decoded, log, given.settings)
+    else:
+        values, found, notes = homogenise_months(
+            given.networks, listed=listed, fill=fill, jobs=jobs, progress=progress, log=log
+        )
+    found, daily = with_decisions(found, listed), decoding is not None
+    records = list(summaries.records_of(values, daily=daily))
+    period = summaries.normal_period(records, baseline)
+    stations = summaries.station_table(records, given.places, found)
+    normals, notes = summaries.normal_table(records, period), (*given.notes, *notes)
+    return Homogenised(
+        values, found, stations, normals, period, daily, notes, log, decoding
+    ), records
 
 
 def _reviewed_in_place(breaks: SideFile | None, out: Out | None) -> bytes | None:

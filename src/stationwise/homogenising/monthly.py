@@ -1,8 +1,8 @@
 """Monthly means brought to each station's latest level, with outliers replaced and gaps filled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from stationwise.analysis.calendar import run_starts
 from stationwise.averaging.adjustments import Adjustments, find_adjustments
+from stationwise.averaging.breaks.habits import USUAL
+from stationwise.averaging.breaks.model import SEASONAL_DEVIATIONS
+from stationwise.averaging.uncertainty.ensemble import STANDARD_ERRORS_IN_95
 from stationwise.geo.geography import unit_vectors
 from stationwise.homogenising.expectation import Layout, expect
 from stationwise.homogenising.result import FILLED, OBSERVED, OUTLIER, STATUSES
-from stationwise.homogenising.review import reviewed
+from stationwise.homogenising.review import Review
 from stationwise.model.arrays import Floats, Integers
 from stationwise.model.log import ReadLog
 from stationwise.model.months import UNIX_EPOCH, month_number
@@ -25,6 +28,8 @@ from stationwise.model.series import PARTNERS
 STAGE = "Homogenising"
 FEW_VALUES = 100_000
 """Up to this size, handing work to threads costs more than the work."""
+MOST_SEARCHES = 8
+"""Each break that is imposed can unsettle others, so the last search imposes them all."""
 DECIMALS = 4
 """Means are held in single precision, whose further digits are noise."""
 
@@ -47,23 +52,17 @@ def homogenise_months(
     log: ReadLog,
 ) -> HomogenisedMonths:
     """Homogenise each element. A step in TMAX makes one likely in TMIN, and the reverse."""
-
-    def search(rules: pd.DataFrame) -> tuple[pd.DataFrame, list[Adjustments]]:
-        found: list[Adjustments] = []
-        for network in networks:
-            progress(STAGE, len(found), len(networks))
-            partners = [one for one in networks if one.element == PARTNERS.get(network.element)]
-            threads = jobs if len(network.value) > FEW_VALUES else 1
-            found.append(
-                find_adjustments(replace(network, log=ReadLog()), rules, partners, jobs=threads)
-            )
-        return pd.concat([one.breaks for one in found], ignore_index=True), found
-
-    values, notes = {}, list[str]()
+    series = {(name, one.element) for one in networks for name in one.stations["station"]}
+    review, values, notes = Review.of(listed, series), {}, list[str]()
     with threadpool_limits(1, "blas"):
-        breaks, models = reviewed(search, listed, [one.element for one in networks])
+        for search in count(1):
+            models = list(_adjustments(networks, review.rules, jobs, progress))
+            breaks = pd.concat([one.breaks for one in models], ignore_index=True)
+            if not (lost := review.lost(breaks)).any():
+                break
+            review = review.imposing(lost if search + 1 < MOST_SEARCHES else review.free)
         for network, model in zip(networks, models, strict=True):
-            values[network.element] = _value_table(network, model.values, fill)
+            values[network.element] = _value_table(network, model, fill)
             notes += model.notes
             log.merge(model.log)
     progress(STAGE, len(networks), len(networks))
@@ -74,8 +73,19 @@ def homogenise_months(
     return HomogenisedMonths(table, breaks, tuple(dict.fromkeys(notes)))
 
 
-def _value_table(network: Network, model: pd.DataFrame, fill: bool) -> pd.DataFrame:
-    """The rows of `values.parquet`, from the break model's table of one element."""
+def _adjustments(
+    networks: Sequence[Network], rules: pd.DataFrame, jobs: int | None, progress: Progress
+) -> Iterator[Adjustments]:
+    for done, network in enumerate(networks):
+        progress(STAGE, done, len(networks))
+        partners = [one for one in networks if one.element == PARTNERS.get(network.element)]
+        threads = jobs if len(network.value) > FEW_VALUES else 1
+        yield find_adjustments(replace(network, log=ReadLog()), rules, partners, jobs=threads)
+
+
+def _value_table(network: Network, found: Adjustments, fill: bool) -> pd.DataFrame:
+    """The rows of `values.parquet`, from the break model's tables of one element."""
+    model = found.values
     month = month_number(model["year"], model["month"]).to_numpy(np.int64)
     starts = run_starts(model["station"].cat.codes.to_numpy())
     sources = pd.Index(network.stations["station"]).get_indexer(model["station"].iloc[starts])
@@ -92,7 +102,8 @@ def _value_table(network: Network, model: pd.DataFrame, fill: bool) -> pd.DataFr
     homogenised = np.where(sound, adjusted, expected.value if fill else np.nan)
     # An adjustment has the errors of two levels, then and now. An expected value has only now's.
     of_levels = model["uncertainty"].to_numpy()
-    uncertainty = np.where(sound, of_levels, np.hypot(of_levels / np.sqrt(2), expected.margin))
+    of_adjusted = np.hypot(of_levels, _of_seasons(model, found.breaks))
+    uncertainty = np.where(sound, of_adjusted, np.hypot(of_levels / np.sqrt(2), expected.margin))
     status = np.select([sound, known], [OBSERVED, OUTLIER], FILLED)
     table = pd.DataFrame(
         {
@@ -108,6 +119,24 @@ def _value_table(network: Network, model: pd.DataFrame, fill: bool) -> pd.DataFr
     so_far = pd.Series(known).groupby(model["station"].cat.codes).cumsum()
     within = (so_far > 0) & (so_far < so_far.groupby(model["station"].cat.codes).transform("last"))
     return table[known | (within & np.isfinite(homogenised))].reset_index(drop=True)
+
+
+def _of_seasons(model: pd.DataFrame, breaks: pd.DataFrame) -> Floats:
+    """Half the 95% interval of each adjustment's seasonal part, which the model's leaves out.
+
+    That part is the difference between the annual harmonics of two segments, then and now.
+    """
+    date = ["station", "year", "month"]
+    cut = pd.MultiIndex.from_frame(model[date]).isin(pd.MultiIndex.from_frame(breaks[date]))
+    station = model["station"].cat.codes.to_numpy()
+    segment = np.cumsum(cut | (np.diff(station, prepend=-1) != 0)) - 1
+    latest = pd.Series(segment).groupby(station).transform("last").to_numpy()
+    precision = (1 / model["expected_variance"]).where(model["observed"].notna()).fillna(0)
+    information = np.bincount(segment, precision) + np.finfo(np.float32).eps
+    measured = 2 / information[segment] + 2 / information[latest]
+    priors = ((latest - segment) * USUAL.size_variance * share**2 for share in SEASONAL_DEVIATIONS)
+    variance = sum(prior * measured / (prior + measured) for prior in priors)
+    return np.asarray(STANDARD_ERRORS_IN_95 * np.sqrt(variance))
 
 
 def _observed(network: Network, sources: Integers, layout: Layout) -> Floats:

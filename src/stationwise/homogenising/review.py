@@ -1,45 +1,58 @@
 """An expert's decisions on breaks, carried from one run to the next."""
 
-from collections.abc import Callable, Collection
-from itertools import count
-from typing import TypeVar
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from stationwise.model.arrays import Mask
 
-Fit = TypeVar("Fit")
 FOUND_CAUSES = ("data", "gap", "precision", "history")
 """The causes of the breaks that a run finds by itself."""
-MOST_SEARCHES = 4
-"""Each break that is imposed can unsettle others, so the last search imposes them all."""
 _PLACE = ["station", "element", "year", "month"]
 
 
-def reviewed(
-    search: Callable[[pd.DataFrame], tuple[pd.DataFrame, Fit]],
-    listed: pd.DataFrame | None,
-    elements: Collection[str],
-) -> tuple[pd.DataFrame, Fit]:
-    """The breaks and the fit that `search` gives, with every break that the list keeps.
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A list of breaks, in which those that an earlier run found are set apart.
 
-    A break that an earlier run found is imposed only if this search does not find it again.
-    Taking it as certain would change its adjustment, though nothing new is known of it.
+    They are imposed only if the search does not find them again. To take them as certain would
+    change their adjustments, though nothing new is known of them.
     """
-    columns = [*_PLACE, "decision", "cause"]
-    listed = (pd.DataFrame() if listed is None else listed).reindex(columns=columns)
-    earlier = listed["cause"].isin(FOUND_CAUSES) & listed["element"].isin(elements)
-    free = np.asarray(earlier & (listed["decision"] == "keep"))
-    history = np.asarray(listed["cause"] == "history")
-    for number in count(1):
-        rules = listed.assign(decision=np.where(free, "possible", listed["decision"]))
-        found, fit = search(rules[~free | history].drop(columns="cause"))
-        lost = free & ~_among(listed, found)
-        if not lost.any():
-            break
-        free = free & ~lost & (number + 1 < MOST_SEARCHES)
-    return found, fit
+
+    listed: pd.DataFrame
+    free: Mask
+    """Marks the rows that are left to the search."""
+
+    @classmethod
+    def of(cls, listed: pd.DataFrame | None, series: Collection[tuple[str, str]]) -> Self:
+        """`series` has the station and the element of each that is to be homogenised."""
+        columns = [*_PLACE, "decision", "cause"]
+        listed = (pd.DataFrame() if listed is None else listed).reindex(columns=columns)
+        known = pd.MultiIndex.from_frame(listed[["station", "element"]]).isin(series)
+        found = listed["cause"].isin(FOUND_CAUSES) & (listed["decision"] == "keep")
+        return cls(listed, known & found.to_numpy())
+
+    @property
+    def earlier(self) -> pd.DataFrame:
+        """The rows that are left to the search."""
+        return self.listed[self.free]
+
+    @property
+    def rules(self) -> pd.DataFrame:
+        """The rows that the search is given. A date from a history is a possible one again."""
+        rows = self.listed.assign(decision=np.where(self.free, "possible", self.listed["decision"]))
+        return rows[~self.free | (rows["cause"] == "history")].drop(columns="cause")
+
+    def lost(self, found: pd.DataFrame) -> Mask:
+        """Marks the rows that were left to the search, and that it has not `found`."""
+        return self.free & ~_among(self.listed, found)
+
+    def imposing(self, rows: Mask) -> Self:
+        """The list with these rows among the rules."""
+        return replace(self, free=self.free & ~rows)
 
 
 def _among(rows: pd.DataFrame, others: pd.DataFrame) -> Mask:

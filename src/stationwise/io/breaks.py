@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 from stationwise.io.options import ReadOptions
 from stationwise.io.side_files import SideFile, read_dated_table
 from stationwise.io.tables.dates import date_columns, month_numbers, read_times
+from stationwise.io.tables.names import ANY_TEMPERATURE, element_of
 from stationwise.io.tables.rows import station_ids
 from stationwise.io.tables.table import Table
+from stationwise.model.arrays import Mask
 
 DECISIONS = ("keep", "reject", "possible")
+TEMPERATURES = ("TMAX", "TMIN", "TAVG", "DTR")
+_SPELLINGS = {"": "", "all": "", "both": "", "dtr": "DTR"}
 
 
 def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFrame:
@@ -25,9 +29,14 @@ def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFr
 
 
 def keyed_by_id(breaks: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
-    """The breaks, with a station's id where the list calls it by a name that it alone has."""
-    named = stations.drop_duplicates("name", keep=False)
-    ids = named[~named["name"].isin(stations["station"])].set_index("name")["station"]
+    """The breaks, with a station's id where the list calls it by another label that it alone has.
+
+    That is its name, or its id without the leading zeros that a spreadsheet drops.
+    """
+    own = pd.Index(stations["station"])
+    labels = pd.Series([*stations["name"], *own.str.lstrip("0")], [*own, *own])
+    labels = labels[~labels.isin(own)].drop_duplicates(keep=False)
+    ids = dict(zip(labels, labels.index, strict=True))
     return breaks.assign(station=breaks["station"].map(lambda name: ids.get(name, name)))
 
 
@@ -47,10 +56,12 @@ def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
         if re.fullmatch(r"\d{5}(\.\d+)?", found):
             advice = "If a spreadsheet wrote its count of days, add `--date-format excel`."
         raise table.error(f"{found!r} is not a year and a month. {advice}", wrong.argmax())
+    if dated.any() and not any(table.labels(station)[0]):
+        raise table.error("This row names no station.", dated.argmax())
     stations, owner = station_ids(table, [station], dated)
     year, month = month_numbers(times[dated])
     listed = {"station": np.array(stations, object)[owner[dated]], "year": year, "month": month}
-    decision, element = _words(table, "decision"), _words(table, "element")
+    decision, element = _words(table, "decision"), _elements(table, dated)
     if (unknown := dated & ~np.isin(decision, ("", *DECISIONS))).any():
         problem = f"{decision[unknown.argmax()]!r} is no decision. Write keep, reject or possible."
         raise table.error(problem, unknown.argmax())
@@ -58,8 +69,22 @@ def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
     breaks["cause"] = _words(table, "cause")[dated]
     breaks = breaks.astype({"station": str, "decision": str, "element": str, "cause": str})
     breaks["decision"] = breaks["decision"].replace("", "keep")
-    breaks["element"] = breaks["element"].str.upper()
+    # A new rain gauge or barometer says nothing of the thermometers.
+    breaks = breaks[breaks["element"].isin(["", *TEMPERATURES])]
     return breaks.drop_duplicates(breaks.columns.drop("cause"), ignore_index=True)
+
+
+def _elements(table: Table, dated: Mask) -> NDArray[np.object_]:
+    """Each row's element by its usual name, or nothing where the row holds for all."""
+    words = _words(table, "element")
+    meant = {word: _SPELLINGS.get(word, element_of(word)) for word in set(words)}
+    elements = np.array([meant[word] for word in words], object)
+    if (unknown := dated & pd.isna(elements)).any():
+        problem = (
+            f"{words[unknown.argmax()]!r} is no element. Write TMAX, TMIN or TAVG, or nothing."
+        )
+        raise table.error(problem, unknown.argmax())
+    return np.where(elements == ANY_TEMPERATURE, "", elements)
 
 
 def _words(table: Table, name: str) -> NDArray[np.object_]:

@@ -24,8 +24,8 @@ _STATE = "state"
 _POSITION = ["latitude", "longitude", "elevation"]
 
 
-def write_homogenised(result: Homogenised, folder: Path) -> dict[str, Any]:
-    """Write the tables. Returns what the run's record must hold for them to be read back."""
+def write_homogenised(result: Homogenised, folder: Path) -> None:
+    """Write the tables."""
     write_parquet_tables([as_arrow(result.values)], folder / VALUES)
     (folder / _STATE).mkdir()
     for name in _TABLES:
@@ -33,6 +33,10 @@ def write_homogenised(result: Homogenised, folder: Path) -> dict[str, Any]:
         table.to_parquet(folder / _STATE / f"{name}.parquet", index=False)
         rounded = table.round(dict.fromkeys(table.columns.difference(_POSITION), 4))
         write_csv(rounded, folder / f"{name}.csv")
+
+
+def details(result: Homogenised) -> dict[str, Any]:
+    """What the run's record must hold for the tables to be read back."""
     return {"baseline": result.baseline, "daily": result.daily, "notes": result.notes}
 
 

@@ -1,13 +1,9 @@
 """The homogenised days within the output folder of `homogenise`, as later commands read them."""
 
-from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
 from stationwise.analysis.decoding import Decoding
-from stationwise.model.log import ReadLog
-from stationwise.precision.result import DecodedSeries
-from stationwise.precision.settings import Settings
 from stationwise.store.decoding import HOMOGENISED_DAYS, part_files
 from stationwise.store.record import write_record, write_whole
 
@@ -15,9 +11,7 @@ STATIONS_IN_PART = 8
 """A part is one batch of a later command, so this many long daily records keep all cores busy."""
 
 
-def write_days(
-    decoded: Sequence[DecodedSeries], settings: Settings, log: ReadLog, folder: Path
-) -> None:
+def write_days(decoded: Decoding, folder: Path) -> None:
     """Save the series, which are in order of station, as a decoding within `folder`."""
     stations = [list(its) for _, its in groupby(decoded, lambda one: one.series.station)]
     days, parts = folder / HOMOGENISED_DAYS, list[str]()
@@ -28,7 +22,13 @@ def write_days(
         for name, content in files.items():
             write_whole(days / name, content)
     checked = all(one.series.rejected is not None for one in decoded)
-    recorded = {"check": checked, **settings.to_json()}
+    recorded = {"check": checked, **decoded.settings.to_json()}
     write_record(
-        days, command="decode", inputs=[], settings=recorded, log=log, parts=parts, levels=False
+        days,
+        command="decode",
+        inputs=[],
+        settings=recorded,
+        log=decoded.log,
+        parts=parts,
+        levels=False,
     )

@@ -83,16 +83,23 @@ class Comparison:
             sums = Sums(self.difference(row, robust=not first).equations(), fit)
             self._set(row, sums.solve(fit.proposed))
 
-    def sweep(self, *, last: bool = False) -> None:
-        """Date each station's steps, refit them and drop the weak. The `last` keeps the dates."""
+    def sweep(self) -> None:
+        """Date each station's steps, refit them and drop the weak."""
         self._centre()
         for row, proposal in enumerate(self.proposals):
             fit, difference = self.fits[row], self.difference(row)
-            if not last:
-                fit = dated(fit, list(difference.date_chances(fit, proposal)))
+            fit = dated(fit, list(difference.date_chances(fit, proposal)))
             sums = Sums(difference.equations(), fit)
+            self._set(row, steps.pruned(sums.solve(fit.proposed), sums, proposal.certain))
+
+    def finish(self, proposals: Sequence[Proposal]) -> None:
+        """Fit the steps at their final dates, each as simply as the evidence allows."""
+        self._centre()
+        for row, proposal in enumerate(proposals):
+            fit = Steps.starting(proposal, len(self._season))
+            sums = Sums(self.difference(row).equations(), fit)
             fit = steps.pruned(sums.solve(fit.proposed), sums, proposal.certain)
-            self._set(row, steps.simplified(fit, sums) if last else fit)
+            self._set(row, steps.simplified(fit, sums))
 
     def difference(self, row: int, *, robust: bool = True) -> Difference:
         """The station against its neighbours. Until it is fitted, no month can be an outlier."""

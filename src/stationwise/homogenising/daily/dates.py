@@ -118,6 +118,25 @@ def proposed(found: pd.DataFrame, element: str, listed: pd.DataFrame) -> pd.Data
     return table[table["certain"] | ~_rejected(table, element, listed)]
 
 
+def with_earlier(made: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """One element's breaks, with a certain one at each date that an `earlier` run gave.
+
+    A new break that is probably the same change makes way for it.
+    """
+    if earlier.empty:
+        return made
+    made, key = made.reset_index(drop=True), ["station", "at"]
+    new, old = (pd.MultiIndex.from_frame(table[key]) for table in (made, earlier))
+    made["certain"] |= new.isin(old)
+    lost = earlier[~old.isin(new)].drop_duplicates(key)
+    others = made[~made["certain"]].reset_index()
+    pairs = others.merge(lost[key], on="station", suffixes=("_new", ""))
+    same = abs(pairs["at"] - pairs["at_new"]) <= LEEWAY_MONTHS
+    same |= pairs["at"].between(pairs["first"], pairs["last"])
+    imposed = lost.assign(first=lost["at"], last=lost["at"], size=0, probability=1.0, certain=True)
+    return pd.concat([made.drop(pairs["index"][same]), imposed]).sort_values("at")
+
+
 def _month_numbers(labels: pd.Series) -> Integers:
     return np.array(labels.tolist(), "datetime64[M]").astype(np.int64) + UNIX_EPOCH
 

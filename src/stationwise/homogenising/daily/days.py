@@ -9,11 +9,11 @@ import pandas as pd
 
 from stationwise.analysis.calendar import SECONDS_PER_DAY
 from stationwise.homogenising.daily.anomalies import Timeline, in_celsius
+from stationwise.homogenising.result import FILLED, OUTLIER, STATUSES
 from stationwise.model.arrays import Floats, Singles
 from stationwise.model.units import UNITS
 from stationwise.precision.result import DecodedSeries
 
-STATUSES = ("observed", "outlier", "filled")
 DECIMALS = 3
 LEAST_RANGE = 0.01
 """Degrees. A maximum and a minimum that would cross are left this far apart."""
@@ -87,10 +87,10 @@ def values_table(series: Sequence[Days]) -> pd.DataFrame:
 def _columns(days: Days) -> tuple[np.ndarray, ...]:
     one, timeline = days.decoded, days.timeline
     observed = _spread_out(one, timeline, one.series.values)
-    status = np.isnan(observed) * np.int8(STATUSES.index("filled"))
+    status = np.isnan(observed) * np.int8(FILLED)
     if wrong := one.series.rejected:
         observed[timeline.days_of(wrong)] = in_celsius(one, wrong.values)
-        status[timeline.days_of(wrong)] = STATUSES.index("outlier")
+        status[timeline.days_of(wrong)] = OUTLIER
     rows = np.flatnonzero(~(np.isnan(observed) & np.isnan(days.homogenised)))
     homogenised = days.homogenised[rows]
     uncertainty = np.where(np.isnan(homogenised), homogenised, days.uncertainty[rows])

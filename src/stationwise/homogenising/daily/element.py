@@ -10,15 +10,16 @@ from stationwise.geo.geography import unit_vectors
 from stationwise.homogenising.daily.adjustment import adjustment
 from stationwise.homogenising.daily.anomalies import Anomalies, Timeline
 from stationwise.homogenising.daily.comparison import Comparison, dated
-from stationwise.homogenising.daily.dates import proposed, search
+from stationwise.homogenising.daily.dates import proposed, search, with_earlier
 from stationwise.homogenising.daily.days import Days
 from stationwise.homogenising.daily.filling import fill_gaps
 from stationwise.homogenising.daily.moments import Moments
 from stationwise.homogenising.daily.neighbours import find_neighbours
 from stationwise.homogenising.daily.scan import Sighting, scan
 from stationwise.homogenising.daily.steps import Proposal, Steps
+from stationwise.homogenising.review import Review
 from stationwise.model.arrays import Floats, Integers, Singles
-from stationwise.model.months import UNIX_EPOCH, year_and_month
+from stationwise.model.months import UNIX_EPOCH, month_number, year_and_month
 from stationwise.precision.result import DecodedSeries
 
 SWEEPS = 2
@@ -27,6 +28,7 @@ UNRELATED = 1 / 360
 """The chance in a month of a break in one element that another lacks: once in thirty years."""
 # A change of precision counts from the month whose first day is nearest.
 _HALF_MONTH = 16
+_DATES = ["at", "first", "last"]
 
 
 class Element:
@@ -73,10 +75,11 @@ class ElementBreaks:
     Between the stages the elements share their dates, since a move acts on all of them.
     """
 
-    def __init__(self, element: Element, listed: pd.DataFrame, jobs: int | None) -> None:
-        self._anomalies, self._listed = element.anomalies, listed
+    def __init__(self, element: Element, review: Review, jobs: int | None) -> None:
+        self._anomalies, self._present = element.anomalies, element.moments.present
+        self._review = review
         self.in_means, adjustments, self.notes = search(
-            element.anomalies, element.moments, element.places, listed, jobs
+            element.anomalies, element.moments, element.places, review.rules, jobs
         )
         season = element.anomalies.timeline.month_season
         self._comparison = Comparison(element.moments, element.neighbours, season, adjustments)
@@ -112,25 +115,42 @@ class ElementBreaks:
         self, chances: Mapping[str, list[Floats]], others: Sequence[Mapping[str, list[Floats]]]
     ) -> tuple[list[Steps], pd.DataFrame]:
         """Date the steps together with the `others` of their stations, and give the final fits."""
-        comparison, fits = self._comparison, self._comparison.fits
-        for row, station in enumerate(self._anomalies.stations):
+        anomalies, comparison, fits = self._anomalies, self._comparison, []
+        for station, fit in zip(anomalies.stations, comparison.fits, strict=True):
             theirs = [other[station] for other in others if other.get(station)]
-            fits[row] = dated(fits[row], [_pooled(own, theirs) for own in chances[station]])
-        comparison.sweep(last=True)
-        made = np.concatenate([its[x.proposed] for its, x in zip(self._rows, fits, strict=True)])
-        columns = _fitted(fits, self._anomalies.timeline)
-        return fits, self._proposed.iloc[made].assign(element=self._anomalies.element, **columns)
+            fits.append(dated(fit, [_pooled(own, theirs) for own in chances[station]]))
+        comparison.finish(self._propose(with_earlier(self._made(fits), self._earlier())))
+        made = self._made(comparison.fits).assign(element=anomalies.element)
+        return comparison.fits, _described(made, comparison.fits)
 
     def _start(self, found: pd.DataFrame) -> None:
-        anomalies = self._anomalies
-        self._proposed = table = proposed(found, anomalies.element, self._listed)
+        table = proposed(found, self._anomalies.element, self._review.rules)
+        self._comparison.start(self._propose(table))
+
+    def _propose(self, table: pd.DataFrame) -> list[Proposal]:
+        """Each station's part of a table of dates, which `_made` then refers to."""
+        anomalies, self._proposed = self._anomalies, table
         rows: Mapping[str, Integers] = table.groupby("station").indices
         self._rows = [rows.get(station, np.empty(0, np.int64)) for station in anomalies.stations]
-        months = table[["at", "first", "last"]].to_numpy(np.int64) - anomalies.timeline.first_month
+        months = table[_DATES].to_numpy(np.int64) - anomalies.timeline.first_month
         sizes, certain = table["size"].to_numpy(float), table["certain"].to_numpy(bool)
-        self._comparison.start(
-            [Proposal(months[x, 0], sizes[x], certain[x], months[x, 1:]) for x in self._rows]
-        )
+        return [Proposal(months[x, 0], sizes[x], certain[x], months[x, 1:]) for x in self._rows]
+
+    def _made(self, fits: Sequence[Steps]) -> pd.DataFrame:
+        """The proposed rows that the fits have kept, with their present dates."""
+        rows = np.concatenate([its[x.proposed] for its, x in zip(self._rows, fits, strict=True)])
+        months = np.vstack([np.column_stack([fit.ends[:-1], fit.ranges]) for fit in fits])
+        months += self._anomalies.timeline.first_month
+        return self._proposed.iloc[rows].assign(**dict(zip(_DATES, months.T, strict=True)))
+
+    def _earlier(self) -> pd.DataFrame:
+        """An earlier run's breaks in this element, where there are months on both sides."""
+        anomalies, earlier = self._anomalies, self._review.earlier
+        earlier = earlier[earlier["element"] == anomalies.element]
+        at = month_number(earlier["year"], earlier["month"]).to_numpy(np.int64)
+        present = self._present[pd.Index(anomalies.stations).get_indexer(earlier["station"])]
+        after = anomalies.timeline.first_month + np.arange(present.shape[1]) >= at[:, None]
+        return earlier.assign(at=at)[(present & after).any(axis=1) & (present & ~after).any(axis=1)]
 
 
 def _pooled(chance: Floats, others: Sequence[Sequence[Floats]]) -> Floats:
@@ -141,23 +161,22 @@ def _pooled(chance: Floats, others: Sequence[Sequence[Floats]]) -> Floats:
     return chance
 
 
-def _fitted(fits: Sequence[Steps], timeline: Timeline) -> dict[str, object]:
-    """The columns of the table of breaks that the fits settle."""
+def _described(made: pd.DataFrame, fits: Sequence[Steps]) -> pd.DataFrame:
+    """The breaks that were made, with the columns of `breaks.csv`."""
     size, variance = np.hstack([fit.change(shape=0) for fit in fits])
-    months = np.concatenate([fit.ends[:-1] for fit in fits]) + timeline.first_month
-    ranges = np.concatenate([fit.ranges for fit in fits]) + timeline.first_month - UNIX_EPOCH
+    ranges = made[["first", "last"]].to_numpy() - UNIX_EPOCH
     earliest, latest = ranges.astype("datetime64[M]").astype(str).T
-    year, month = year_and_month(months)
-    return {
-        "year": year,
-        "month": month,
-        "earliest": pd.array(earliest, "str"),
-        "latest": pd.array(latest, "str"),
-        "size": size,
-        "uncertainty": STANDARD_ERRORS_IN_95 * np.sqrt(variance),
-        "spread": np.concatenate([fit.change(shape=1)[0] for fit in fits]),
-        "decision": "keep",
-    }
+    year, month = year_and_month(made["at"].to_numpy())
+    return made.assign(
+        year=year,
+        month=month,
+        earliest=pd.array(earliest, "str"),
+        latest=pd.array(latest, "str"),
+        size=size,
+        uncertainty=STANDARD_ERRORS_IN_95 * np.sqrt(variance),
+        spread=np.concatenate([fit.change(shape=1)[0] for fit in fits]),
+        decision="keep",
+    )
 
 
 def _first_days(one: DecodedSeries, timeline: Timeline, fit: Steps) -> Integers:

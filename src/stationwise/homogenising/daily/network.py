@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -13,7 +12,7 @@ from stationwise.homogenising.daily.dates import BREAK_COLUMNS
 from stationwise.homogenising.daily.days import uncross, values_table
 from stationwise.homogenising.daily.element import Element, ElementBreaks
 from stationwise.homogenising.daily.steps import Steps
-from stationwise.homogenising.review import reviewed
+from stationwise.homogenising.review import Review
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
 from stationwise.model.series import Site
@@ -63,7 +62,8 @@ def homogenise_days(
     with threadpool_limits(1, "blas"):
         progress("Seeking breaks", 0, None)
         elements = thread_map(prepared, by_element.values(), jobs)
-        breaks, (fits, notes) = reviewed(partial(_breaks, elements, jobs), listed, by_element)
+        review = Review.of(listed, {_key(one) for its in by_element.values() for one in its})
+        breaks, fits, notes = _breaks(elements, review, jobs)
         progress("Adjusting the days", 0, None)
         pairs = zip(elements, fits, strict=True)
         results = thread_map(lambda pair: pair[0].days(pair[1], fill=fill), pairs, jobs)
@@ -82,10 +82,10 @@ def homogenise_days(
 
 
 def _breaks(
-    elements: Sequence[Element], jobs: int | None, listed: pd.DataFrame
-) -> tuple[pd.DataFrame, tuple[Sequence[list[Steps]], list[str]]]:
+    elements: Sequence[Element], review: Review, jobs: int | None
+) -> tuple[pd.DataFrame, Sequence[list[Steps]], list[str]]:
     """The table of breaks, each element's fits, and the notes of the search."""
-    each = thread_map(lambda element: ElementBreaks(element, listed, jobs), elements, jobs)
+    each = thread_map(lambda element: ElementBreaks(element, review, jobs), elements, jobs)
     in_means = pd.concat(one.in_means for one in each)
     found = pd.concat([in_means, *thread_map(lambda one: one.in_shapes(in_means), each, jobs)])
     chances = dict(zip(each, thread_map(lambda one: one.fit(found), each, jobs), strict=True))
@@ -94,7 +94,7 @@ def _breaks(
         return one.settle(chances[one], [chances[other] for other in each if other is not one])
 
     fits, tables = zip(*thread_map(settled, each, jobs), strict=True)
-    return pd.concat(tables)[BREAK_COLUMNS], (fits, [note for one in each for note in one.notes])
+    return pd.concat(tables)[BREAK_COLUMNS], fits, [note for one in each for note in one.notes]
 
 
 def _key(one: DecodedSeries) -> tuple[str, str]:

@@ -1,0 +1,32 @@
+"""Lists of breaks, as people type them and spreadsheets save them."""
+
+import pandas as pd
+import pytest
+
+import stationwise as sw
+from stationwise.io.breaks import keyed_by_id, read_breaks
+
+
+def listing(**columns):
+    return pd.DataFrame({"station": "A", "year": 1990, "month": 5} | columns)
+
+
+def test_elements_go_by_their_usual_names_and_rain_cuts_no_temperature():
+    words = ["Tx", "tmin", "temperature", "both", "", "DTR", "PRCP"]
+    breaks = read_breaks(listing(element=words, year=range(1990, 1997)))
+    assert breaks["element"].tolist() == ["TMAX", "TMIN", "", "", "", "DTR"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [({"element": ["TMXA"]}, "'tmxa' is no element"), ({"station": [""]}, "names no station")],
+)
+def test_a_row_that_cannot_be_placed_is_refused(columns, message):
+    with pytest.raises(sw.InputError, match=message):
+        read_breaks(listing(**columns))
+
+
+def test_ids_that_lost_their_zeros_are_found_unless_they_are_ambiguous():
+    stations = pd.DataFrame({"station": ["0042", "07", "7", "08", "008"], "name": list("ABCDE")})
+    breaks = keyed_by_id(read_breaks(listing(station=["42", "7", "8", "B"])), stations)
+    assert breaks["station"].tolist() == ["0042", "7", "8", "07"]
