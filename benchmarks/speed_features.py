@@ -1,15 +1,16 @@
-"""Every feature through the command line and through Python, on small and large inputs.
+"""Every feature through Python and the command line, on small and large inputs.
 
-The command's time includes start-up. Python's is that of a second call in a warm process, with the
-same outputs written.
+Python's time is that of a warm process, with the outputs written. A command takes longer only by
+its start-up, so it is timed on the small inputs alone.
 
-python -m benchmarks.speed_features [start] [features]
+python -m benchmarks.speed_features [features] [start]
 """
 
 import sys
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,22 +30,50 @@ from stationwise.store.ghcn_text import dly_text
 
 POSITIONS = DATA / "daily" / "ghcnd-stations.txt"
 FORMATS = DATA / "formats"
-FUNCTIONS = {
+DUTCH = DATA / "daily" / "knmi.tar.gz", DATA / "daily" / "knmi_stations.csv"
+TEXAS = FORMATS / "monthly" / "ghcnm_v3_texas.dat"
+TO_FOLDERS = {
+    "check": sw.check,
     "decode": sw.decode_archive,
+    "indices": sw.indices,
+    "monthly": sw.monthly_means,
+    "homogenise": sw.homogenise,
+    "average": sw.average,
+}
+TO_FILES = {
     "restore": partial(sw.restore, keep=0),
     "count": sw.count_days,
     "trend": sw.quantile_trend,
     "records": sw.records,
-    "monthly": sw.monthly_means,
-    "average": sw.average,
 }
+DAILY_FEATURES = [
+    ("inspect", {}),
+    ("check", {"stations": POSITIONS}),
+    ("decode", {}),
+    ("decode", {"report": False}),
+    ("restore", {}),
+    ("count", {"element": "TMAX", "at_least": "90F"}),
+    ("trend", {"element": "TMAX", "quantile": 0.95}),
+    ("records", {"element": "TMAX"}),
+    ("indices", {}),
+    ("monthly", {"stations": POSITIONS}),
+]
+SHORT_SERIES = 1000
+
+
+class Case(NamedTuple):
+    label: str
+    data: Path
+    command: str
+    options: dict
+    small: bool = False
 
 
 def simulated_inputs(folder: Path) -> tuple[Path, Path]:
-    """5,000 stations of one year each, and a million hours at one station."""
+    """Many stations of one year each, and a million hours at one station."""
     rng, short, hourly = np.random.default_rng(1000), folder / "short", folder / "hourly.csv"
     short.mkdir()
-    for number in range(5000):
+    for number in range(SHORT_SERIES):
         eras, station = [(0, ("1F", "0.1C", "0.5C")[number % 3])], f"SIM{number:08d}"
         record = observe(daily_temperatures(365, rng), eras, rng, station=station)
         (short / f"{station}.dly").write_bytes(dly_text([record.series]))
@@ -57,28 +86,23 @@ def simulated_inputs(folder: Path) -> tuple[Path, Path]:
 
 
 def cases(folder: Path):
-    station, (short, hourly) = one_station(folder), simulated_inputs(folder)
-    sizes = {"one station": station, "the real sample": DAILY_SAMPLE}
-    for label, data in sizes.items():
-        yield label, "decode", data, {}
-        yield label, "decode", data, {"report": False}
-        yield label, "decode", data, {"report": False, "method": "paper"}
-        yield label, "restore", data, {}
-        yield label, "count", data, {"element": "TMAX", "at_least": "90F"}
-        yield label, "trend", data, {"element": "TMAX", "quantile": 0.95}
-        yield label, "records", data, {"element": "TMAX"}
-        yield label, "monthly", data, {"stations": POSITIONS}
-    for element in ("PRCP", "SNWD"):
-        yield "the real sample", "decode", DAILY_SAMPLE, {"report": False, "element": element}
-    port = DATA / "daily" / "sef" / "SouthAfrica_Cape_Town_Port_18290729-18731231_p.tsv"
-    yield "Cape Town Port's pressure", "decode", port, {"report": False}
-    for element in ("AWND", "AWDR", "RHAV"):
-        knmi = FORMATS / "networks" / "etmgeg_249.txt"
-        yield "a KNMI station", "decode", knmi, {"report": False, "element": element}
-    yield "5,000 one-year stations", "decode", short, {}
-    yield "a million hours in a CSV", "decode", hourly, {}
-    yield "Texas, GHCN-Monthly v3", "average", FORMATS / "monthly" / "ghcnm_v3_texas.dat", {}
-    yield "UK and France, CRUTEM", "average", FORMATS / "monthly" / "crutem3_uk_france.tar.gz", {}
+    """The small inputs come first, and warm the process up for the large ones."""
+    station, (short, hourly), quiet = (
+        one_station(folder),
+        simulated_inputs(folder),
+        {"report": False},
+    )
+    yield from (Case("one station", station, *one, small=True) for one in DAILY_FEATURES)
+    yield Case("one station", station, "decode", quiet | {"method": "paper"}, small=True)
+    for command in ("homogenise", "average"):
+        yield Case("Texas, GHCN-Monthly v3", TEXAS, command, {}, small=True)
+    yield from (Case("the real sample", DAILY_SAMPLE, *one) for one in DAILY_FEATURES)
+    yield Case("the real sample", DAILY_SAMPLE, "decode", quiet | {"element": "PRCP"})
+    yield Case("11 Dutch stations", DUTCH[0], "homogenise", {"stations": DUTCH[1]})
+    for command in ("check", "decode", "restore", "records", "indices"):
+        options = quiet if command in TO_FOLDERS else {}
+        yield Case(f"{SHORT_SERIES:,} one-year stations", short, command, options)
+    yield Case("a million hours in a CSV", hourly, "decode", quiet)
 
 
 def flags(options: dict) -> list[str]:
@@ -89,20 +113,31 @@ def flags(options: dict) -> list[str]:
     return words
 
 
-def features(folder: Path) -> None:
-    def rows():
-        for label, command, data, options in cases(folder):
-            out = folder / (
-                command if command in ("decode", "monthly", "average") else "out.parquet"
-            )
-            python = time_call(partial(FUNCTIONS[command], data, out=out, **options), 2)
-            terminal = time_command(STATIONWISE, command, data, "--out", out, *flags(options))
-            shown = " ".join(
-                str(getattr(word, "name", word)) for word in [command, *flags(options)]
-            )
-            yield label, f"`{shown}`", f"{terminal.seconds:.2f}", f"{python.seconds:.2f}"
+def timed(case: Case, folder: Path) -> list[str]:
+    command, words = case.command, flags(case.options)
+    out = {"out": folder / (command if command in TO_FOLDERS else "out.parquet")}
+    function, out = (
+        (sw.inspect, {}) if command == "inspect" else ((TO_FOLDERS | TO_FILES)[command], out)
+    )
+    python = time_call(partial(function, case.data, **case.options, **out), 1 + case.small)
+    terminal = ""
+    if case.small:
+        terminal = (
+            f"{time_command(STATIONWISE, command, case.data, *words, *flags(out)).seconds:.2f}"
+        )
+    shown = " ".join(str(getattr(word, "name", word)) for word in [command, *words])
+    return [
+        case.label,
+        f"`{shown}`",
+        f"{python.seconds:.2f}",
+        f"{python.core_seconds:.2f}",
+        terminal,
+    ]
 
-    print_table(["Input", "Feature", "Command, s", "Python, s"], rows())
+
+def features(folder: Path) -> None:
+    header = ["Input", "Feature", "Python, s", "Core seconds", "Command, s"]
+    print_table(header, (timed(case, folder) for case in cases(folder)))
 
 
 def start(folder: Path) -> None:
@@ -110,7 +145,7 @@ def start(folder: Path) -> None:
         yield "`--help`", min(time_command(STATIONWISE, "--help").seconds for _ in range(5))
         for command, data in (
             ("decode", one_station(folder)),
-            ("average", FORMATS / "monthly" / "ghcnm_v3_texas.dat"),
+            ("average", TEXAS),
             ("demo", None),
         ):
             with TemporaryDirectory() as cache:
@@ -123,6 +158,6 @@ def start(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("start", "features"):
+    for name in sys.argv[1:] or ["features"]:
         with TemporaryDirectory() as scratch:
             {"start": start, "features": features}[name](Path(scratch))

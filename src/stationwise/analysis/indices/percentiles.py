@@ -41,11 +41,14 @@ class Windows:
         offsets = np.arange(WINDOW) - WINDOW // 2
         # As in climdex.pcic, a window at New Year wraps round to the other end of its own year.
         window = (np.arange(DAYS_PER_YEAR)[:, None] + offsets) % DAYS_PER_YEAR
-        places = on.days_of(years[:, None], window[:, None])
-        by_year = days.values.take(places, axis=1, mode="clip")
-        by_year[:, (places < 0) | (places >= len(on))] = np.nan
-        _sort_windows(by_year.reshape(-1, WINDOW))
-        ordered = np.sort(by_year.reshape(*by_year.shape[:2], -1), axis=-1)
+        # Only the base years that the record reaches need be gathered and sorted.
+        held = slice(*years.searchsorted([on.first, on.last + 1]))
+        gathered = days.values.take(on.days_of(years[held, None], window[:, None]), axis=1)
+        _sort_windows(gathered.reshape(-1, WINDOW))
+        rows, _, count, _ = gathered.shape
+        ordered = np.sort(gathered.reshape(rows, DAYS_PER_YEAR, count * WINDOW), axis=-1)
+        by_year = np.full((rows, DAYS_PER_YEAR, len(years), WINDOW), np.inf)
+        by_year[:, :, held] = gathered
         return cls(days, years, by_year, ordered, np.isfinite(ordered[0]).sum(axis=1))
 
     def thresholds(self, level: float) -> Floats:
