@@ -183,7 +183,7 @@ def average(
         others += (region_file(split),)
     inputs = paths + [Path(one).expanduser() for one in others if isinstance(one, str | PathLike)]
     listed = None if isinstance(breaks, bool | None) else read_breaks(breaks, reading)
-    published = read_compared(compare, reading)
+    published = read_compared(compare, reading, settings.region.name if settings.region else "")
 
     with nullcontext() if out is None else output_folder(out, "average", inputs) as output:
         progress("Reading", 0, None)

@@ -17,38 +17,42 @@ _ENOUGH_MONTHS = 120
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The months that an average and a published series share."""
+    """The months or years that an average and a published series share."""
 
     name: str
     monthly: pd.DataFrame
-    """year, month, anomaly (ours) and published."""
+    """year, month, anomaly (ours) and published. It is empty for an annual series."""
+    annual: pd.DataFrame
+    """year, anomaly and published, for the years that both have whole."""
     matched: tuple[int, int]
     """The years over which the two are given the same mean."""
 
     @classmethod
     def of(cls, average: Average, name: str, published: pd.DataFrame) -> Self:
         """Match the two over the baseline, or over all that they share if that misses it."""
-        ours = average.monthly[["year", "month", "anomaly"]]
-        both = ours.merge(published.rename(columns={"anomaly": "published"}), on=["year", "month"])
+        yearly = "month" not in published
+        ours = average.annual.assign(month=1) if yearly else average.monthly
+        theirs = published.assign(month=1) if yearly else published
+        both = ours[["year", "month", "anomaly"]].merge(
+            theirs.rename(columns={"anomaly": "published"})
+        )
         if both.empty:
-            theirs, own = (words.span(*x["year"].iloc[[0, -1]]) for x in (published, ours))
+            spans = [words.span(*x["year"].iloc[[0, -1]]) for x in (published, average.monthly)]
             raise StationwiseError(
-                f"{name} ({theirs}) shares no month with this average ({own}), "
-                "so the two cannot be compared."
+                f"{name} ({spans[0]}) shares no {'whole year' if yearly else 'month'} with this "
+                f"average ({spans[1]}), so the two cannot be compared."
             )
+        enough = _ENOUGH_MONTHS // 12 if yearly else _ENOUGH_MONTHS
         common = both[both["year"].between(*average.baseline)]
-        common = common if len(common) >= _ENOUGH_MONTHS else both
+        common = common if len(common) >= enough else both
         gap = common["anomaly"] - common["published"]
         by_month = gap.groupby(common["month"]).mean()
-        seasonal = len(common) >= _ENOUGH_MONTHS and len(by_month) == both["month"].nunique()
+        seasonal = len(common) >= enough and len(by_month) == both["month"].nunique()
         both["published"] += both["month"].map(by_month) if seasonal else gap.mean()
-        return cls(name, both, (common["year"].min(), common["year"].max()))
-
-    @property
-    def annual(self) -> pd.DataFrame:
-        """year, anomaly and published, for the years that both have whole."""
-        years = self.monthly.groupby("year", as_index=False)
-        return years[["anomaly", "published"]].mean()[years.size()["size"] == 12]
+        years = both.groupby("year", as_index=False)
+        annual = years[["anomaly", "published"]].mean()[(years.size()["size"] == 12) | yearly]
+        matched = common["year"].min(), common["year"].max()
+        return cls(name, both.head(0) if yearly else both, annual, matched)
 
     def agreement(self) -> dict[str, Any]:
         """The RMS difference, and both trends in degrees per decade, over the shared years."""
@@ -61,7 +65,9 @@ class Comparison:
             )
         return {
             "name": self.name,
-            "shared": words.span(*self.monthly["year"].iloc[[0, -1]]),
+            "shared": words.span(
+                *(self.monthly if len(self.monthly) else annual)["year"].iloc[[0, -1]]
+            ),
             "matched": words.span(*self.matched),
             "difference": np.sqrt(((annual["anomaly"] - annual["published"]) ** 2).mean()),
             "trend": trends[0],

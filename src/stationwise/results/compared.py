@@ -32,18 +32,25 @@ def named_sources(compare: Compared) -> dict[str, OneSeries]:
     return named
 
 
-def read_compared(compare: Compared, options: ReadOptions | None = None) -> dict[str, pd.DataFrame]:
-    """Each series of `compare=`: year, month and anomaly."""
-    return {name: _series_of(source, options) for name, source in named_sources(compare).items()}
+def read_compared(
+    compare: Compared, options: ReadOptions | None = None, region: str = ""
+) -> dict[str, pd.DataFrame]:
+    """Each series of `compare=`: year, anomaly and, unless it is annual, month."""
+    found = {}
+    for name, source in named_sources(compare).items():
+        series = _series_of(source, options, region)
+        column = None if isinstance(compare, Mapping) else series.attrs.get("column")
+        found[f"{name}: {column}" if column else name] = series
+    return found
 
 
-def _series_of(source: object, options: ReadOptions | None) -> pd.DataFrame:
+def _series_of(source: object, options: ReadOptions | None, region: str) -> pd.DataFrame:
     if isinstance(source, Average):
         return source.monthly[["year", "month", "anomaly"]]
     if isinstance(source, str | PathLike) and written_by(Path(source).expanduser()) == "average":
         source = Path(source, "monthly.csv")
     if isinstance(source, str | PathLike | pd.DataFrame):
-        return read_published(source, options)
+        return read_published(source, options, region)
     raise StationwiseError(
         "compare= takes files, DataFrames of year, month and anomaly, or other averages, but got "
         f"{type(source).__name__}."
