@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
-from stationwise.quality import _fits, _scans
+from stationwise.quality import _regressions, _scans
 from tests.quality.network import DAYS, STATIONS, joined, network
 
 JULY = slice("1995-07-01", "1995-07-31")
@@ -231,10 +231,10 @@ def test_one_year_does_not_show_what_a_season_can_do(tables):
 def test_the_neighbours_estimate_is_a_least_squares_fit():
     rng = np.random.default_rng(0)
     packed = np.rint(rng.normal(0, 150, (1, 302))).astype(np.int16)
-    other = packed[0] * _fits.STEP
+    other = packed[0] * _regressions.STEP
     design = np.column_stack([other[:-2], other[1:-1], other[2:], np.ones(300)])
     own = (design @ [0.5, 0.4, 0, 1] + rng.normal(0, 1, 300)).astype(np.float32)
-    mean, _, count, lowest, highest = _fits.consensus(own, packed, 99.0, 2.0)
+    mean, _, count, lowest, highest = _regressions.consensus(own, packed, 99.0, 2.0)
     np.testing.assert_allclose(mean, design @ np.linalg.lstsq(design, own)[0], atol=1e-3)
     np.testing.assert_allclose(count, 1, rtol=1e-5)
     np.testing.assert_allclose(lowest, design[:, :3].min(axis=1), rtol=1e-5)

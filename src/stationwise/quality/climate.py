@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from stationwise.model.arrays import Bytes, Floats, Integers
-from stationwise.quality import _fits, _scans
-from stationwise.quality._fits import SEASONS
+from stationwise.quality import _climate, _scans
+from stationwise.quality._climate import SEASONS
 from stationwise.quality.record import Daily, Record
 
 _DAYS_OF_YEAR, _HARMONICS = 365.2425, 3
@@ -45,7 +45,7 @@ class Climate:
         """The climate of a record of temperature, if it is long enough to have one."""
         place, season = _calendar(record)
         harmonics = _harmonics(SEASONS, SEASONS), _harmonics(366, _DAYS_OF_YEAR)
-        normal, scale, spreads = _fits.climate(record.values, place, season, *harmonics)
+        normal, scale, spreads = _climate.climate(record.values, place, season, *harmonics)
         return cls(Expectation(normal, scale), season, spreads) if len(normal) else None
 
     @property

@@ -24,9 +24,11 @@ class Lattice:
     points: tuple[Floats, ...]
     step: float
     """The archive's."""
-    in_fahrenheit: Mask
-    on_coarse: Mask
-    """Marks the values on a lattice that a slip would most likely have moved them off."""
+    fahrenheit: Mask
+    coarse: Mask
+    """Of each protocol: whether it is in F, and whether its step is over three of the archive's."""
+    off: Mask
+    """Marks the values that are wrong, or off the lattice."""
     stray: Mask
     """Marks the values that are off the lattice, among others that are on it."""
 
@@ -34,10 +36,10 @@ class Lattice:
     def of(cls, record: Record, decoded: DecodedSeries) -> Self:
         """From the decoding of those of a record's values that are not wrong."""
         lookup, grid, size = decoded.lookup, decoded.series.grid, len(record.values)
-        days = days_of(decoded.series) - record.first
+        days, eras = days_of(decoded.series) - record.first, lookup.protocol.take(decoded.row)
         # A day without a decoded value has the protocol of the one before.
-        spans = np.diff(np.append(0, days[1:]), append=size)
-        protocol = lookup.protocol.take(decoded.row).repeat(spans)
+        changes = np.append(0, np.flatnonzero(eras[1:] != eras[:-1]) + 1)
+        protocol = eras[changes].repeat(np.diff(np.append(0, days[changes[1:]]), append=size))
         factor, shift = map(float, grid.unit.conversion(record.unit))
         points = tuple(
             lookup.archived[(lookup.protocol == number) & ~lookup.off_lattice] * factor + shift
@@ -49,10 +51,13 @@ class Lattice:
         stray[off[nearby <= _MOST_OFF_LATTICE]] = True
         fahrenheit = np.array(["F" in one.name for one in decoded.protocols])
         coarse = np.array([one.step_in(grid.unit) > 3 * grid.step for one in decoded.protocols])
-        on_coarse = coarse.take(protocol) & ~np.isnan(record.values)
-        on_coarse[off] = False
-        step = float(grid.step) * factor
-        return cls(protocol, points, step, fahrenheit.take(protocol), on_coarse, stray)
+        marked = np.isnan(record.values)
+        marked[off] = True
+        return cls(protocol, points, float(grid.step) * factor, fahrenheit, coarse, marked, stray)
+
+    def on_coarse(self, days: Integers) -> Mask:
+        """Marks the values on a lattice that a slip would most likely have moved them off."""
+        return np.asarray(self.coarse[self.protocol[days]] & ~self.off[days])
 
     def allows(self, values: Daily, days: Integers, stretch: float, in_fahrenheit: bool) -> Mask:
         """Marks the values that could have been read on their days.
@@ -66,7 +71,7 @@ class Lattice:
             points, these = self.points[number], values[protocol == number]
             ends = (points.searchsorted(these + side * tolerance) for side in (-1, 1))
             allowed[protocol == number] = np.less(*ends)
-        return allowed & (self.in_fahrenheit[days] | (not in_fahrenheit))
+        return allowed & (self.fahrenheit[protocol] | (not in_fahrenheit))
 
 
 def plain_lattice(values: Daily, step: float) -> float | None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from stationwise.geo.geography import EARTH_RADIUS_KM
 from stationwise.model.arrays import Floats
-from stationwise.quality import _fits
-from stationwise.quality._fits import MISSING, STEP, YEAR, Packed
+from stationwise.quality import _regressions
+from stationwise.quality._regressions import MISSING, STEP, YEAR, Packed
 from stationwise.quality.record import Daily, Record
 
 FARTHEST_KM, WANTED = 300.0, 8
@@ -85,5 +85,5 @@ class Consensus:
         packed = np.full((len(others), len(own) + 2), MISSING, np.int16)
         for other, row in zip(others, packed, strict=True):
             other.copy_to(row, record.first - 1)
-        found = cls(*_fits.consensus(own, packed, _GROSS, _DISSENT))
+        found = cls(*_regressions.consensus(own, packed, _GROSS, _DISSENT))
         return found if (found.count > 0).any() else None

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stationwise.model.arrays import Integers, Mask
-from stationwise.quality import _fits, _scans
+from stationwise.quality import _regressions, _scans
+from stationwise.quality._climate import seasonal_scale
 from stationwise.quality.climate import Climate, Expectation
 from stationwise.quality.lattice import Lattice
 from stationwise.quality.neighbours import Consensus
@@ -13,21 +14,23 @@ from stationwise.quality.temperature import shared_by
 
 _LEAST_SCALE = 0.5
 # Each verdict needs so many standard deviations and so many degrees.
-_SUSPECT_ALONE = (3.6, 4.5)
+_SUSPECT, _SUSPECT_ALONE = (2.2, 4.0), (3.6, 4.5)
 _SUSPECT_OFF_LATTICE = (1.8, 2.5)
 _WRONG, _WRONG_IF_EXPLAINED = (8.0, 12.0), (6.0, 9.0)
-# Against neighbours, it is their product that counts: of all rules that were tried, this finds the
-# most errors for a given number of false alarms.
+# Against neighbours their product must reach this too, so that 7 C count at fewer deviations
+# than 4 C do.
 _SUSPECT_PRODUCT = 14.0
 # A standard score beyond this may be an error, and is no evidence about the days around.
 _DOUBTFUL = 3.6
 # A slip makes a value suspect if undoing it lowers the squared score by this much.
-_EXPLAINED = 8.0
+_EXPLAINED, _EXPLAINED_ALONE = 8.0, 13.0
 # In C: how far a wrong value lies beyond the anomalies of all neighbours on three days.
 _UNSHARED = 4.0
 # And how many times further from their estimate than all but one in 200 of the station's values.
 _UNPRECEDENTED = 1.8
-_SHIFT_GAIN, _SHORTEST_SHIFT = 15.0, 5
+_SHIFT_GAIN, _RAIN_SHIFT_GAIN, _SHORTEST_SHIFT = 15.0, 7.0, 5
+_SOURCES = np.array(["The days around it", "The neighbours"], object)
+_OFF_LATTICE = np.array(["", ", and it is off the lattice of its era"], object)
 
 
 def from_neighbours(record: Record, climate: Climate, near: Consensus | None) -> Expectation:
@@ -36,9 +39,9 @@ def from_neighbours(record: Record, climate: Climate, near: Consensus | None) ->
         return climate.expectation
     mean = climate.normal + near.mean
     # Estimates are worse where the neighbours disagree or are few.
-    typical = _fits.seasonal_scale(record.values - mean, climate.season)
+    typical = seasonal_scale(record.values - mean, climate.season)
     shape = np.sqrt(0.6 * typical**2 + near.scatter**2) * np.sqrt(1 + 0.5 / near.count)
-    scale = shape * _fits.seasonal_scale((record.values - mean) / shape, climate.season)
+    scale = shape * seasonal_scale((record.values - mean) / shape, climate.season)
     scale *= _yearly_scale((record.values - mean) / scale)
     known, usual = ~np.isnan(mean), climate.expectation
     return Expectation(
@@ -52,21 +55,10 @@ def refined(
 ) -> Expectation:
     """Improve on `expected` with the scores of the days beside, and of the other extreme."""
     scores = expected.scores(record.values)
-    # Limited, so that an error casts little doubt on the values around it.
-    own = np.where(abs(scores) < _DOUBTFUL, scores, np.nan)
-    columns = [lagged(own, 1), lagged(own, -1)]
-    if partner is not None:
-        other = np.where(abs(partner) < _DOUBTFUL, partner, np.nan)
-        columns += [lagged(other, 1), other, lagged(other, -1)]
-    design = np.stack([*columns, own])
-    absent = np.isnan(design)
-    np.copyto(design, 0, where=absent)
-    moments = (design @ design.T).astype(float)
-    # The ridge keeps a short record from fitting its noise.
-    slopes = np.linalg.solve(moments[:-1, :-1] + 30 * np.eye(len(columns)), moments[:-1, -1])
-    foretold = slopes.astype(np.float32) @ design[:-1]
-    lost = (slopes**2).astype(np.float32) @ absent[:-1]
-    shape = np.sqrt(_fits.seasonal_scale(scores - foretold, climate.season) ** 2 + lost)
+    foretold, lost = _regressions.from_days_around(
+        scores, scores[:0] if partner is None else partner, _DOUBTFUL
+    )
+    shape = np.sqrt(seasonal_scale(scores - foretold, climate.season) ** 2 + lost)
     return Expectation(
         expected.mean + foretold * expected.scale, np.maximum(shape * expected.scale, _LEAST_SCALE)
     )
@@ -74,11 +66,11 @@ def refined(
 
 def _yearly_scale(scores: Daily) -> Daily:
     """A factor for each day's year, since observers differ in their care."""
-    starts = np.arange(0, len(scores), _fits.YEAR)
+    starts = np.arange(0, len(scores), _regressions.YEAR)
     held = ~np.isnan(scores)
     sums = np.add.reduceat(np.where(held, np.minimum(abs(scores), 3), 0), starts)
     factor = (sums / 0.8 + 100) / (np.add.reduceat(held, starts, dtype=np.int32) + 100)
-    return np.asarray(factor.astype(np.float32).repeat(_fits.YEAR)[: len(scores)])
+    return np.asarray(factor.astype(np.float32).repeat(_regressions.YEAR)[: len(scores)])
 
 
 def check_shifts(record: Record, departures: Daily, near: Consensus) -> None:
@@ -86,22 +78,21 @@ def check_shifts(record: Record, departures: Daily, near: Consensus) -> None:
 
     The neighbours' estimates allow for a lasting difference in the hour of observation.
     """
-    miss = np.where(near.count >= 1, departures - near.mean, np.nan) ** 2
-    if np.isnan(miss).all():
-        return
-    width = max(8 * float(np.nanmean(np.minimum(miss, 16))), 1.0)
     # Rain has fewer telling days, and its dates slip less often.
-    least = _SHIFT_GAIN - 8 * record.is_rain
-    for lag, told in ((1, "late"), (-1, "early")):
-        moved = (departures - lagged(near.mean, lag)) ** 2
-        score = 4.5 * np.log((width + miss) / (width + moved)) - (0.01 if record.is_rain else 0.1)
-        lengths = np.zeros(len(miss), np.int32)
-        for start, stop in _scans.spells(np.minimum(score, 4), least).tolist():
-            lengths[start:stop] = stop - start
-        true = lagged(record.archived, -lag)
-        days = np.flatnonzero((lengths >= _SHORTEST_SHIFT) & (true != record.archived))
+    least, cost = (_RAIN_SHIFT_GAIN, 0.01) if record.is_rain else (_SHIFT_GAIN, 0.1)
+    ratios = _regressions.shift_ratios(departures, near.mean)
+    scores = np.minimum(4.5 * np.log(ratios, out=ratios) - cost, 4)
+    for lag, told, score in zip((1, -1), ("late", "early"), scores, strict=True):
+        spells = _scans.spells(score, least).tolist()
+        spans = [np.arange(*ends) for ends in spells if ends[1] - ends[0] >= _SHORTEST_SHIFT]
+        if not spans:
+            continue
+        days, sizes = np.concatenate(spans), np.array(list(map(len, spans)))
+        true = lagged(record.archived, -lag)[days]
+        moved = true != record.archived[days]
         evidence = f"Against the neighbours, this spell of {{}} days stands a day {told}."
-        record.flag(days, Check.shifted, evidence, lengths[days], likely=true[days])
+        lengths = sizes.repeat(sizes)[moved]
+        record.flag(days[moved], Check.shifted, evidence, lengths, likely=true[moved])
 
 
 def check_outliers(
@@ -131,19 +122,15 @@ def check_outliers(
     def exceeds(limits: tuple[float, float]) -> Mask:
         return np.asarray((score >= limits[0]) & (miss >= limits[1]))
 
-    explained = score**2 - np.where(zero, 0, square) >= _EXPLAINED + 5 * ~consulted
-    suspect = (
-        np.where(
-            consulted,
-            (score * miss >= _SUSPECT_PRODUCT) & (miss >= LEAST_MOVE),
-            exceeds(_SUSPECT_ALONE),
-        )
-        | explained
-        | (stray & exceeds(_SUSPECT_OFF_LATTICE))
-        | earlier[days]
+    explained = score**2 - np.where(zero, 0, square) >= np.where(
+        consulted, _EXPLAINED, _EXPLAINED_ALONE
     )
+    far = np.where(
+        consulted, exceeds(_SUSPECT) & (score * miss >= _SUSPECT_PRODUCT), exceeds(_SUSPECT_ALONE)
+    )
+    suspect = far | explained | (stray & exceeds(_SUSPECT_OFF_LATTICE)) | earlier[days]
     wrong = exceeds(_WRONG) | ((explained | stray) & exceeds(_WRONG_IF_EXPLAINED))
-    wrong &= _unshared(record, days, climate, scores, near, partner)
+    wrong[wrong] = _unshared(record, days[wrong], climate, scores, near, partner)
     # What was wrong by the climate alone stays so, and is told anew with what is now known.
     wrong |= np.isnan(record.values[days])
     record.values[days[earlier[days]]] = values[earlier[days]]
@@ -151,8 +138,8 @@ def check_outliers(
     def flag(these: Mask, check: Check, told: str, true: Daily | None = None) -> None:
         if not these.any():
             return
-        sources = np.where(consulted[these], "The neighbours", "The days around it")
-        off = np.where(stray[these], ", and it is off the lattice of its era", "")
+        sources = _SOURCES[consulted[these].astype(np.intp)]
+        off = _OFF_LATTICE[stray[these].astype(np.intp)]
         record.flag(
             days[these],
             check,
@@ -179,7 +166,7 @@ def _unshared(
     partner: Daily | None,
 ) -> Mask:
     """Marks the departures that nothing else shares: no neighbour, nor the day's other extreme."""
-    if near is None:
+    if near is None or not len(days):
         return np.zeros(len(days), np.bool_)
     anomaly = record.archived[days] - climate.normal[days]
     beyond = np.maximum(anomaly - near.highest[days], near.lowest[days] - anomaly)
@@ -188,6 +175,8 @@ def _unshared(
     # A summit above the fog differs from the valleys for days on end, and in every winter.
     sides = np.clip([days - 1, days + 1], 0, len(scores) - 1)
     alone &= ~(scores[sides] * np.sign(scores[days]) >= _DOUBTFUL).any(axis=0)
+    if not alone.any():
+        return np.asarray(alone)
     misses = abs(record.values - climate.normal - near.mean)
     misses = misses[~np.isnan(misses)]
     rank = len(misses) - 1 - max(len(misses) // 200, 3)

@@ -45,15 +45,16 @@ def check_stuck(record: Record) -> None:
 
 def find_copies(record: Record) -> list[tuple[Integers, Integers]]:
     """Pairs of stretches with the same values, and too much variety for that to be chance."""
-    pairs = []
-    for first, second, length in _scans.copies(record.values, _SHORTEST_COPY).tolist():
+    pairs, values = [], record.values
+    ranked = np.sort(values[values > 0]) if record.is_rain else values
+    for first, second, length in _scans.copies(values, _SHORTEST_COPY).tolist():
         days = np.arange(length)
-        shared = record.values[first + days]
-        shared = shared[shared == record.values[second + days]]
+        shared = values[first + days]
+        shared = shared[shared == values[second + days]]
         distinct, changes = len(np.unique(shared)), int(np.count_nonzero(np.diff(shared)))
         if record.is_rain:
             least = _RECOPIED_SHEET_ODDS if second - first in _SHEETS else _COPIED_RAIN_ODDS
-            varied = distinct >= 3 and _odds_of_rain(record, shared) >= least
+            varied = distinct >= 3 and _odds_of_rain(record, ranked, shared) >= least
         else:
             varied = changes >= 12 and distinct >= (4 if len(shared) >= 28 else 9)
         if varied:
@@ -61,11 +62,14 @@ def find_copies(record: Record) -> list[tuple[Integers, Integers]]:
     return pairs
 
 
-def _odds_of_rain(record: Record, amounts: Daily) -> float:
-    """The logarithm of the odds against some days having just these amounts."""
+def _odds_of_rain(record: Record, ranked: Daily, amounts: Daily) -> float:
+    """The logarithm of the odds against some days having just these amounts.
+
+    `ranked` holds all the record's wet days, in order of size.
+    """
     # Dry days come in spells, so each says less than its share of all days suggests.
     wet, dry = amounts[amounts > 0], np.count_nonzero(amounts == 0)
-    alike = np.count_nonzero(record.values == wet[:, None], axis=1)
+    alike = ranked.searchsorted(wet, "right") - ranked.searchsorted(wet)
     return float(np.log(len(record.series) / alike).sum() + 0.15 * dry)
 
 

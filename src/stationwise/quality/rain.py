@@ -4,7 +4,7 @@ import numpy as np
 
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.quality import _scans
-from stationwise.quality._fits import SEASONS
+from stationwise.quality._climate import SEASONS
 from stationwise.quality.climate import seasons
 from stationwise.quality.neighbours import Consensus
 from stationwise.quality.record import Check, Daily, Record, lagged

@@ -46,14 +46,12 @@ UNIT_SLIPS = (
     Slip(Check.unit, 1 / 1.8, ZERO_FAHRENHEIT, "if it was in F", cost=_RARE),
     Slip(Check.unit, 1.8, 32, "if it was in C, and taken for F", cost=_RARE),
 )
-DECIMAL_SLIPS = (
-    Slip(Check.decimal, 0.1, 0, "if divided by ten"),
-    Slip(Check.decimal, 10, 0, "if multiplied by ten"),
-)
+TOO_SMALL = Slip(Check.decimal, 10, 0, "if multiplied by ten")
 SLIPS = (
     Slip(Check.sign, -1, 0, "with the other sign"),
     _of_fahrenheit(Check.sign, -1, "with the other sign"),
-    *DECIMAL_SLIPS,
+    Slip(Check.decimal, 0.1, 0, "if divided by ten"),
+    TOO_SMALL,
     _of_fahrenheit(Check.decimal, 0.1, "if divided by ten", _RARE),
     _of_fahrenheit(Check.decimal, 10, "if multiplied by ten", _RARE),
     *UNIT_SLIPS,
@@ -81,7 +79,7 @@ def best_slips(
             true, stretch = undone[row, these], abs(slip.factor)
             possible[row, these] = lattice.allows(true, days[these], stretch, slip.in_fahrenheit)
             if slip.factor > 1 and not slip.in_fahrenheit:
-                costs[row] += _ON_LATTICE_BY_CHANCE * lattice.on_coarse[days]
+                costs[row] += _ON_LATTICE_BY_CHANCE * lattice.on_coarse(days)
     costs[~possible] = np.inf
     best = costs.argmin(axis=0), np.arange(len(days))
     found = possible.any(axis=0)

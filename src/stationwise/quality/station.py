@@ -64,8 +64,9 @@ class Station:
             temperature.check_equal_extremes(high, low, of_high, of_low)
         for element, record in self.records.items():
             _check_bounds(record)
-            patterns.check_stuck(record)
-            self._check_copies(element)
+            # Rain's patterns are never wrong without neighbours, so they can wait.
+            if not record.is_rain:
+                self._check_patterns(element)
         if paired:
             temperature.check_swaps(high, low, of_high.expectation, of_low.expectation)
         for element, record in self.records.items():
@@ -79,8 +80,9 @@ class Station:
                 possible[_impossible_days(record)] = False
                 record.reprieve(possible)
 
-    def _check_copies(self, element: str) -> None:
+    def _check_patterns(self, element: str) -> None:
         record = self.records[element]
+        patterns.check_stuck(record)
         self.copies[element] = copies = patterns.find_copies(record)
         misfit: patterns.Misfit = len  # Without a climate, nothing tells the copies apart.
         if copies and element in self.climates:
@@ -115,6 +117,8 @@ class Station:
         """Add the checks of `stationwise check`. Returns the elements that had neighbours."""
         near: dict[str, Consensus] = {}
         for element, record in self.records.items():
+            if record.is_rain:
+                self._check_patterns(element)
             own, others = self.departures(element), neighbours.get(element)
             if own is not None and others and (found := Consensus.of(record, own, others)):
                 near[element] = found
@@ -161,12 +165,16 @@ class Station:
 
     def _lattices(self) -> dict[str, Lattice]:
         records = [self.records[element] for element in self.climates]
-        kept = {one: series for one in records if len(series := one.series.select(~one.wrong))}
+        kept = {one: series for one in records if len(series := _without_wrong(one))}
         # A station that cannot be decoded is checked without this evidence.
         with suppress(StationwiseError):
             decoded = zip(kept, decode_station(list(kept.values())) if kept else (), strict=True)
             return {record.series.element: Lattice.of(record, one) for record, one in decoded}
         return {}
+
+
+def _without_wrong(record: Record) -> Series:
+    return record.series if record.untouched else record.series.select(~record.wrong)
 
 
 def _impossible_days(record: Record) -> Integers:

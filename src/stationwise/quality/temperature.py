@@ -10,7 +10,7 @@ from stationwise.quality._scans import share_on
 from stationwise.quality.climate import Climate, Expectation
 from stationwise.quality.lattice import plain_lattice
 from stationwise.quality.record import Check, Daily, Record
-from stationwise.quality.slips import DECIMAL_SLIPS, UNIT_SLIPS, Slip, best_slips, is_zero
+from stationwise.quality.slips import TOO_SMALL, UNIT_SLIPS, Slip, best_slips, is_zero
 
 WORLD_RECORDS = (-89.7, 57.2)
 """Half a degree beyond -89.2 and 56.7 C, for rounding."""
@@ -90,19 +90,19 @@ def check_unit_spells(
     Against the `climate` alone, a cold wave can look like a conversion made twice. A spell is
     then wrong only if much of it lies beyond all usual values, or the lattice bears that out.
     """
-    values, mean, scale = record.archived, expected.mean, expected.scale
+    model = record.archived, expected.mean, expected.scale
     for slip in UNIT_SLIPS:
-        model = values, mean, scale, slip.line, persistence
-        for start, stop in _scans.slipped_spells(*model, _SUSPECT_GAIN).tolist():
-            days = start + np.flatnonzero(~np.isnan(values[start:stop]))
-            if len(days) >= _SHORTEST_SPELL:
-                # A spell with a misplaced decimal point looks much like one in the other unit.
-                gains = {
-                    one: _scans.gain(values, mean, scale, one.line, persistence, start, stop)
-                    for one in (slip, *DECIMAL_SLIPS)
-                }
-                best = max(gains, key=gains.__getitem__) if gains[slip] >= _CERTAIN_GAIN else slip
-                _judge_spell(record, days, best, gains[best], expected, climate)
+        spells = _scans.slipped_spells(*model, slip.line, persistence, _SUSPECT_GAIN)
+        for start, stop in spells.tolist():
+            days = start + np.flatnonzero(~np.isnan(record.archived[start:stop]))
+            if len(days) < _SHORTEST_SPELL:
+                continue
+            gain, if_too_small = (
+                _scans.gain(*model, one.line, persistence, start, stop) for one in (slip, TOO_SMALL)
+            )
+            # In a warm season, a tenth of the true values looks much like a conversion made twice.
+            named = TOO_SMALL if if_too_small > gain >= _CERTAIN_GAIN else slip
+            _judge_spell(record, days, named, gain, expected, climate)
 
 
 def _judge_spell(

@@ -1,9 +1,8 @@
 """The page of `check`."""
 
-from dataclasses import replace
-
 import pandas as pd
 
+from stationwise.quality.record import Check
 from stationwise.report import words
 from stationwise.report.canvas import Plate
 from stationwise.report.figures.flags import FEW_STATIONS, station_plates, worst_first
@@ -12,6 +11,28 @@ from stationwise.report.pages.page import Run, write_page
 from stationwise.store.checked import SavedCheck
 
 MOST_STATIONS_DRAWN = 200
+_TERMS = {
+    "wrong": "No weather could have made the value. Later commands leave it out.",
+    "suspect": "The value is worth looking up in the original form, but most such values are real.",
+    "likely": "The true value, if the slip that is named did happen. No value is ever replaced.",
+    "lattice": "The values that the observer's scale allows, such as whole degrees Fahrenheit.",
+}
+_CHECKS = {
+    Check.impossible: "The value lies beyond the world's records.",
+    Check.unit: "The value would fit in another unit, such as Fahrenheit or inches.",
+    Check.decimal: "The value would fit if its decimal point were moved by one place.",
+    Check.sign: "The value would fit with the other sign.",
+    Check.swapped: "The maximum and the minimum stand in each other's column.",
+    Check.inconsistent: "The maximum is below the minimum, and nothing tells which is at fault.",
+    Check.repeated: "Two weeks or more recur value for value, or the maxima equal the minima.",
+    Check.stuck: "One value stands on more days in a row than the station's weather explains.",
+    Check.zero: "A zero may have been keyed for a blank.",
+    Check.shifted: "A spell agrees with the neighbours far better a day earlier or later.",
+    Check.accumulated: "The amount may be the rain of several days, such as a weekend.",
+    Check.climate: "The value lies far beyond all others of its time of year.",
+    Check.spike: "The value is far from what the days around it suggest.",
+    Check.neighbours: "The value is far from what the neighbouring stations suggest.",
+}
 
 
 def write_check_page(
@@ -55,6 +76,7 @@ def write_check_page(
             *[_review_table(review, stations)] * (len(stations) > 1),
             *body,
         ],
+        terms=_TERMS | {check: _CHECKS[Check(check)] for check in sorted(set(counts["check"]))},
         method="The checks follow the ideas of Durre et al. (2010), Comprehensive automated "
         "quality assurance of daily surface observations, and also use each era's decoded lattice.",
     )
@@ -103,7 +125,4 @@ def _wrong_table(wrong: pd.DataFrame, total: int) -> Table:
         "evidence": ("Evidence", str),
     }
     caption = f"The first {len(wrong):,} of {total:,}. " * (len(wrong) < total)
-    table = Table.of("Wrong values", f"{caption}flags.csv has every flag.", wrong, columns)
-    # Like a number, a date is not to be broken across lines.
-    unbroken = zip(table.columns, table.numeric, strict=True)
-    return replace(table, numeric=[numeric or name == "Date" for name, numeric in unbroken])
+    return Table.of("Wrong values", f"{caption}flags.csv has every flag.", wrong, columns)

@@ -1,16 +1,14 @@
-"""Compiled fits of what each day should bring, by the station's climate and its neighbours."""
+"""The compiled fit of a climate, from histograms of each half month."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel, vector_kernel
 from stationwise.model.arrays import Bytes, Floats, Int32s
+from stationwise.quality._regressions import eliminate
 from stationwise.quality._scans import Daily
 
-Packed = NDArray[np.int16]
-"""Departures in units of `STEP`, and `MISSING` where there is none."""
-STEP, MISSING = 0.02, -(2**15)
-YEAR, SEASONS = 365, 24
+SEASONS = 24
 FEWEST_VALUES = 25
 """Fewer show no climate, and get only the checks that need none."""
 LEAST_SCALE = 0.8
@@ -20,9 +18,6 @@ _BIN, _BINS, _CENTRE = 0.25, 640, -15.0
 _DECILE, _FEW = 1.2816, 50
 # The higher harmonics are held back until there are years enough to tell them from weather.
 _RIDGE = np.array([0.0, *([0.5, 60.0, 400.0] * 2)])
-# A fit to a neighbour needs so many common days. No neighbour is trusted to be closer than this
-# share of the variance, or a second copy of the station would silence all others.
-_FEWEST_COMMON, _LEAST_UNEXPLAINED = 45, 0.02
 
 
 @kernel
@@ -151,7 +146,7 @@ def _smooth_cycle(medians: Floats, sizes: Int32s, by_season: Floats, by_day: Flo
                     other = medians[one] if j == terms else by_season[j, one]
                     total += weights[one] * by_season[i, one] * other
                 moments[i, j] = moments[j, i] = total
-        _eliminate(moments, 0.0)
+        eliminate(moments, 0.0)
         for one in range(SEASONS):
             miss = medians[one]
             for i in range(terms):
@@ -162,134 +157,3 @@ def _smooth_cycle(medians: Floats, sizes: Int32s, by_season: Floats, by_day: Flo
         for day in range(len(cycle)):
             cycle[day] += by_day[i, day] * moments[i, terms]
     return cycle.astype(np.float32)
-
-
-@kernel
-def consensus(own: Daily, packed: Packed, limit: float, width: float) -> Daily:
-    """The five rows of a `Consensus`, from the neighbours' departures.
-
-    Those have one more day at either end. The work goes year by year, to stay in the cache.
-    """
-    sums = np.zeros((len(packed), (len(own) + YEAR - 1) // YEAR + 2, 5, 5))
-    theirs = np.empty(YEAR + 2, np.float32)
-    for other in range(len(packed)):
-        for start in range(0, len(own), YEAR):
-            if _unpack(packed[other, start : start + YEAR + 2], theirs):
-                _moments(own[start : start + YEAR], theirs, limit, sums[other, start // YEAR + 1])
-    found = np.full((5, len(own)), np.nan, np.float32)
-    estimates = np.empty((len(packed), YEAR), np.float32)
-    weights, moments = np.empty_like(estimates), np.empty((5, 5))
-    for year, start in enumerate(range(0, len(own), YEAR)):
-        stop, used = start + YEAR, 0
-        for other in range(len(packed)):
-            if _unpack(packed[other, start : stop + 2], theirs):
-                _widen(found[3, start:stop], found[4, start:stop], theirs)
-                # The fit is renewed each year, from three, since observers change their hours.
-                for i in range(5):
-                    for j in range(i + 1):
-                        moments[i, j] = moments[j, i] = sums[other, year : year + 3, i, j].sum()
-                used += _estimate(moments, theirs, estimates[used], weights[used])
-        if used:
-            _average(estimates[:used], weights[:used], width, found[:3, start:stop])
-    return found
-
-
-@vector_kernel
-def _unpack(packed: Packed, values: Daily) -> int:
-    """Returns how many days have a value."""
-    held = 0
-    for day in range(len(packed)):
-        known = packed[day] != MISSING
-        values[day] = np.float32(packed[day]) * np.float32(STEP) if known else np.float32(np.nan)
-        held += known
-    for day in range(len(packed), len(values)):
-        values[day] = np.nan
-    return held
-
-
-@vector_kernel
-def _moments(own: Daily, theirs: Daily, limit: float, sums: Floats) -> None:
-    """The lower triangle of the regression on a neighbour's day before, same day and day after.
-
-    It passes over days that differ by `limit` throughout.
-    """
-    rows, zero, gross = np.empty((5, len(own)), np.float32), np.float32(0), np.float32(limit)
-    for day in range(len(own)):
-        x0, x1, x2, y = theirs[day], theirs[day + 1], theirs[day + 2], own[day]
-        total = x0 + x1 + x2 + y
-        use = (total == total) & (min(abs(y - x0), abs(y - x1)) < gross)
-        rows[0, day], rows[1, day] = (x0 if use else zero), (x1 if use else zero)
-        rows[2, day], rows[3, day], rows[4, day] = (x2 if use else zero), use, (y if use else zero)
-    for i in range(5):
-        for j in range(i + 1):
-            product = zero
-            for day in range(len(own)):
-                product += rows[i, day] * rows[j, day]
-            sums[i, j] = product
-
-
-@vector_kernel
-def _widen(lowest: Daily, highest: Daily, theirs: Daily) -> None:
-    for lag in range(3):
-        values = theirs[lag:]
-        for day in range(len(lowest)):
-            value, low, high = values[day], lowest[day], highest[day]
-            lowest[day] = value if (value < low) | (low != low) else low
-            highest[day] = value if (value > high) | (high != high) else high
-
-
-@vector_kernel
-def _estimate(moments: Floats, theirs: Daily, estimate: Daily, weight: Daily) -> bool:
-    """One neighbour's estimates and their weights, if it has days enough in common."""
-    common, variance = moments[3, 3], moments[4, 4]
-    if common < _FEWEST_COMMON or variance == 0:
-        return False
-    _eliminate(moments, 1e-3)
-    unexplained = max(moments[4, 4], _LEAST_UNEXPLAINED * variance) / (common - 4)
-    b0, b1, b2, level = moments[:4, 4].astype(np.float32)
-    full, zero = np.float32(unexplained**-2), np.float32(0)
-    for day in range(len(estimate)):
-        x0, x1, x2 = theirs[day], theirs[day + 1], theirs[day + 2]
-        value = level + b0 * (x0 if x0 == x0 else x1) + b1 * x1 + b2 * (x2 if x2 == x2 else x1)
-        estimate[day], weight[day] = (value if x1 == x1 else zero), (full if x1 == x1 else zero)
-    return True
-
-
-@kernel
-def _eliminate(moments: Floats, ridge: float) -> None:
-    """Gauss-Jordan: the last column becomes the coefficients, over the residual sum of squares."""
-    size = len(moments)
-    for pivot in range(size - 1):
-        ridged = moments[pivot, pivot] + ridge
-        for j in range(pivot, size):
-            moments[pivot, j] /= ridged
-        for i in range(size):
-            if i != pivot:
-                factor = moments[i, pivot]
-                for j in range(pivot, size):
-                    moments[i, j] -= factor * moments[pivot, j]
-
-
-@vector_kernel
-def _average(estimates: Daily, weights: Daily, width: float, found: Daily) -> None:
-    """Each day's weighted mean of the neighbours' estimates, their scatter, and how many count.
-
-    An estimate loses weight once it is `width` from the mean, as that neighbour may be in error.
-    """
-    mean = np.zeros(YEAR, np.float32)
-    for attempt in range(3):
-        sharpness = np.float32(attempt and width**-2)
-        sums = np.zeros((4, YEAR), np.float32)
-        for other in range(len(estimates)):
-            for day in range(YEAR):
-                miss = estimates[other, day] - mean[day]
-                weight = weights[other, day] / (np.float32(1) + sharpness * miss * miss)
-                sums[0, day] += weight
-                sums[1, day] += weight * miss
-                sums[2, day] += weight * miss * miss
-                sums[3, day] += weight * weight
-        for day in range(YEAR):
-            mean[day] += sums[1, day] / sums[0, day]
-    for day in range(found.shape[1]):
-        found[0, day], found[1, day] = mean[day], np.sqrt(sums[2, day] / sums[0, day])
-        found[2, day] = sums[0, day] * sums[0, day] / sums[3, day]
