@@ -126,10 +126,11 @@ def print_published():
     }
     rows = []
     for name, (data, positions) in archives.items():
-        totals = sw.check(data, stations=positions).series[["n", "wrong", "suspect"]].sum()
-        n, wrong, suspect = totals
-        rows.append((name, f"{n:,}", f"{wrong:,}", f"{suspect / n:.2%}"))
-    print_table(["Archive, as published", "Values", "Wrong", "Suspect"], rows)
+        near, alone = (sw.check(data, stations=given).series for given in (positions, None))
+        n, wrong, suspect = near[["n", "wrong", "suspect"]].sum()
+        shares = (f"{count / n:.2%}" for count in (suspect, alone["suspect"].sum()))
+        rows.append((name, f"{n:,}", f"{wrong:,}", *shares))
+    print_table(["Archive, as published", "Values", "Wrong", "Suspect", "Alone: suspect"], rows)
 
 
 if __name__ == "__main__":

@@ -10,21 +10,26 @@ ARCHIVES = {
     "World sample": (DAILY_SAMPLE, DAILY / "ghcnd-stations.txt"),
     "Dutch stations": DUTCH,
 }
-REPEATS = 3
+REPEATS = 2
 
 
 def row(name, archive, positions):
-    commands = [("decode", "--no-check"), ("decode",), ("check",)]
+    commands = [
+        ("decode", "--no-check"),
+        ("decode",),
+        ("check", "--element", "TMAX,TMIN"),
+        ("check",),
+    ]
     costs = {command: [] for command in commands}
     for _ in range(REPEATS):
         for command in commands:
             with TemporaryDirectory() as out:
                 words = *command, archive, "--stations", positions, "--jobs", 1, "--out", out
                 costs[command].append(time_command(STATIONWISE, *words).core_seconds)
-    plain, decode, check = map(min, costs.values())
-    return name, f"{decode / plain:.2f}", f"{check / decode:.2f}"
+    plain, decode, temperatures, check = map(min, costs.values())
+    return name, f"{decode / plain:.2f}", f"{temperatures / decode:.2f}", f"{check / decode:.2f}"
 
 
 if __name__ == "__main__":
-    header = ["Archive", "`decode` over `decode --no-check`", "`check` over `decode`"]
+    header = ["Archive", "`decode` over `decode --no-check`", "`check` over `decode`", "With rain"]
     print_table(header, (row(name, *files) for name, files in ARCHIVES.items()))
