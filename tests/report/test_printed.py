@@ -3,20 +3,33 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from shapely.geometry import box, mapping
 from statsmodels.api import WLS, add_constant
 
 import stationwise as sw
 from stationwise.report.figures.years import smoothed
 from stationwise.report.printed import KINDS
-from stationwise.results._extend import extended
-from stationwise.results.drawn import DrawnAverage
+from stationwise.report.words import signed
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 @pytest.fixture(scope="module")
-def average(average):
-    return extended(average, DrawnAverage)
+def split(network, tmp_path_factory):
+    """The folder of a run with two regions and a place."""
+    halves = {"North": (5, 51, 16, 56), "South & <East>": (5, 47, 16, 51)}
+    features = [
+        {"type": "Feature", "properties": {"name": name}, "geometry": mapping(box(*corners))}
+        for name, corners in halves.items()
+    ]
+    parts = {
+        "split": {"type": "FeatureCollection", "features": features},
+        "split_by": "name",
+        "places": pd.DataFrame({"name": ["Bonn"], "latitude": 50.7, "longitude": 7.1}),
+    }
+    folder = tmp_path_factory.mktemp("split")
+    sw.average(network, region="Germany", out=folder, **parts)
+    return folder
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -94,9 +107,33 @@ def test_what_cannot_be_drawn_is_refused(kind, options, message, average):
     assert pyplot.get_fignums() == []
 
 
-def test_the_command_draws_from_a_folder(network, cli, tmp_path):
-    folder, picture = tmp_path / "out", tmp_path / "figures" / "summers.pdf"
-    sw.average(network, region="Germany", out=folder, uncertainty=False, report=False)
+def test_regions_and_places_are_drawn_and_listed(split, page):
+    result, report = sw.load(split), page(split)
+    north, bonn = result.regions["North"], result.places["Bonn"]
+    for part in (north, bonn):
+        bars = part.plot("bars", months="DJF").axes[0].patches
+        heights = [bar.get_height() for bar in bars]
+        np.testing.assert_allclose(heights, part.series("DJF")["anomaly"])
+    assert north.plot("anomaly_map").axes[0].get_ylim()[0] > 50
+    with pytest.raises(sw.StationwiseError, match="Bonn has no field"):
+        bonn.plot("normals_map")
+    assert report.tables["Regions"]["region"].tolist() == list(result.regions)
+    assert report.tables["Places"]["anomaly"][0] == signed(bonn.annual["anomaly"].iloc[-1])
+
+
+def test_a_map_keeps_within_its_regions_border(average):
+    axes = average.plot("normals_map").axes[0]
+    axes.figure.canvas.draw()
+    pixels = np.asarray(axes.figure.canvas.buffer_rgba())[::-1]
+    # Aachen, and Vaals across the border, lie in one cell.
+    aachen, vaals = axes.transData.transform([(6.2, 50.8), (5.9, 50.8)]).astype(int)
+    assert pixels[aachen[1], aachen[0]].min() < 255 == pixels[vaals[1], vaals[0]].min()
+
+
+def test_the_command_draws_from_a_folder(split, cli, tmp_path):
+    folder, picture = split, tmp_path / "figures" / "summers.pdf"
+    assert cli("plot", folder, "stripes", "--place", "Bonn", "--out", picture).status == 0
+    assert "'North'?" in cli("plot", folder, "bars", "--region", "Nort", "--out", picture).err
     assert cli("plot", folder, "bars", "--months", "JJA", "--out", picture).status == 0
     assert picture.read_bytes().startswith(b"%PDF")
     refused = cli("plot", folder, "bars", "--year", 1970, "--out", picture)

@@ -19,6 +19,8 @@ def plot(
     kind: Annotated[Kind, typer.Argument(help="The figure to draw.")],
     *,
     out: Annotated[Path, option("The picture to write: .pdf, .svg or .png.", metavar="FILE")],
+    region: Annotated[str | None, option("One region of a split.", metavar="NAME")] = None,
+    place: Annotated[str | None, option("One of the run's places.", metavar="NAME")] = None,
     months: Annotated[
         str | None, option("A season or a month, such as JJA or July.", metavar="LIST")
     ] = None,
@@ -31,17 +33,22 @@ def plot(
     ] = None,
 ) -> None:
     """Draw one figure for print from the output of average."""
-    from stationwise.report.plots import plot_average
     from stationwise.store.output import reporting_write_errors
     from stationwise.store.record import written_by
 
     if out.suffix.lower() not in _FORMATS:
         raise StationwiseError(f"`--out {out}` must end in one of {', '.join(_FORMATS)}.")
+    if region is not None and place is not None:
+        raise StationwiseError("Give `--region` or `--place`, not both.")
     if (command := written_by(folder)) not in (None, "average"):
         raise InputError(f"This is an output of {command}. Give one of average.", str(folder))
     result = sw.load(folder)
     assert isinstance(result, sw.Average)
-    figure = plot_average(result, kind, {}, months=months, year=year, start=start, window=window)
+    if region is not None:
+        result = result.regions[region]
+    if place is not None:
+        result = result.places[place]
+    figure = result.plot(kind, months=months, year=year, start=start, window=window)
     with reporting_write_errors(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(out)

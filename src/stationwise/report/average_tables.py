@@ -17,7 +17,7 @@ _YEAR: dict[str, Column] = {
     "unadjusted": ("Unadjusted (°C)", words.signed),
     "temperature": ("Temperature (°C)", words.decimal),
     "rank": ("Rank", whole),
-    "chance_warmest": ("Chance warmest", words.percent),
+    "chance_warmest": ("Chance warmest", words.chance),
 }
 
 
@@ -26,14 +26,13 @@ def annual_table(average: Average, most: int | None = None) -> Table:
     coverage = average.monthly.groupby("year")["coverage"].mean()
     shown = average.annual.join(coverage, on="year")[::-1][:most]
     columns = _YEAR | {"coverage": ("Coverage", words.percent)}
-    if not is_adjusted(average):
+    if not is_adjusted(average.annual):
         del columns["unadjusted"]
     return Table.of("Years", "Complete years only, as in annual.csv.", shown, columns)
 
 
-def is_adjusted(average: Average) -> bool:
+def is_adjusted(annual: pd.DataFrame) -> bool:
     """Whether breaks changed the series. Averages of format 1 have no unadjusted one."""
-    annual = average.annual
     return "unadjusted" in annual and not annual["unadjusted"].equals(annual["anomaly"])
 
 
@@ -78,12 +77,14 @@ def normals_table(average: Average) -> Table:
 def parts_table(annual: pd.DataFrame, listed: pd.DataFrame, kind: str) -> Table:
     """The last complete year of each region or place. `kind` names the first column of both."""
     shown = listed.merge(annual.drop_duplicates(kind, keep="last"), on=kind, how="left")
-    columns: dict[str, Column] = {kind: (kind.capitalize(), str)}
+    columns: dict[str, Column] = {kind: (kind.capitalize(), str), "country": ("Country", str)}
     if kind == "place":
         columns["elevation"] = "Height (m)", whole
     else:
         columns["stations"] = "Stations", whole
     columns |= _YEAR | {"year": ("Year", "{:.0f}".format)}
+    if not is_adjusted(annual):
+        del columns["unadjusted"]
     caption = f"The last complete year. {kind}s/annual.csv has every year."
     return Table.of(f"{kind.capitalize()}s", caption, shown, columns, len(shown))
 

@@ -103,12 +103,14 @@ def _refuse_others(given: Iterable[str], taken: Collection[str], figure: str) ->
 def plot_trend_map(result: Average, first: int | None, last: int | None) -> Figure:
     """Each grid cell's trend."""
     if result.gridded is None:
-        raise StationwiseError("This average was made without its field (`--no-field`).")
+        raise StationwiseError(
+            f"{result.region} has no field: it is a place, or from `--no-field`."
+        )
     usual = warming.trend_period(result) or result.monthly["year"].iloc[[0, -1]].tolist()
     period = usual[0] if first is None else first, usual[1] if last is None else last
     # Refuses years that the series does not cover.
     result.trend(*period)
-    return stacked([fields.trend_plate(result.gridded, *period)])
+    return stacked([fields.trend_plate(result.gridded, result.outline, *period)])
 
 
 def plot_fit(result: Average) -> Figure:

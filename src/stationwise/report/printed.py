@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from textwrap import fill
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -100,13 +101,11 @@ def _anomaly_map(average: Average, season: Season, year: int | None) -> _Drawing
     year = int(_years(average, season)["year"].max()) if year is None else year
     anomaly, field = average.anomaly_map(year, season.months), average.gridded
     assert field is not None
-    draw = partial(
-        fields.draw_anomaly_map,
-        field=field,
-        anomaly=anomaly,
-        year=year,
-        label=_anomaly_label(average),
-    )
+    poor = fields.poorly_covered(field, year, year)
+    scale = fields.change_scale(anomaly, poor, fields.NARROWEST_DEGREES)
+    label = _anomaly_label(average) + "\nGrey: too few stations" * bool(poor.any())
+    shown = np.where(poor, np.nan, anomaly)
+    draw = partial(fields.draw_map, field, average.outline, shown, scale, label)
     return _Drawing(_title(average, season, f"{year}"), draw, None)
 
 
@@ -114,8 +113,8 @@ def _normals_map(average: Average, season: Season) -> _Drawing:
     normals, field = average.normals_map(season.months), average.gridded
     assert field is not None
     baseline = words.span(*average.baseline)
-    label = f"Normal of {baseline} (°C)"
-    draw = partial(fields.draw_normals_map, field=field, normals=normals, label=label)
+    scale, label = fields.normals_scale(normals), f"Normal of {baseline} (°C)"
+    draw = partial(fields.draw_map, field, average.outline, normals, scale, label)
     return _Drawing(_title(average, season, baseline), draw, None)
 
 

@@ -54,6 +54,11 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share <= 0.999 else f"{share:.0%}"
 
 
+def chance(share: float) -> str:
+    """A share of random draws, which is never known to a fraction of a per cent."""
+    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+
+
 def decimal(value: float, places: int = 2, sign: str = "") -> str:
     """A number with a true minus sign. NaN is empty."""
     return "" if math.isnan(value) else f"{value:{sign}z.{places}f}".replace("-", MINUS)

@@ -67,7 +67,8 @@ class DrawnAverage(result.Average):
         from stationwise.report.plots import plot_average
 
         options = {"ax": ax, "months": months, "year": year, "start": start, "window": window}
-        return plot_average(self, kind, read_compared(compare), station=station, **options)
+        published = read_compared(compare, region=self.region)
+        return plot_average(self, kind, published, station=station, **options)
 
     def plot_trend_map(self, first: int | None = None, last: int | None = None) -> "Figure":
         """Map the field's least-squares trend, in degrees per decade.

@@ -40,7 +40,7 @@ def series_plates(average: Average, comparisons: Sequence[Comparison]) -> Iterat
     caption = f"{what} means over {average.region}."
     if average.errors is not None:
         caption += " The band is the 95% interval; it does not cover biases that stations share."
-    if yearly and is_adjusted(average):
+    if yearly and is_adjusted(average.annual):
         caption += " The unadjusted series is the same average without any adjustment for breaks."
     if comparisons:
         periods = words.listed(dict.fromkeys(words.span(*other.matched) for other in comparisons))
@@ -61,10 +61,10 @@ def draw_series(
     """The anomaly by year or by month."""
     ours = on_calendar(average.annual if yearly else average.monthly)
     _draw_lines(axes, average, ours["anomaly"], ours["uncertainty"])
-    if adjusted := yearly and is_adjusted(average):
+    if adjusted := yearly and is_adjusted(average.annual):
         axes.plot(ours.index, ours["unadjusted"], color=ORANGE, lw=0.9, label="unadjusted")
     for other, colour in zip(comparisons, cycle(OTHER_SERIES)):
-        theirs = on_calendar(other.annual if yearly else other.monthly)["published"]
+        theirs = _shared(other, yearly=yearly)["published"]
         # Matplotlib leaves out of a legend any label that starts with an underscore.
         label = words.shortened(other.name.lstrip("_"), _LONGEST_NAME)
         axes.plot(theirs.index, theirs, color=colour, linewidth=1, label=label)
@@ -76,6 +76,11 @@ def draw_series(
     axes.set_ylim(low, max(high, low + (early - low) / max(1 - room, 0.5)))
     if comparisons or adjusted or average.errors is not None:
         axes.legend(loc="upper left")
+
+
+def _shared(other: Comparison, *, yearly: bool) -> pd.DataFrame:
+    """A published series may have years alone."""
+    return on_calendar(other.annual if yearly or other.monthly.empty else other.monthly)
 
 
 def _draw_lines(axes: Axes, average: Average, centre: pd.Series, spread: pd.Series) -> None:
@@ -95,7 +100,7 @@ def _draw_differences(
     spread = on_calendar(average.annual if yearly else average.monthly)["uncertainty"]
     _draw_lines(axes, average, pd.Series(0.0, spread.index), spread)
     for other, colour in zip(comparisons, cycle(OTHER_SERIES)):
-        both = on_calendar(other.annual if yearly else other.monthly)
+        both = _shared(other, yearly=yearly)
         axes.plot(both.index, both["published"] - both["anomaly"], color=colour, linewidth=1)
     axes.set_ylabel("Published less this (°C)")
 

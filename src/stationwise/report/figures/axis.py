@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
 from stationwise.model.arrays import Floats
+from stationwise.report import words
 from stationwise.report.canvas import size_in_points
 from stationwise.report.colours import GREY, PALE
 
@@ -76,6 +77,15 @@ def draw_break_years(breaks: pd.DataFrame, years: pd.Series, axes: Axes) -> None
     filled_steps(axes, *np.histogram(breaks["year"], edges), color=GREY)
     count_axis(axes, "Breaks each year")
     year_axis(axes, edges[0], edges[-1])
+
+
+def mark_breaks(axes: Axes, breaks: pd.DataFrame) -> None:
+    """A line at each of a station's breaks, with its date and its size."""
+    starts, full_height = breaks["year"] + (breaks["month"] - 1) / 12, axes.get_xaxis_transform()
+    axes.vlines(starts, 0, 1, GREY, "dashed", linewidth=0.8, transform=full_height)
+    for at, size in zip(starts, breaks["size"], strict=True):
+        label = f"{words.month_at(at)}  {words.signed(size)} °C"
+        axes.text(at, 1, label, rotation=90, size=8, ha="right", va="top", transform=full_height)
 
 
 def zero_line(axes: Axes) -> None:

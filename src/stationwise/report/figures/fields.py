@@ -16,7 +16,7 @@ from stationwise.report import words
 from stationwise.report.canvas import Panel, Plate
 from stationwise.report.colours import DIVERGING, PALE, TEMPERATURES
 from stationwise.report.figures.axis import ROUND_STEPS
-from stationwise.report.figures.maps import ROOM_FOR_KEY, Map, height_over_width
+from stationwise.report.figures.maps import ROOM_FOR_KEY, Map, Outline, height_over_width
 
 # A narrower scale would make a pattern of what no network can measure.
 NARROWEST_TRENDS, NARROWEST_DEGREES = 0.1, 1.0
@@ -24,13 +24,15 @@ NARROWEST_TRENDS, NARROWEST_DEGREES = 0.1, 1.0
 _LEAST_LAND = 0.02
 
 
-def trend_plate(field: Field, first: int, last: int) -> Plate:
+def trend_plate(field: Field, outline: Outline, first: int, last: int) -> Plate:
     """Each cell's trend over some years."""
     trend, poor = cell_trends(field, first, last), poorly_covered(field, first, last)
 
     def draw(axes: Axes) -> None:
-        chart = Map.around(axes, *_corners(field))
-        cells = _fill(chart, field, trend, poor, change_scale(trend, poor, NARROWEST_TRENDS))
+        north, east = _extent(field, outline)
+        chart = Map.around(axes, north, east, outline)
+        scale = change_scale(trend, poor, NARROWEST_TRENDS)
+        cells = _fill(chart, field, np.where(poor, np.nan, trend), scale)
         chart.key(cells, "Trend (°C per decade)", ticks=_ticks()).minorticks_off()
 
     caption = (
@@ -45,17 +47,22 @@ def trend_plate(field: Field, first: int, last: int) -> Plate:
     return Plate("Where it changed", caption, [Panel(title, draw)], 4.1, ROOM_FOR_KEY)
 
 
-def draw_anomaly_map(axes: Axes, field: Field, anomaly: Floats, year: int, label: str) -> None:
-    """Each cell's anomaly, or grey where the year has too few stations."""
-    poor = poorly_covered(field, year, year)
-    label += "\nGrey: too few stations" * bool(poor.any())
-    _draw_alone(axes, field, anomaly, poor, change_scale(anomaly, poor, NARROWEST_DEGREES), label)
+def normals_scale(normals: Floats) -> dict[str, Any]:
+    """The colours of a map of temperatures."""
+    return _stepped(TEMPERATURES, (0.04, 0.96), *_range(normals, NARROWEST_DEGREES))
 
 
-def draw_normals_map(axes: Axes, field: Field, normals: Floats, label: str) -> None:
-    """Each cell's normal temperature."""
-    scale = _stepped(TEMPERATURES, (0.04, 0.96), *_range(normals, NARROWEST_DEGREES))
-    _draw_alone(axes, field, normals, np.zeros(len(normals), bool), scale, label)
+def draw_map(
+    field: Field, outline: Outline, values: Floats, scale: dict[str, Any], label: str, axes: Axes
+) -> None:
+    """A value in each cell, or grey for NaN, on axes that take the region's shape."""
+    north, east = _extent(field, outline)
+    cells = _fill(Map.fitted(axes, north, east, outline), field, values, scale)
+    side = "right" if height_over_width(axes) > 1 else "bottom"
+    key = axes.figure.colorbar(
+        cells, ax=axes, location=side, label=label, ticks=_ticks(), shrink=0.7, aspect=30
+    )
+    key.minorticks_off()
 
 
 def change_scale(change: Floats, poor: Mask, narrowest: float) -> dict[str, Any]:
@@ -86,26 +93,19 @@ def _months_of(field: Field, first: int, last: int) -> Mask:
     return np.asarray((year >= first) & (year <= last) & (field.anomaly[:, 0] != MISSING))
 
 
-def _draw_alone(
-    axes: Axes, field: Field, values: Floats, poor: Mask, scale: dict[str, Any], label: str
-) -> None:
-    cells = _fill(Map.fitted(axes, *_corners(field)), field, values, poor, scale)
-    side = "right" if height_over_width(axes) > 1 else "bottom"
-    key = axes.figure.colorbar(
-        cells, ax=axes, location=side, label=label, ticks=_ticks(), shrink=0.7, aspect=30
-    )
-    key.minorticks_off()
-
-
-def _fill(chart: Map, field: Field, values: Floats, poor: Mask, scale: dict[str, Any]) -> Any:
+def _fill(chart: Map, field: Field, values: Floats, scale: dict[str, Any]) -> Any:
     shown = field.land_fraction >= _LEAST_LAND * chart.world
     north, east = (centres[shown] for centres in field.centres())
-    return chart.cells(
-        north, east, field.step, array=np.ma.array(values, mask=poor)[shown], **scale
-    )
+    return chart.cells(north, east, field.step, array=values[shown], **scale)
 
 
-def _corners(field: Field) -> list[Floats]:
+def _extent(field: Field, outline: Outline) -> list[Floats]:
+    """Latitudes and longitudes that the map must hold."""
+    if outline is not None:
+        import shapely
+
+        # A long edge, as of a box, must not pass for a gap in the region.
+        return list(shapely.get_coordinates(shapely.segmentize(outline, 10)).T[::-1])
     return [np.add.outer([-field.step / 2, field.step / 2], x).ravel() for x in field.centres()]
 
 

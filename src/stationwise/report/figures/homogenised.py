@@ -12,8 +12,8 @@ from stationwise.homogenising.summaries import Record
 from stationwise.report import words
 from stationwise.report.adjustments import Comparison, comparisons
 from stationwise.report.canvas import Panel, Plate, legend_above
-from stationwise.report.colours import BLUE, GREY, ORANGE, PALE
-from stationwise.report.figures.axis import year_axis, zero_line
+from stationwise.report.colours import BLUE, ORANGE, PALE
+from stationwise.report.figures.axis import mark_breaks, year_axis, zero_line
 from stationwise.report.station_view import dated_breaks
 
 
@@ -80,12 +80,5 @@ def _draw_difference(one: Comparison, breaks: pd.DataFrame, axes: Axes) -> None:
     for series, colour in ((one.before, ORANGE), (one.after, BLUE)):
         axes.plot(one.years + 0.5, series - one.reference, ".-", c=colour, ms=2, lw=1.1)
     zero_line(axes)
-    for row in breaks.to_dict("records"):
-        axes.axvline(row["at"], color=GREY, lw=0.8, ls="--")
-        label = (
-            f"{row['year']}-{row['month']:02d}  {words.decimal(row['size'], 2, '+')}  "
-            f"{words.percent(row['probability'])}"
-        )
-        top = axes.get_xaxis_transform()
-        axes.text(row["at"], 1, label, rotation=90, size=8, ha="right", va="top", transform=top)
+    mark_breaks(axes, breaks)
     year_axis(axes, one.years[0], one.years[-1] + 1)

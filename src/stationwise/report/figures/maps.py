@@ -1,6 +1,6 @@
 """Maps with coastlines: Equal Earth for the world, and plain degrees for a part of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -9,19 +9,26 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colorbar import Colorbar
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from stationwise.geo.geography import map_lines
 from stationwise.model.arrays import Floats
 from stationwise.report.canvas import size_in_points
 from stationwise.report.colours import GREY
 
+Outline = NDArray[np.object_] | None
+"""A region's Shapely polygons, if it has any."""
+
 ROOM_FOR_KEY = 0.95
 """Inches below a map that has a colour bar."""
 _WIDEST_REGION, _LEAST_HEIGHT = 200, 3.0
 """Degrees. Wider regions get a world map, and smaller ones enough room to show a coast."""
 _MARGIN = 1.12
+_LEAST_HOLE = 0.05
+"""Square degrees. Smaller holes in an outline are mostly gaps between its states' shapes."""
 _TOP_LAYER = 1.4
 """All that is drawn below this z-order becomes one image."""
 
@@ -34,24 +41,35 @@ class Map:
     centre: float
     """The longitude in the middle."""
     world: bool
+    border: Path | None = None
+    """Of the region, which its cells stay within."""
 
     @classmethod
-    def around(cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike) -> Self:
+    def around(
+        cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike, outline: Outline = None
+    ) -> Self:
         """Fill the axes with a map that holds these places. All its layers become one image."""
         width, height = size_in_points(axes)
         axes.set_rasterization_zorder(_TOP_LAYER)
-        return cls._framed(axes, latitude, longitude, width / height)
+        return cls._framed(axes, latitude, longitude, outline, width / height)
 
     @classmethod
-    def fitted(cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike) -> Self:
+    def fitted(
+        cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike, outline: Outline
+    ) -> Self:
         """Give the axes the shape of these places, which they keep in any layout."""
-        chart = cls._framed(axes, latitude, longitude, None)
+        chart = cls._framed(axes, latitude, longitude, outline, None)
         axes.set_aspect(1 if chart.world else 1 / _narrowing(np.mean(axes.get_ylim())))
         return chart
 
     @classmethod
     def _framed(
-        cls, axes: Axes, latitude: ArrayLike, longitude: ArrayLike, shape: float | None
+        cls,
+        axes: Axes,
+        latitude: ArrayLike,
+        longitude: ArrayLike,
+        outline: Outline,
+        shape: float | None,
     ) -> Self:
         """Frame the places, also across the date line. `shape` is the width over the height."""
         used = np.unique(np.asarray(longitude, float) % 360)
@@ -63,6 +81,10 @@ class Map:
             chart._frame_world(shape)
         else:
             chart._frame_region(np.asarray(latitude, float), width, shape)
+            if outline is not None:
+                # These coasts are coarser than the outline, so its cells must hide them.
+                chart._trace(map_lines("coast"), color="#999999", linewidth=0.5, zorder=0.9)
+                return replace(chart, border=chart._outlined(outline))
             chart._trace(map_lines("border"), color="#777777", linewidth=0.5)
         chart._trace(map_lines("coast"), color="#444444", linewidth=0.35 if world else 0.6)
         return chart
@@ -86,6 +108,8 @@ class Map:
         vectors = self.axes.get_rasterization_zorder() is None
         style |= {"edgecolors": "face", "linewidths": 0.2 * vectors, "antialiaseds": False}
         cells = PolyCollection(corners, zorder=1, **style)  # type: ignore[arg-type]
+        if self.border is not None:
+            cells.set_clip_path(self.border, self.axes.transData)
         return self.axes.add_collection(cells, autolim=False)
 
     def key(self, shown: ScalarMappable, label: str, **options: Any) -> Colorbar:
@@ -107,7 +131,20 @@ class Map:
         east = self._east(lines[:, 0])
         # A line that leaves by one edge must not be drawn across to the other.
         east[1:][np.abs(np.diff(east)) > 180] = np.nan
-        self.axes.plot(*self._placed(lines[:, 1], east), zorder=1.2, **style)
+        self.axes.plot(*self._placed(lines[:, 1], east), **{"zorder": 1.2, **style})
+
+    def _outlined(self, outline: NDArray[np.object_]) -> Path:
+        """Draw a region's polygons, and return them as one path."""
+        import shapely
+
+        # Normalised, holes run against their polygons, and so stay empty.
+        rings = shapely.get_rings(shapely.normalize(outline))
+        slivers = shapely.is_ccw(rings) & (shapely.area(shapely.polygons(rings)) < _LEAST_HOLE)
+        corners, ring = shapely.get_coordinates(rings[~slivers], return_index=True)
+        steps = np.where(np.diff(ring, prepend=-1), Path.MOVETO, Path.LINETO)
+        path = Path(np.column_stack(self.project(corners[:, 1], corners[:, 0])), steps)
+        self.axes.add_artist(PathPatch(path, fill=False, color="#444444", lw=0.6, zorder=1.2))
+        return path
 
     def _frame_world(self, shape: float | None) -> None:
         side = np.linspace(-90, 90, 61)

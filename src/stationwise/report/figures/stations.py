@@ -19,11 +19,12 @@ from stationwise.report.figures.axis import (
     count_axis,
     draw_break_years,
     filled_steps,
+    mark_breaks,
     on_calendar,
     year_axis,
     zero_line,
 )
-from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
+from stationwise.report.figures.maps import ROOM_FOR_KEY, Map, Outline
 from stationwise.report.own_stations import FEWEST_MONTHS, own_stations
 from stationwise.report.station_view import cause_in_words
 
@@ -41,7 +42,7 @@ def fit_plates(average: Average) -> Iterator[Plate]:
     around = average.stations.drop(index=stations.index)
     weighted = stations["weight"].nunique() > 1
     region = None if average.region == ALL_LAND else average.gridded
-    draw = partial(_map, stations, around, region)
+    draw = partial(_map, stations, around, region, average.outline)
     panels = [Panel("Weights" if weighted else "Stations", draw, 2, 0.6)]
     caption = "A perfect station has weight 1, and a typical one about a half." * weighted
     caption += " The region is shaded." * (region is not None)
@@ -72,14 +73,15 @@ def fit_plates(average: Average) -> Iterator[Plate]:
         yield Plate("Breaks", caption, panels, 1.8)
 
 
-def _map(stations: pd.DataFrame, around: pd.DataFrame, region: Field | None, axes: Axes) -> None:
+def _map(
+    stations: pd.DataFrame, around: pd.DataFrame, region: Field | None, outline: Outline, axes: Axes
+) -> None:
     if region is None:
         chart = Map.around(axes, stations["latitude"], stations["longitude"])
     else:
         north, east = region.centres()
-        chart = Map.around(
-            axes, np.append(north, stations["latitude"]), np.append(east, stations["longitude"])
-        )
+        held = np.append(north, stations["latitude"]), np.append(east, stations["longitude"])
+        chart = Map.around(axes, *held, outline)
         chart.cells(north, east, region.step, facecolors=_REGION_SHADE)
     chart.dots(around["latitude"], around["longitude"], _AS_SMALL_AS, color="#aaaaaa")
     place = stations["latitude"], stations["longitude"], len(stations)
@@ -187,10 +189,7 @@ def _draw_departures(
     months = on_calendar(values[["year", "month", "observed", "adjusted"]])
     level = (months["observed"] - months["adjusted"]).ffill(limit=12)
     axes.step(months.index, level, where="mid", color=BLUE, linewidth=1.8, label="fitted level")
-    if len(breaks):
-        starts = breaks["year"] + (breaks["month"] - 1) / 12
-        full_height = axes.get_xaxis_transform()
-        axes.vlines(starts, 0, 1, INK, "dashed", label="break", lw=0.7, transform=full_height)
+    mark_breaks(axes, breaks)
     axes.set_ylabel("Observed less predicted (°C)")
     year_axis(axes, *years)
     legend_above(axes)

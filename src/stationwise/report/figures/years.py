@@ -83,6 +83,6 @@ def _frame(axes: Axes, years: pd.DataFrame, label: str) -> None:
     year_axis(axes, first - 1, last + 1)
     axes.set(xlabel="", ylabel=label)
     low, high = axes.get_ylim()
-    axes.set_ylim(low, high + 0.08 * (high - low))
+    axes.set_ylim(low - 0.07 * (high - low), high + 0.04 * (high - low))
     value = words.measured(years["anomaly"].iloc[-1], years["uncertainty"].iloc[-1], "+")
-    axes.text(1, 0.985, f"{last}: {value} °C", transform=axes.transAxes, ha="right", va="top")
+    axes.text(0.99, 0.015, f"{last}: {value} °C", transform=axes.transAxes, ha="right", va="bottom")

@@ -72,12 +72,15 @@ def _sections(average: Average, comparisons: Sequence[Comparison]) -> Iterator[S
     """The series and its parts first, and then the stations behind it."""
     yield from series_plates(average, comparisons)
     yield tables.agreement_table(pd.DataFrame([other.agreement() for other in comparisons]))
+    for kind, parts in (("region", average.regions), ("place", average.places)):
+        if parts:
+            yield tables.parts_table(parts.annual, parts.table, kind)
     yield tables.annual_table(average)
     yield from seasons_plates(average)
     yield tables.latest_seasons_table(average)
     yield tables.normals_table(average)
     if average.gridded and (period := warming.trend_period(average)):
-        yield trend_plate(average.gridded, *period)
+        yield trend_plate(average.gridded, average.outline, *period)
     yield coverage_plate(average)
     yield from fit_plates(average)
     yield from _station_sections(average)

@@ -1,4 +1,6 @@
 // Sorts, filters and pages each table. Only the rows on show are in the document, so length is cheap.
+// DataTables takes ten times as long to open the stations of all land, and would still need this
+// filter and this printing.
 const MOST_PRINTED = 200;
 const collator = new Intl.Collator("en", { numeric: true });
 
