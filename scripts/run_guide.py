@@ -1,7 +1,7 @@
 """Run the guide's examples. As a script, also put what they print and draw into its pages.
 
 A block of `sh` or `python` is run, and a block of `text` straight after it is what it printed.
-A block of `csv` is saved under the file name that ends the sentence before it.
+A block of `csv` or `json` is saved under the file name that ends the sentence before it.
 """
 
 import os
@@ -20,7 +20,7 @@ from stationwise.cli import main as stationwise
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 EXAMPLE = re.compile(
     r"(?P<example>(?:`(?P<file>[\w.]+)`:\n\n)?"
-    r"```(?P<language>sh|python|csv)\n(?P<code>.*?\n)```\n)"
+    r"```(?P<language>sh|python|csv|json)\n(?P<code>.*?\n)```\n)"
     r"(?P<printed>\n```text\n.*?```\n)?",
     re.DOTALL,
 )
