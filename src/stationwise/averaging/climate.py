@@ -18,6 +18,7 @@ from stationwise.averaging.correlation import (
     chords_between_km,
     rough,
     same_layer,
+    smooth,
     stretched,
 )
 from stationwise.averaging.kriging import krige, nearest_sites
@@ -35,8 +36,14 @@ RESIDUAL_RANGE_KM = 1500.0
 """The residual's e-folding distance: a round figure for the reach of a coast's influence."""
 LAYERED_DEVIATION = 1.0
 """Degrees by which inversions and local lapse rates take a height from the network's profile."""
+EXPOSURE_DEVIATION = 1.0
+"""Degrees by which valleys, where cold air pools, differ from summits of the same height."""
+EXPOSURE_RANGE_KM = 0.7
+"""Places are alike in that if their heights above the land around them differ by less than this."""
 LAYERED_RANGE_KM = 500.0
-"""Their e-folding distance: about the width of a mountain range."""
+"""The e-folding distance of both effects: about the width of a mountain range."""
+EXPOSURE = HEIGHT + 1
+"""The column of a site that holds its height in km above the mean of the land around it."""
 STRETCH = 100.0
 """Kilometres that a km of height counts as in choosing neighbours."""
 SITE_DEVIATION = 0.7
@@ -97,7 +104,7 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
     terms = climate_terms(latitude, elevation)
     site_variance = SITE_DEVIATION**2 / np.clip(weight / np.median(weight), 0.1, 1)
     noise = site_variance + unknown * UNKNOWN_ELEVATION_DEVIATION**2
-    sites = np.column_stack([unit_vectors(latitude, longitude), elevation / 1000])
+    sites = _sites(latitude, longitude, elevation)
     levels = _completed(normals, sites[:, POINT])
 
     from_others, variance = _kriging(sites, noise, sites, leave_own_out=True)
@@ -119,10 +126,10 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
     def at(land: Region) -> Floats:
         found = np.tile(unseen, (len(land.area), 1))
         for heights in land.levels:
-            targets = np.column_stack([land.points, heights / 1000])
+            targets = _sites(land.latitude, land.longitude, heights)
             to_land, _ = _kriging(sites, noise, targets, leave_own_out=False)
-            smooth = climate_terms(land.latitude, heights) @ parameters
-            found += (smooth + to_land @ (residual - excess)) / len(land.levels)
+            regression = climate_terms(land.latitude, heights) @ parameters
+            found += (regression + to_land @ (residual - excess)) / len(land.levels)
         return found
 
     at_points = at(region)
@@ -180,6 +187,12 @@ def _robust_weight(loo_residual: Floats, variance: Floats) -> Floats:
     return np.asarray(1 / np.maximum(size, 1) ** 2)
 
 
+def _sites(latitude: Floats, longitude: Floats, elevation: Floats) -> Floats:
+    """Unit vectors, with the height and the exposure in km."""
+    exposure = elevation - elevation_at(latitude, longitude)
+    return np.column_stack([unit_vectors(latitude, longitude), elevation / 1000, exposure / 1000])
+
+
 def _kriging(
     sites: Floats, noise: Floats, targets: Floats, *, leave_own_out: bool
 ) -> tuple[csr_array, Floats]:
@@ -188,17 +201,20 @@ def _kriging(
     chosen = nearest_sites(coordinates[0], coordinates[1], NEIGHBOURS + leave_own_out)
     if leave_own_out:
         chosen[chosen == np.arange(len(sites))[:, None]] = -1
-    sill = RESIDUAL_DEVIATION**2 + LAYERED_DEVIATION**2
+    sill = RESIDUAL_DEVIATION**2 + LAYERED_DEVIATION**2 + EXPOSURE_DEVIATION**2
     kriging = krige(sites, targets, chosen, lambda a, b: _covariance(a, b) / sill, noise / sill)
     return kriging.matrix(len(sites)), sill * kriging.variance
 
 
 def _covariance(first: Floats, second: Floats) -> Floats:
-    """Of the residual, between two sets of unit vectors with their heights in km."""
+    """Of the residual, between two sets of sites."""
     km = chords_between_km(first, second)
-    rise = first[..., :, None, HEIGHT] - second[..., None, :, HEIGHT]
-    layered = LAYERED_DEVIATION**2 * rough(km, LAYERED_RANGE_KM) * same_layer(rise)
-    return RESIDUAL_DEVIATION**2 * rough(km, RESIDUAL_RANGE_KM) + layered
+    rise, exposure = (first[..., :, None, x] - second[..., None, :, x] for x in (HEIGHT, EXPOSURE))
+    local = LAYERED_DEVIATION**2 * same_layer(rise)
+    local += EXPOSURE_DEVIATION**2 * smooth(np.abs(exposure), EXPOSURE_RANGE_KM)
+    return RESIDUAL_DEVIATION**2 * rough(km, RESIDUAL_RANGE_KM) + local * rough(
+        km, LAYERED_RANGE_KM
+    )
 
 
 def _completed(normals: Floats, places: Floats) -> Floats:
