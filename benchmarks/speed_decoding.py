@@ -15,6 +15,9 @@ from stationwise.io.series import read_series
 from stationwise.model.series import Series
 from stationwise.precision.decoder import Settings, decode_station
 
+# The paper's method is warm by then, and a second run would take long.
+REPEATS = {"paper": 1, "robust": 2}
+
 
 def rate(series: Sequence[Series], method: str, repeats: int) -> float:
     stations = [list(group) for _, group in groupby(series, key=lambda one: one.station)]
@@ -69,7 +72,7 @@ def main() -> None:
     )
     print_table(
         ["Method, on the whole sample", "Values per core-second"],
-        [[method, f"{rate(sample, method, repeats=2):,.0f}"] for method in ("paper", "robust")],
+        [[method, f"{rate(sample, method, repeats):,.0f}"] for method, repeats in REPEATS.items()],
     )
 
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain, islice
 from threading import RLock
 from typing import Any, TypeVar, cast
 
@@ -68,11 +69,16 @@ def ordered_map(
     executor: Executor | None = None,
 ) -> Iterator[Result]:
     """Like `thread_map`, but lazy: only about `jobs` items and results are in memory at once."""
-    workers = worker_count(jobs)
+    workers, items = worker_count(jobs), iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2 and executor is None:
+        # Starting a thread costs as much as decoding a short series.
+        yield from map(function, first)
+        return
     pending: deque[Future[Result]] = deque()
     with executor or ThreadPoolExecutor(workers) as pool:
         try:
-            for item in items:
+            for item in chain(first, items):
                 pending.append(pool.submit(function, item))
                 # Twice the workers, so that one slow item does not leave the others idle.
                 if len(pending) > 2 * workers:

@@ -38,3 +38,8 @@ def test_stations_without_a_position_are_counted_with_the_likely_cause():
         "'Newport' (the list has 2 stations of this name)",
         "'Lima'",
     ]
+
+
+def test_a_town_names_the_rows_of_a_list_that_has_no_other_name():
+    towns = pd.DataFrame({"lat": [46.2, 47.4], "lon": [7.4, 8.5], "Town": ["Sion", "Zurich"]})
+    assert read_stations(towns)["station"].tolist() == ["Sion", "Zurich"]

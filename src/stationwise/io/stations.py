@@ -27,6 +27,7 @@ from stationwise.model.errors import InputError, StationwiseError
 from stationwise.model.log import ReadLog
 
 _NOAA_LINE = re.compile(r"(\S.{10}) +(-?\d*\.\d+) +(-?\d*\.\d+)(?: +(-?\d+\.\d*)(?!\S))?(.*)")
+_PLACES = ("place", "town", "locality", "ort", "lieu", "lugar")
 _SAME_PLACE = 0.5
 """Degrees. Lists that disagree by less give one station's position before and after a move."""
 
@@ -127,6 +128,8 @@ def _with_ids(table: Table) -> Table:
 def _from_table(table: Table) -> pd.DataFrame:
     # Among observations, "altura" is as often the depth of rain.
     table = _with_ids(table.renamed({"altura": "elevation"}))
+    if table.with_role("station", "name") is None:
+        table = table.renamed(dict.fromkeys(_PLACES, "name"))
     ids = table.with_role("station", "name")
     position_columns = [at for role in COORDINATES[:2] if (at := table.with_role(role)) is not None]
     if ids is None or len(position_columns) < 2:

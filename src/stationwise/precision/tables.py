@@ -140,7 +140,8 @@ def _value_columns(
         return pc.take(pa.array(joined(name, float), from_pandas=True), rows, boundscheck=False)
 
     protocol, confidence = joined("protocol", np.int32).take(rows), joined("confidence", np.uint8)
-    wrong = protocol == names.index(WRONG) if WRONG in names else None
+    any_wrong = any(one.series.rejected for one in decoded)
+    wrong = protocol == names.index(WRONG) if any_wrong else None
     columns = {
         "station": repeated([one.series.station for one in decoded]),
         "element": repeated([one.series.element for one in decoded]),

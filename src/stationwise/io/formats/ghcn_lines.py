@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -114,7 +115,7 @@ class _Lines:
 
     @property
     def elements(self) -> list[str]:
-        codes = _arrow(self.codes, pa.int64()).unique().to_pylist()
+        codes = pd.unique(self.codes).tolist()
         elements = {code.to_bytes(scan.ELEMENT_WIDTH).decode("latin-1"): code for code in codes}
         # A line that has slipped must not pass for one of an unwanted element.
         for element, code in elements.items():

@@ -94,8 +94,10 @@ class Fit:
 
     def _may_move(self) -> bool:
         """Whether what was learned could change the path."""
-        learned = self.preference[self.active] != self.states.template[self.active]
-        return len(self.run_states) > 1 or (len(self.active) > 1 and bool(learned.any()))
+        active, template = self.active, self.states.template
+        if len(self.run_states) > 1:
+            return True
+        return len(active) > 1 and bool((self.preference[active] != template[active]).any())
 
     def _find_path(self, scores: Int32s) -> tuple[Int32s, Mask]:
         """Run Viterbi. For each active state: its values in each row, and if it is plausible."""
