@@ -128,10 +128,10 @@ def test_a_file_that_unpacks_beyond_reason_is_refused_before_it_is_held(saved, m
 
 def test_files_that_need_much_memory_are_read_one_at_a_time(monkeypatch):
     monkeypatch.setattr(walking, "BLOCK_BYTES", 50)
-    files = [walking.Source("", bytes(size)) for size in (1, 2, 60, 70, 3)]
+    files = [walking.Source("", bytes(size)) for size in (1, 2, 60, 70, 3, 4)]
     here = threading.get_ident()
     read = walking.map_sources(lambda x: (len(x.content), threading.get_ident() == here), files, 4)
-    assert list(read) == [(1, False), (2, False), (60, True), (70, True), (3, False)]
+    assert list(read) == [(1, False), (2, False), (60, True), (70, True), (3, False), (4, False)]
 
 
 def test_progress_rises_to_one(saved, tmp_path):
