@@ -24,6 +24,7 @@ MOUNTAINS = {
     "Central Europe": (5, 45, 17, 52),
     "Southern Rockies": (-112, 36, -103, 43),
     "Anatolia": (27, 36, 45, 42),
+    "British Columbia": (-128, 49, -114, 55),
 }
 YEARS, FEWEST_YEARS, HIGH_M = (1961, 1990), 24, 1400
 FOLDS = 10

@@ -171,14 +171,27 @@ def with_margins(states: np.ndarray) -> np.ndarray:
     return shapely.set_precision(shapely.make_valid(grown), STATE_STEP)
 
 
-def joined_continents(
-    countries: list[dict], continents: dict[str, str], states: list[dict], districts: list[str]
-) -> list[dict]:
-    """Each continent as a territory of whole countries, and of Russia's states."""
-    russia: dict[str, list[int]] = {"Asia": [], "Europe": []}
+def halves_of_russia(shapes: np.ndarray, states: list[dict], districts: list[str]) -> dict:
+    """The polygons of Russia's European and Asian states, without the gaps between them."""
+    halves: dict[bool, list[int]] = {False: [], True: []}
     for state, district in zip(states, districts, strict=True):
         if state["country"] == "Russia":
-            russia["Asia" if district in ASIAN_RUSSIA else "Europe"] += state["shapes"]
+            halves[district in ASIAN_RUSSIA] += state["shapes"]
+    europe, asia = (
+        shapely.union_all(shapely.buffer(shapes[x], 2 * TOLERANCE, quad_segs=1)).simplify(TOLERANCE)
+        for x in halves.values()
+    )
+    world = shapely.box(-180, -90, 180, 90)
+    return {
+        name: shapely.get_parts(shapely.set_precision(half.intersection(world), STATE_STEP))
+        for name, half in (("Europe", europe), ("Asia", asia.difference(europe)))
+    }
+
+
+def joined_continents(
+    countries: list[dict], continents: dict[str, str], russia: dict[str, list[int]]
+) -> list[dict]:
+    """Each continent as a territory of whole countries, and of its shapes in Russia."""
     others = [country for country in countries if country["name"] != "Russia"]
     return [
         {
@@ -263,7 +276,11 @@ def main() -> None:
     folder = arguments.natural_earth
     polygons, countries, continents = read_countries(folder)
     shapes, states, districts = read_states(folder, polygons, countries)
-    territories = countries + joined_continents(countries, continents, states, districts) + states
+    russia = {}
+    for name, half in halves_of_russia(shapes, states, districts).items():
+        russia[name] = list(range(len(shapes), len(shapes) + len(half)))
+        shapes = np.append(shapes, half)
+    territories = countries + joined_continents(countries, continents, russia) + states
     fraction = land_fraction(polygons)
     np.savez_compressed(
         TABLE,

@@ -48,6 +48,7 @@ def test_the_countries_are_those_mostly_in_the_region(saved):
     regions = saved[0].regions
     assert {"Poland", "Czechia", "Slovakia", "Austria", "Belarus"} <= set(regions)
     assert not {"Russia", "Italy", "Sweden"} & set(regions)
+    assert "Ukraine" in saved[0].notes[-2]
     assert regions["pl"].region == regions["Polen"].region == "Poland"
     assert regions.get("Kenya") is None
     with pytest.raises(sw.StationwiseError, match="Did you mean 'Poland'"):

@@ -35,8 +35,10 @@ class Targets:
     """(targets, nodes): the share of a target that is nearest to each node."""
     unresolved: Floats
     """(targets, 12): the variance of a target's weather that the nodes leave unexplained."""
-    site_noise: Floats
-    """(targets, 12): the variance of a place's very local weather. A region has none."""
+    neighbours: csr_array
+    """(targets, stations): ones at the stations around each place. A region has none."""
+    station_noise: Floats
+    """(stations, 12): the variance of a typical station's own noise."""
 
     @classmethod
     def of(
@@ -61,15 +63,17 @@ class Targets:
         at = np.unravel_index(pairs, shape)
         area = np.bincount(patch, share)
         left = _left_in_patches(patch, share / area[patch], variance, coordinates, covariance)
-        site_noise = np.zeros((shape[0], 12))
-        site_noise[len(regions) :] = _noise_at(
-            cells.points[len(cells.area) - len(places) :], covariance
-        )
+        stations, count = covariance.stations[:, POINT], min(SITE_NEIGHBOURS, len(covariance.noise))
+        around = nearest_sites(
+            stations, cells.points[len(cells.area) - len(places) :], count
+        ).ravel()
+        place = np.arange(len(regions), shape[0]).repeat(count)
         return cls(
             csr_array(entries, shape).astype(np.float32),
             csr_array((area, at), shape).astype(np.float32),
             csr_array((area**2 * left, at), shape) @ mesh.scale.T**2,
-            site_noise,
+            csr_array((np.ones(len(place)), (place, around)), (shape[0], len(stations))),
+            covariance.noise,
         )
 
 
@@ -102,9 +106,8 @@ def choose_parts(scope: Scope, settings: Settings) -> tuple[list[Region], list[R
 def _regions(scope: Scope, settings: Settings) -> tuple[list[Region], list[str]]:
     split, whole, stations = settings.split, scope.region, scope.panel.stations
     assert split is not None
-    regions = split.regions(whole, *stations[["latitude", "longitude"]].to_numpy(float).T)
-    if split.features is not None:
-        regions = [region for region in regions if whole.share_of(region, INFORMATIVE_KM) > 0.5]
+    latitude, longitude = stations[["latitude", "longitude"]].to_numpy(float).T
+    regions, lacking = split.regions(whole, latitude, longitude, INFORMATIVE_KM)
     if not regions:
         advice = (
             "States are known for countries of 350,000 km2 or more. For others, give GeoJSON."
@@ -114,13 +117,8 @@ def _regions(scope: Scope, settings: Settings) -> tuple[list[Region], list[str]]
         raise StationwiseError(
             f"`--split {split.name}` has no region that lies mostly in {whole.name}. {advice}"
         )
-    kept = {region.name for region in regions}
-    if lacking := [name for name in split.features or () if name not in kept]:
-        return regions, [
-            f"Regions of {split.name} that hold no land or lie mostly outside {whole.name} are "
-            f"left out: {_some(lacking)}."
-        ]
-    return regions, []
+    note = f"These regions have most of their land, if any, outside {whole.name}, and are left out"
+    return regions, [f"{note}: {_some(lacking)}."] if lacking else []
 
 
 def _some(names: list[str], most: int = 5) -> str:
@@ -143,9 +141,3 @@ def _left_in_patches(
     within = 1 - covariance.correlation(EARTH_RADIUS_KM * np.sqrt(2 * spread))
     of_points = np.bincount(patch, share * variance)
     return np.asarray(np.maximum(of_points - within, LEAST_UNRESOLVED * of_points))
-
-
-def _noise_at(points: Floats, covariance: Covariance) -> Floats:
-    count = min(SITE_NEIGHBOURS, len(covariance.stations))
-    near = nearest_sites(covariance.stations[:, POINT], points, count)
-    return np.asarray(covariance.noise[near].mean(axis=1))

@@ -1,6 +1,7 @@
 """The smaller regions and the places whose series come from one run."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import pandas as pd
 import shapely
 
 from stationwise.geo import outlines
-from stationwise.geo.gazetteer import territories
+from stationwise.geo.gazetteer import Territory, name_key, territories
 from stationwise.geo.geography import valley_height
 from stationwise.geo.region import ALL_LAND, FINEST_STEP, ISLET_KM2, Region, outlined
 from stationwise.model.arrays import Floats
@@ -17,6 +18,8 @@ from stationwise.model.errors import StationwiseError
 
 ENOUGH_CELLS = 40
 """Few cells serve a part of a run, since the run's mesh has only some nodes in it."""
+NOTABLE_SHARE = 0.15
+"""A territory that is left out is named if this much of it is inside, as Russia is in Europe."""
 PLACE_KM2 = 1e-4
 """A place is a region of one cell, as large as a station's enclosure."""
 
@@ -45,41 +48,50 @@ class Split:
             shapes.setdefault(str(value).strip(), []).append(feature)
         return cls(name, {key: _land_of(key, own) for key, own in shapes.items()})
 
-    def regions(self, whole: Region, latitude: Floats, longitude: Floats) -> list[Region]:
-        """The user's regions that hold land, or else the territories that belong to `whole`.
+    def regions(
+        self, whole: Region, latitude: Floats, longitude: Floats, reach_km: float
+    ) -> tuple[list[Region], list[str]]:
+        """The regions that lie mostly in `whole`, and the names of those that a user may miss.
 
-        A territory belongs if it lies mostly in `whole`. Where that is just the land around the
-        stations at these positions, a territory also belongs if it holds one of them.
+        Where `whole` is just the land around the stations at these positions, it also gives each
+        territory that holds one of them, and the user's regions that are mostly within reach.
         """
         if self.features is not None:
-            return [outlined(*x, ENOUGH_CELLS) for x in self.features.items() if len(x[1])]
-        found = list(self._territories(whole, latitude, longitude))
-        # A state goes by its own name, unless another here has it too.
-        short = pd.Index([name for name, _ in found])
-        return sorted(
-            (
-                region if shared else replace(region, name=name)
-                for (name, region), shared in zip(found, short.duplicated(False), strict=True)
-            ),
-            key=lambda region: region.name,
-        )
-
-    def _territories(
-        self, whole: Region, latitude: Floats, longitude: Floats
-    ) -> Iterator[tuple[str, Region]]:
-        cells = shapely.STRtree(shapely.points(whole.longitude, whole.latitude))
-        for territory in territories():
-            if territory.kind != self.name:
-                continue
-            around = outlines.surroundings(territory.pieces(), whole.step)
-            if whole.name != ALL_LAND and not cells.query(around).size:
-                continue
+            cut = (outlined(*x, ENOUGH_CELLS) for x in self.features.items() if len(x[1]))
+            kept = {x.name: x for x in cut if whole.share_of(x, reach_km) > 0.5}
+            return list(kept.values()), [name for name in self.features if name not in kept]
+        found, partly = [], []
+        for territory in self._touching(whole):
             region = outlined(territory.full_name, territory.outline(), ENOUGH_CELLS)
-            if whole.share_of(region) > 0.5 or (
-                whole.outline is None and region.holds(latitude, longitude).any()
-            ):
-                country = territory.country if self.name == "states" else ""
-                yield territory.name, replace(region, country=country)
+            share = whole.share_of(region)
+            if share > 0.5 or (whole.outline is None and region.holds(latitude, longitude).any()):
+                found.append((territory, region))
+            elif whole.outline is not None and share > NOTABLE_SHARE:
+                partly.append(region.name)
+        # A state goes by its own name, unless another here has it too.
+        uses = Counter(territory.name for territory, _ in found)
+        regions = [
+            replace(
+                region,
+                name=territory.name if uses[territory.name] == 1 else region.name,
+                country=territory.country if self.name == "states" else "",
+            )
+            for territory, region in found
+        ]
+        return sorted(regions, key=lambda region: name_key(region.name)), partly
+
+    def _touching(self, whole: Region) -> list[Territory]:
+        """The territories that may overlap a region, so that the others need not be cut."""
+        cells = shapely.STRtree(shapely.points(whole.longitude, whole.latitude))
+        return [
+            one
+            for one in territories()
+            if one.kind == self.name
+            and (
+                whole.name == ALL_LAND
+                or cells.query(outlines.surroundings(one.pieces(), whole.step)).size
+            )
+        ]
 
 
 def place_regions(places: pd.DataFrame, points: Floats, heights: Floats) -> list[Region]:

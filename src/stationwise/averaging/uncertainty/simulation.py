@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import toeplitz
 
 from stationwise._runtime import thread_map
-from stationwise.averaging.breaks.noise import residual_noise
+from stationwise.averaging.breaks.noise import ResidualNoise, residual_noise
 from stationwise.averaging.iteration import Solution
 from stationwise.averaging.panel import Panel
 from stationwise.averaging.settings import Settings
@@ -26,6 +26,8 @@ from stationwise.model.progress import Progress
 STAGE = "Simulating errors"
 SOLVES = 24
 """Simulated worlds for each of the two parts. One period's width is then good to about 14%."""
+OUTLIER_SIGMAS = 5.0
+"""A larger residual is a wrong value, and says nothing of the local weather."""
 WELL_OBSERVED_YEARS = 60
 """The span that stands in for the true field: long enough to show variation over decades."""
 SAMPLED_YEARS = 24
@@ -91,8 +93,8 @@ class Simulation:
         at a target's nodes, shares that out among the months.
         """
         panel, weather = self._panel, self._weather
-        lasting = residual_noise(panel, self._fit, residual_scale(self._fit)).persistence
-        of_noise = np.minimum(lasting / np.maximum(self._counted, 1), 1)
+        noise, months = residual_noise(panel, self._fit, residual_scale(self._fit)), self._counted
+        of_noise = np.minimum(noise.persistence / np.maximum(months, 1), 1)
         same_year, next_year = weather.between_years[:2]
         # Half the variance of an annual error's change, for each unit of a month's variance.
         expected = np.array([of_noise, np.full(panel.years, same_year - next_year)])[:, 1:]
@@ -105,13 +107,31 @@ class Simulation:
         annual = self._smoothed(self._annual[1:], variance, baseline)
 
         # The mesh holds neither a place's own noise nor the weather between its nodes.
-        beyond = np.stack([targets.site_noise, targets.unresolved], axis=1)
+        site, lasting = self._site_noise(targets, noise)
+        beyond = np.stack([site, targets.unresolved], axis=1)
+        in_year = np.full(self._annual[1:, :, 0].shape, same_year)
+        in_year[:, 0] = np.minimum(lasting[:, None] / np.maximum(months, 1), 1)
         draws = self._random.standard_normal((2, SOLVES, panel.years))
         draws[1] = draws[1] @ weather.in_time
         draws /= np.sqrt(np.mean(draws**2, axis=1, keepdims=True))
-        draws *= np.sqrt([of_noise, np.full(panel.years, same_year)])[:, None]
-        annual += np.sqrt(beyond.mean(axis=2))[..., None, None] * draws
+        annual += np.sqrt(beyond.mean(axis=2, keepdims=True) * in_year)[:, :, None] * draws
         return self._packed(annual, variance + beyond[:, :, None], baseline)
+
+    def _site_noise(self, targets: Targets, noise: ResidualNoise) -> tuple[Floats, Floats]:
+        """Each place's own variance in each calendar month, and its ratio of long-run variance.
+
+        Both are those of the stations around it, as their leave-one-out residuals show them. The
+        covariance describes a typical station, which is quieter than the average one.
+        """
+        panel, fit, around = self._panel, self._fit, targets.neighbours
+        judged = fit.precision > 0
+        squares = np.minimum(fit.loo_residual**2 * fit.precision, OUTLIER_SIGMAS**2)
+        excess = panel.by_station((squares - 1) / np.where(judged, fit.precision, np.inf))
+        counts = panel.by_station(judged) + 1
+        typical = around @ (targets.station_noise * counts)
+        site = np.maximum(typical + around @ excess, typical) / np.maximum(around @ counts, 1)
+        lasting = (around @ noise.long_run_variance) / np.maximum(around @ noise.spread**2, 1e-12)
+        return site, lasting
 
     def _by_year(self, variance: Floats) -> Floats:
         total = np.sum(variance * self._solved, axis=-1) + 1e-12
