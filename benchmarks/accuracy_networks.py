@@ -144,8 +144,7 @@ def disjoint(study):
 
 
 def steady(study):
-    rows = []
-    for (region, network), last in zip(study.networks(), cycle(LAST_MONTHS)):
+    def row(region, network, last):
         before, after = (
             study.solve(keep_values(network, network.month < end), region, start=1901)
             .annual.set_index("year")
@@ -154,20 +153,23 @@ def steady(study):
         )
         move = (after["anomaly"] - before["anomaly"]).abs()
         largest = move.max(), (move / before["uncertainty"]).max()
-        rows.append([region.name, len(network), *(f"{x:.3f}" for x in largest)])
+        return [region.name, len(network), *(f"{x:.3f}" for x in largest)]
+
+    rows = (row(*one, last) for one, last in zip(study.networks(), cycle(LAST_MONTHS)))
     header = ["One more month", "Stations", "Largest move of a past year (C)"]
     print_table([*header, "Largest share of its `uncertainty`"], rows)
 
 
 def given_back(study):
-    rows = []
-    for region, network in study.networks():
+    def row(region, network):
         first = study.solve(network, region, start=1901)
         again = study.solve(network, region, start=1901, breaks=first.breaks)
         trends = [result.trend(1961, 2010) for result in (first, again)]
         years = (again.annual["uncertainty"] / first.annual["uncertainty"]).mean()
         ratio = trends[1].uncertainty / trends[0].uncertainty
-        rows.append([region.name, *trends, f"{ratio:.2f}", f"{years:.2f}"])
+        return [region.name, *trends, f"{ratio:.2f}", f"{years:.2f}"]
+
+    rows = (row(*one) for one in study.networks())
     header = ["Own breaks given back", "Trend, 1961-2010", "With them", "Ratio of its intervals"]
     print_table([*header, "Of the years' intervals"], rows)
 

@@ -42,9 +42,9 @@ def test_the_filter_sums_over_every_set_of_dates():
         covariance = 1e3 + after * variances[kinds] @ after.T + noise * np.eye(7)
         weight = chances[kinds].prod() * multivariate_normal(cov=covariance).pdf(means)
         exact, total = exact + weight * np.sign(kinds), total + weight
-    columns = np.broadcast_arrays(means, 1 / noise, noise, chance)
+    columns = np.broadcast_arrays(means, 1 / noise, noise, chance, 0.5)
     blocks = kernels.Blocks(*np.array(columns, np.float32))
-    found = kernels.bank(blocks, kernels.Sizes(0.0, 0.5, 0.0))[0, 1:]
+    found = kernels.bank(blocks, 0.0, 0.0)[0, 1:]
     assert found == pytest.approx(exact / total, abs=0.03)
 
 

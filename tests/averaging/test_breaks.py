@@ -23,8 +23,7 @@ def test_a_step_is_dated_sized_and_removed(records):
     assert np.median(np.abs(adjusted - original)) < 0.15
     assert list(result.stations["breaks"]) == [0] * 6 + [1] + [0] * 13
     assert rms(result.monthly["anomaly"] - clean.monthly["anomaly"]) < 0.02
-    if abs(at(found.year, found.month) - at(1972, 5)) > 2:
-        pytest.xfail("the likeliest date should lie within two months of the step")
+    assert abs(at(found.year, found.month) - at(1972, 5)) <= 2
 
 
 def test_five_stations_put_a_step_at_the_right_one():

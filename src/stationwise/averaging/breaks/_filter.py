@@ -34,49 +34,43 @@ class Blocks(NamedTuple):
     """The variance of a whole year's mean."""
     chance: Singles
     """The prior probability of a step at the block's start."""
-
-
-class Sizes(NamedTuple):
-    """How a level moves, before the values are seen."""
-
-    mean: float
-    variance: float
-    slow_share: float
-    """As in `Habits`."""
+    size_variance: Singles
+    """The prior variance of its size."""
 
 
 @vector_kernel
-def posterior(rows: Integers, blocks: Blocks, sizes: Sizes) -> Floats:
+def posterior(rows: Integers, blocks: Blocks, size_mean: float, slow_share: float) -> Floats:
     """(5, blocks): a step's probability, its size's mean and variance, and the levels beside it."""
-    found, undone = np.empty((5, rows[-1])), Sizes(-sizes.mean, sizes.variance, sizes.slow_share)
+    found = np.empty((5, rows[-1]))
     for i in range(len(rows) - 1):
         low, high = rows[i], rows[i + 1]
         record = _part(blocks, low, high)
-        early, late = bank(record, sizes), bank(_backwards(record), undone)
+        early = bank(record, size_mean, slow_share)
+        late = bank(_backwards(record), -size_mean, slow_share)
         for k in range(high - low):
             turned = high - low - k if k else 0
             before, after = early[1, k], late[1, turned]
-            error = early[2, k] + late[2, turned] + sizes.slow_share * record.noise[k] + 1e-12
-            excess = after - before - sizes.mean
-            expected = _size_prior(sizes.variance, excess, 1 / error)[0]
+            error = early[2, k] + late[2, turned] + slow_share * record.noise[k] + 1e-12
+            excess = after - before - size_mean
+            expected = _size_prior(record.size_variance[k], excess, 1 / error)[0]
             kept = expected / (expected + error)
             found[0, low + k] = (early[0, k] + late[0, turned]) / 2 if k else 0
-            found[1, low + k], found[2, low + k] = sizes.mean + kept * excess, kept * error
+            found[1, low + k], found[2, low + k] = size_mean + kept * excess, kept * error
             found[3, low + k], found[4, low + k] = before, after
     return found
 
 
 @vector_kernel
-def log_evidence(rows: Integers, blocks: Blocks, sizes: Sizes) -> float:
+def log_evidence(rows: Integers, blocks: Blocks, slow_share: float) -> float:
     """The log likelihood of all the records, up to a constant."""
     total = 0.0
     for i in range(len(rows) - 1):
-        total += np.log(bank(_part(blocks, rows[i], rows[i + 1]), sizes)[3]).sum()
+        total += np.log(bank(_part(blocks, rows[i], rows[i + 1]), 0.0, slow_share)[3]).sum()
     return total
 
 
 @vector_kernel
-def bank(record: Blocks, sizes: Sizes) -> Floats:
+def bank(record: Blocks, size_mean: float, slow_share: float) -> Floats:
     """(4, blocks): a step's probability, the earlier level's mean and variance, and the evidence.
 
     One Kalman filter runs for each date that the last step might have. A new step starts from their
@@ -92,12 +86,14 @@ def bank(record: Blocks, sizes: Sizes) -> Floats:
     rescale = ONE
     for t in range(blocks):
         mean, precision = record.mean[t], record.information[t]
-        added = np.float32(sizes.slow_share * record.noise[t])
+        added = np.float32(slow_share * record.noise[t])
         new_level, new_variance, new_weight = 0.0, float(UNKNOWN + added), 1.0
         if t:
-            new_level, known = found[1, t] + sizes.mean, found[2, t] + added
+            new_level, known = found[1, t] + size_mean, found[2, t] + added
             doubt = 1 / (1 + known * precision)
-            size, likelihood = _size_prior(sizes.variance, mean - new_level, doubt * precision)
+            size, likelihood = _size_prior(
+                record.size_variance[t], mean - new_level, doubt * precision
+            )
             new_variance = known + size
             new_weight = max(record.chance[t] * np.sqrt(doubt) * likelihood, float(LEAST) ** 2)
 
@@ -139,16 +135,19 @@ def _padded(count: int) -> int:
 
 @inlined
 def _part(blocks: Blocks, low: int, high: int) -> Blocks:
-    mean, information, noise, chance = blocks
-    return Blocks(mean[low:high], information[low:high], noise[low:high], chance[low:high])
+    mean, information, noise, chance, size = blocks
+    own = slice(low, high)
+    return Blocks(mean[own], information[own], noise[own], chance[own], size[own])
 
 
 @inlined
 def _backwards(record: Blocks) -> Blocks:
     """A step at a block's start is, seen backwards, at the start of the block before it."""
-    mean, information, noise, chance = record
+    mean, information, noise, chance, size = record
     turned = np.roll(np.arange(len(mean) - 1, -1, -1), 1)
-    return Blocks(mean[::-1].copy(), information[::-1].copy(), noise[turned], chance[turned])
+    return Blocks(
+        mean[::-1].copy(), information[::-1].copy(), noise[turned], chance[turned], size[turned]
+    )
 
 
 @inlined

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.breaks.steps import CERTAIN
+from stationwise.averaging.breaks.steps import CERTAIN, SUSPECT_ODDS
 from stationwise.averaging.panel import Panel, Segments
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.months import month_number
@@ -14,8 +14,6 @@ SUSPECT_GAP_MONTHS = 12
 """A station that reopens after a year or more has often moved or changed instruments."""
 LONG_GAP_MONTHS = 120
 """After a gap this long a station is taken for a new one. A shorter gap only raises suspicion."""
-SUSPECT_ODDS = 0.5
-"""The prior odds of a step at a gap or an announced change: one chance in three."""
 REJECTED_YEARS = 2
 """A rejection holds for this many years on either side. A small step's date is that uncertain."""
 SHARED_CHANCE = 0.6

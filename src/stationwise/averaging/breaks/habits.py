@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from stationwise._runtime import thread_map
-from stationwise.averaging.breaks._filter import Sizes, log_evidence
-from stationwise.averaging.breaks.steps import Evidence, yearly_blocks
+from stationwise.averaging.breaks._filter import Blocks, log_evidence
+from stationwise.averaging.breaks.steps import Evidence, yearly_means
 from stationwise.averaging.panel import Panel
 from stationwise.model.arrays import Floats
 
@@ -35,13 +35,12 @@ class Habits(NamedTuple):
         """One Newton step towards the most probable habits. Without evidence they stay usual."""
         sample = np.arange(0, len(panel), 1 + len(panel) // SAMPLED_STATIONS)
         # Blocks that were placed to show steps would flatter slow variation, so years serve.
-        rows, blocks = yearly_blocks(evidence, sample)
+        rows, means = yearly_means(evidence, sample)
 
         def tried(habits: Floats) -> float:
             rate, size_variance, slow_share = habits
-            chance = np.full_like(blocks.chance, rate / (1 + rate))
-            sizes = Sizes(0.0, size_variance, slow_share)
-            return log_evidence(rows, blocks._replace(chance=chance), sizes)
+            chance, size = (np.full_like(means[0], x) for x in (rate / (1 + rate), size_variance))
+            return log_evidence(rows, Blocks(*means, chance, size), slow_share)
 
         logs = np.log(self) + STRIDE * TRIALS
         score = np.array(thread_map(tried, np.exp(logs), jobs))
@@ -59,12 +58,14 @@ class Habits(NamedTuple):
 USUAL = Habits(0.08, 0.45**2, 0.03)
 """Typical of national networks in GHCN-Monthly."""
 
-SHORT_LAG, LONG_LAG = 3, 35
-"""Years. Over the first, departures differ by noise, and over the second by lasting changes too."""
+SHORT_LAG, LONG_LAGS = 3, (20, 35, 50)
+"""Years. Over the first, departures differ by noise, and over the others by lasting changes too."""
 USUAL_LASTING = 0.5
 """Where the stations cannot show it. Real networks have less, and a random walk has 1."""
-PRIOR_SPANS = 2.0
-"""The usual share counts as much as this many spans of LONG_LAG years."""
+LEAST_LASTING = 0.1
+"""The estimate is a difference of noisy sums, and might otherwise be negative."""
+PRIOR_SPANS = 5.0
+"""The usual share counts as much as this many spans of those longer lags."""
 FARTHEST_MOVE = 3.0
 """Degrees. Larger differences are blunders, and say nothing of the usual steps."""
 
@@ -73,21 +74,22 @@ def lasting_share(panel: Panel, evidence: Evidence, habits: Habits) -> float:
     """The share of the steps' variance that lasts. The rest is soon undone, as faults are mended.
 
     It compares how far departures move in decades with how far a random walk would take them.
+    A share above one means that the stations move farther than their fitted steps explain.
     """
     total = evidence.precision.sum(axis=0)
     whole = np.count_nonzero(evidence.precision, axis=0) >= 9
     parts = evidence.residual, evidence.removed
     annual = sum(np.einsum("mr,mr->r", evidence.precision, part) for part in parts)
     annual /= np.maximum(total, 1e-30)
-    rows = np.flatnonzero(
-        whole[:-LONG_LAG] & whole[SHORT_LAG : SHORT_LAG - LONG_LAG] & whole[LONG_LAG:]
-    )
-    rows = rows[panel.row_station[rows] == panel.row_station[rows + LONG_LAG]]
-    short, long = (
-        np.minimum(np.abs(annual[rows + lag] - annual[rows]), FARTHEST_MOVE) ** 2
-        for lag in (SHORT_LAG, LONG_LAG)
-    )
-    walked = (LONG_LAG - SHORT_LAG) * habits.rate * habits.size_variance
-    prior_rows = PRIOR_SPANS * LONG_LAG
-    share = (np.sum(long - short) / walked + USUAL_LASTING * prior_rows) / (len(rows) + prior_rows)
-    return float(np.clip(share, 0.1, 1))
+    excess, spans = USUAL_LASTING * PRIOR_SPANS, PRIOR_SPANS
+    for lag in LONG_LAGS:
+        usable = whole[:-lag] & whole[SHORT_LAG : SHORT_LAG - lag] & whole[lag:]
+        rows = np.flatnonzero(usable & (panel.row_station[:-lag] == panel.row_station[lag:]))
+        short, long = (
+            np.minimum(np.abs(annual[rows + years] - annual[rows]), FARTHEST_MOVE) ** 2
+            for years in (SHORT_LAG, lag)
+        )
+        walked = (lag - SHORT_LAG) * habits.rate * habits.size_variance
+        excess += float(np.sum(long - short)) / walked / lag
+        spans += len(rows) / lag
+    return max(excess / spans, LEAST_LASTING)

@@ -5,7 +5,6 @@ from itertools import pairwise
 import numpy as np
 
 from stationwise._runtime import thread_map
-from stationwise.averaging.breaks._filter import Sizes
 from stationwise.averaging.breaks.cuts import PriorDates
 from stationwise.averaging.breaks.habits import USUAL, USUAL_LASTING, lasting_share
 from stationwise.averaging.breaks.noise import ResidualNoise
@@ -22,7 +21,7 @@ SEASONAL_PASSES = 4
 """Only the last passes fit the steps' seasons, which are costly and hardly affect their dates."""
 SEASONAL_DEVIATIONS = (0.4, 0.2, 0.1)
 """The prior on the first three annual harmonics of a step's size, as shares of the usual size."""
-MEAN_DEVIATION = 0.05
+MEAN_DEVIATION = 0.025
 """Degrees: the prior on a network's mean step. Only hundreds of steps can show that mean."""
 FIRM = 1 / 20
 """An empirical factor on a step's freedom in the joint fit. That fit takes weather and noise to be
@@ -46,7 +45,7 @@ class BreakModel:
         self.steps = Steps(*np.zeros((3, rows)), *np.zeros((3, *shape), np.float32))
         self.habits, self.passes_left = USUAL, PASSES
         self.lasting = USUAL_LASTING
-        """The share of the steps' variance that is not soon undone."""
+        """How far levels move in decades, as a share of the steps' variance."""
         self.doubt: Floats = np.zeros(rows)
         """The variance that each row's step gains because it may be a neighbour's."""
         self._field = solver.design.zeros()[:1].copy()
@@ -117,7 +116,11 @@ class BreakModel:
             *self.dates.odds(rate / 12),
             self.dates.allowed,
             not self.passes_left,
-            Sizes(float(steps.probability @ steps.size / found), size_variance, slow_share),
+            float(steps.probability @ steps.size / found),
+            size_variance,
+            # A network's many tiny steps say little of the size of a move or a new instrument.
+            max(size_variance, USUAL.size_variance),
+            slow_share,
             size_variance * np.repeat(harmonics, 2) ** 2,
         )
         spans = pairwise([*range(0, len(panel), STATIONS_AT_ONCE), len(panel)])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stationwise._runtime import inlined, vector_kernel
-from stationwise.averaging.breaks._filter import Blocks, Sizes, posterior
+from stationwise.averaging.breaks._filter import Blocks, posterior
 from stationwise.averaging.solver.levels import Walk
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
 
@@ -20,6 +20,8 @@ SEASONAL_RENEWAL = np.float32(0.6)
 REMOTE = np.float32(50)
 """A departure fades from the evidence once its variance is this many times the station's noise.
 It is then a small residual divided by one less a leverage of nearly one, which is not reliable."""
+SUSPECT_ODDS = 0.5
+"""The prior odds of a step at a gap or an announced change: one chance in three."""
 CERTAIN = 1e30
 """Prior odds that no evidence can overturn."""
 HARMONICS = np.array(
@@ -28,6 +30,9 @@ HARMONICS = np.array(
 """(6, 12): the shapes in which a step's size varies with the season."""
 ZERO, ONE, TINY = np.float32(0), np.float32(1), np.float32(1e-30)
 """Python's own numbers would turn the loops into double precision."""
+
+Means = tuple[Singles, Singles, Singles]
+"""The first three fields of `Blocks`."""
 
 
 class Evidence(NamedTuple):
@@ -60,7 +65,12 @@ class Prior(NamedTuple):
     """The rows whose steps are not rejected."""
     final: bool
     """Rejected steps are put back only at the end, or the neighbours would take them up."""
-    sizes: Sizes
+    size_mean: float
+    size_variance: float
+    announced_variance: float
+    """Of the size of a step at a date whose odds are at least SUSPECT_ODDS."""
+    slow_share: float
+    """As in `Habits`."""
     seasonal_variance: Floats
     """Of each harmonic of a step's size."""
 
@@ -88,10 +98,18 @@ def find_steps(first: int, stop: int, evidence: Evidence, prior: Prior, out: Ste
     odds[prior.dates[special] % 12, prior.dates[special] // 12 - low] = prior.date_odds[special]
     odds[:, rows[:-1]] = 0
 
-    _, starts, chance = _candidates(_contrast(rows, values, weight), odds)
-    found = posterior(rows, _blocks(values, weight, starts, chance), prior.sizes)
-    probability, size, variance, before, after = found
-    share, starts, _ = _candidates(_between_levels(values, weight, before, after), odds)
+    share, starts, chance = _candidates(_contrast(rows, values, weight), odds)
+    # The levels on either side date a step better than the contrast, so the last pass goes again.
+    for _ in range(2 if prior.final else 1):
+        size_variance = np.interp(
+            odds[starts, np.arange(len(starts))],
+            [prior.odds, SUSPECT_ODDS],
+            [prior.size_variance, prior.announced_variance],
+        )
+        blocks = Blocks(*_block_means(values, weight, starts), chance, size_variance.astype("f4"))
+        found = posterior(rows, blocks, prior.size_mean, prior.slow_share)
+        probability, size, variance, before, after = found
+        share, starts, chance = _candidates(_between_levels(values, weight, before, after), odds)
     allowed = probability * prior.allowed[low:high]
     probability = allowed if prior.final else probability
     taken = _running(share)
@@ -113,11 +131,10 @@ def find_steps(first: int, stop: int, evidence: Evidence, prior: Prior, out: Ste
     out.month_share[:, low:high], out.annual[:, low:high] = share, annual
 
 
-def yearly_blocks(evidence: Evidence, stations: Integers) -> tuple[Integers, Blocks]:
-    """The bounds of some stations' records, and their calendar years as blocks without a chance."""
+def yearly_means(evidence: Evidence, stations: Integers) -> tuple[Integers, Means]:
+    """The bounds of some stations' records, and their calendar years as blocks."""
     rows, values, weight = _records(evidence, stations)
-    januaries, chance = np.zeros(rows[-1], np.int32), np.zeros(rows[-1], np.float32)
-    return rows, _blocks(values, weight, januaries, chance)
+    return rows, _block_means(values, weight, np.zeros(rows[-1], np.int32))
 
 
 @vector_kernel
@@ -275,13 +292,13 @@ def _block_sums(monthly: Singles, factors: Singles, starts: Int32s) -> Singles:
     return sums + earlier[1:]
 
 
-def _blocks(values: Singles, weight: Singles, starts: Int32s, chance: Singles) -> Blocks:
+def _block_means(values: Singles, weight: Singles, starts: Int32s) -> Means:
     information, total, months = (
         _block_sums(monthly, np.ones(12, np.float32), starts)
         for monthly in (weight, weight * values, np.sign(weight))
     )
     variance: Singles = np.reciprocal(np.maximum(information, TINY))
-    return Blocks(variance * total, information, variance * months / 12, chance)
+    return variance * total, information, variance * months / 12
 
 
 @vector_kernel

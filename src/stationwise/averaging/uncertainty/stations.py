@@ -30,17 +30,20 @@ class StationErrors:
         long_run = residual_noise(panel, fit, residual_scale(fit)).long_run_variance
         annual = AnnualNetwork(solver, long_run)
         noise = (long_run * solver.noise.mean(axis=1))[panel.row_station]
-        self._noise = np.sqrt(noise / np.maximum(panel.present.sum(axis=0), 1))
-        freedom, moves, self._lasting = np.zeros(len(noise)), np.zeros(len(noise)), 1.0
+        variance = noise / np.maximum(panel.present.sum(axis=0), 1)
+        freedom, lasting, passing = np.zeros((3, len(noise)))
         if model := self._model:
-            freedom, self._lasting = model.freedom, model.lasting
+            freedom, share = model.freedom, min(model.lasting, 1)
             judged = np.count_nonzero(fit.precision, axis=0) * long_run[panel.row_station]
             departure = model.own_share * judged / np.maximum(fit.precision.sum(axis=0), 1e-30)
             drift = model.habits.slow_share * np.maximum(departure, LEAST_DEPARTURE * noise) / 12
-            moves = model.seen + model.unseen + drift
+            seen, hidden = model.seen, model.unseen + drift
+            # Where levels move farther than the fitted steps explain, more must be hidden.
+            lasting, passing = share * seen + model.lasting * hidden, (1 - share) * (seen + hidden)
         cuts = np.setdiff1d(solution.segments.bounds, 12 * panel.rows)
         freedom[np.setdiff1d((cuts + 6) // 12, panel.rows)] = FREE
-        self.design, self._system, self._moves = annual.design, annual.system(freedom), moves**0.5
+        self.design, self._system = annual.design, annual.system(freedom)
+        self._deviations = np.sqrt(np.array([lasting, passing, variance], np.float32))
 
     def error(self, values: Singles, truth: Singles) -> Singles:
         """(unknowns, years): the field's error, if the stations observe `values` of a `truth`."""
@@ -71,20 +74,22 @@ class StationErrors:
             sum(thread_map(squares, range(DRAWS), self.design.jobs)) / DRAWS + from_date
         )
 
-    def _faulty(self, random: np.random.Generator) -> tuple[Floats, Singles]:
+    def _faulty(self, random: np.random.Generator) -> tuple[Singles, Singles]:
         """Each row's level, and that level with noise."""
         # Only the errors' variances are used, and uniform numbers are far cheaper than normal ones.
-        lasting, passing, noise = (random.random((3, len(self._noise)), np.float32) - 0.5) * 12**0.5
-        rows, fading = self.design.panel.rows, np.exp(-1 / PASSING_YEARS)
-        level = _walk(rows, lasting * self._moves * self._lasting**0.5, 1.0)
-        level += _walk(rows, passing * self._moves * (1 - self._lasting) ** 0.5, fading)
-        return level, (level + noise * self._noise).astype(np.float32)
+        draws = (random.random(self._deviations.shape, np.float32) - 0.5) * 12**0.5
+        lasting, passing, noise = draws * self._deviations
+        level = _levels(self.design.panel.rows, lasting, passing)
+        return level, level + noise
 
 
 @kernel
-def _walk(rows: Integers, moves: Floats, kept: float) -> Floats:
-    """Add up each station's moves in place, keeping a share of the sum from year to year."""
+def _levels(rows: Integers, lasting: Singles, passing: Singles) -> Singles:
+    """Add up each station's moves of both kinds."""
+    levels, kept = np.empty_like(lasting), np.exp(-1 / PASSING_YEARS)
     for i in range(len(rows) - 1):
-        for row in range(rows[i] + 1, rows[i + 1]):
-            moves[row] += kept * moves[row - 1]
-    return moves
+        for_good = for_now = 0.0
+        for row in range(rows[i], rows[i + 1]):
+            for_good, for_now = for_good + lasting[row], kept * for_now + passing[row]
+            levels[row] = for_good + for_now
+    return levels
