@@ -1,6 +1,6 @@
 """Daily homogenisation against known truth.
 
-python -m benchmarks.accuracy_daily [splices] [unspliced] [homogeneous] [broken] [filling]
+python -m benchmarks.accuracy_daily [splices] [parallel] [unspliced] [homogeneous] [broken] [filling]
 """
 
 import sys
@@ -19,9 +19,9 @@ ELEMENTS = ("TMAX", "TMIN")
 COLUMNS = ("observed", "homogenised")
 YEARS = (1993, 2020)
 PERCENTILES = (0.05, 0.5, 0.95)
-# No setting of the method was chosen on the splices of these stations, or at these dates.
-UNSEEN = ("273", "277", "283", "348")
-UNSEEN_SPLICES = (
+# No setting of the method was chosen at the last two dates.
+SPLICES = (
+    ("January 2007, the best neighbour", "2007-01", 1),
     ("September 2000, the best neighbour", "2000-09", 1),
     ("April 2013, the third best", "2013-04", 3),
 )
@@ -96,18 +96,31 @@ def splice_errors(
 def splices() -> None:
     series, stations = dutch()
 
-    def row(name: str, errors: pd.DataFrame) -> list[str]:
-        by_element = errors.groupby("element")[["observed", "homogenised"]].agg(rms)
+    def row(name: str, date: str, rank: int) -> list[str]:
+        errors = splice_errors(series, stations, date, rank)
+        by_element = errors.groupby("element")[list(COLUMNS)].agg(rms)
         return [name, *(f"{error:.3f}" for error in by_element.to_numpy().ravel())]
 
-    def rows() -> Iterator[list[str]]:
-        errors = splice_errors(series, stations, "2007-01", 1)
-        yield row("January 2007, the best neighbour", errors)
-        yield row("The same, four unseen stations", errors[errors["station"].isin(UNSEEN)])
-        for name, date, rank in UNSEEN_SPLICES:
-            yield row(name, splice_errors(series, stations, date, rank))
+    header = ["Splice", "TMAX: raw", "homogenised", "TMIN: raw", "homogenised"]
+    print_table(header, (row(*splice) for splice in SPLICES))
 
-    print_table(["Splice", "TMAX: raw", "homogenised", "TMIN: raw", "homogenised"], rows())
+
+def parallel() -> None:
+    """A yardstick for the splices: both sites are known to have run side by side ever since."""
+    series = dutch()[0]
+    days = {(one.station, one.element): by_day(one) for one in series}
+
+    def errors(late: str, element: str, date: str, rank: int) -> np.ndarray:
+        old, new = days[best_neighbour(series, late, element, rank), element], days[late, element]
+        day = np.datetime64(date, "D")
+        before, after = old[old.index < day], old[old.index >= day]
+        return percentile_errors(before, new) - percentile_errors(after, new)
+
+    def row(name: str, date: str, rank: int) -> list[str]:
+        found = (rms(errors(*key, date, rank) for key in days if key[1] == x) for x in ELEMENTS)
+        return [name, *(f"{error:.3f}" for error in found)]
+
+    print_table(["Splice", *ELEMENTS], (row(*splice) for splice in SPLICES))
 
 
 def unspliced() -> None:
@@ -184,6 +197,7 @@ def filling() -> None:
 
 
 if __name__ == "__main__":
-    tables = {one.__name__: one for one in (splices, unspliced, homogeneous, broken, filling)}
+    parts = splices, parallel, unspliced, homogeneous, broken, filling
+    tables = {one.__name__: one for one in parts}
     for name in sys.argv[1:] or tables:
         tables[name]()
