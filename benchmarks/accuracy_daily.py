@@ -1,6 +1,7 @@
 """Daily homogenisation against known truth.
 
-python -m benchmarks.accuracy_daily [splices] [parallel] [unspliced] [homogeneous] [broken] [filling]
+python -m benchmarks.accuracy_daily [splices] [parallel] [unspliced] [homogeneous] [broken]
+    [agreement] [filling]
 """
 
 import sys
@@ -170,6 +171,24 @@ def broken() -> None:
     print_table(header, map(row, range(3)))
 
 
+def agreement() -> None:
+    """The Midwest's mean adjustment in 1900-1919, from its days and from its monthly means."""
+    series, stations = read("us_midwest")
+    decoding = sw.decode(series)
+    means = [sw.monthly_means(decoding, element=name, stations=stations) for name in ELEMENTS]
+    results = {
+        "Days": homogenise_days(decoding.decoded, stations, fill=False),
+        "Monthly means": sw.homogenise(means),
+    }
+
+    def row(name: str) -> list[str]:
+        values = results[name].values.query("'1900' <= time < '1920'")
+        change = (values["homogenised"] - values["observed"]).groupby(values["element"]).mean()
+        return [name, *(f"{change[element]:.2f}" for element in ELEMENTS)]
+
+    print_table(["Homogenised as", *ELEMENTS], map(row, results))
+
+
 def filling() -> None:
     """Hide real values of both elements: one day in fifty, and one month in fifty."""
 
@@ -197,7 +216,7 @@ def filling() -> None:
 
 
 if __name__ == "__main__":
-    parts = splices, parallel, unspliced, homogeneous, broken, filling
+    parts = splices, parallel, unspliced, homogeneous, broken, agreement, filling
     tables = {one.__name__: one for one in parts}
     for name in sys.argv[1:] or tables:
         tables[name]()

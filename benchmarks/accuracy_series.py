@@ -1,6 +1,7 @@
 """The accuracy of homogenised monthly series, their intervals, and the time that they take.
 
-python -m benchmarks.accuracy_series [surrogates] [switzerland] [hidden] [speed] [--developed]
+python -m benchmarks.accuracy_series [surrogates] [switzerland] [hidden] [updates] [speed]
+    [--developed]
 
 The method was developed on some networks, and `--developed` leaves the others unseen.
 """
@@ -167,6 +168,25 @@ def hidden():
     print_table(["Country", "Role", "Stations", "Outliers", *scores], rows)
 
 
+def updates():
+    """How far the past moves when months are added, given the earlier run's breaks."""
+
+    def row(code, name):
+        network, moves = country(code), []
+        end = network.month.max() - 24
+        earlier = homogenise(keep_values(network, network.month < end))
+        past = earlier.values.astype({"station": str}).query("status == 'observed'")
+        for months in (1, 12):
+            longer = keep_values(network, network.month < end + months)
+            later = homogenise(longer, breaks=earlier.breaks).values.astype({"station": str})
+            both = past.merge(later.query("status == 'observed'"), on=["station", "time"])
+            moves.append(f"{rms(both['homogenised_x'] - both['homogenised_y']):.3f}")
+        return [name, *moves]
+
+    countries = COUNTRIES[GROUPS[0]].items()
+    print_table(["Country", "One month (C)", "One year (C)"], (row(*one) for one in countries))
+
+
 def speed():
     rows = {}
     for _, faulty, _ in networks():
@@ -181,7 +201,7 @@ def speed():
     )
 
 
-PARTS = surrogates, switzerland, hidden, speed
+PARTS = surrogates, switzerland, hidden, updates, speed
 
 if __name__ == "__main__":
     for part in [one for one in PARTS if one.__name__ in sys.argv] or PARTS:
