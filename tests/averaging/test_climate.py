@@ -77,3 +77,14 @@ def test_high_stations_are_predicted_from_others_above_an_inversion(monkeypatch)
     layered = fit_climate(*arguments).loo_residual.std()
     monkeypatch.setattr("stationwise.averaging.climate.LAYERED_DEVIATION", 0)
     assert layered < 0.7 * fit_climate(*arguments).loo_residual.std()
+
+
+def test_scattered_levels_do_not_pass_for_a_lapse_rate():
+    stations, normals, _ = network(30, spain := country("Spain"))
+    clean = fit_climate(stations, normals, np.ones(30), spain).parameters[-2, 0]
+    scatter = np.random.default_rng(0).normal(0, 3, (20, 30, 1))
+    lapses = [
+        fit_climate(stations, normals + x, np.ones(30), spain).parameters[-2, 0] for x in scatter
+    ]
+    assert np.std(lapses) < 0.6
+    assert abs(np.mean(lapses) - clean) < 0.5

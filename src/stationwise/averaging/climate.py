@@ -22,6 +22,7 @@ from stationwise.averaging.correlation import (
     stretched,
 )
 from stationwise.averaging.kriging import krige, nearest_sites
+from stationwise.averaging.weights import MEDIAN_OF_HALF_NORMAL
 from stationwise.geo.geography import elevation_at, unit_vectors
 from stationwise.geo.region import Region
 from stationwise.model.arrays import Floats
@@ -107,15 +108,12 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
     sites = _sites(latitude, longitude, elevation)
     levels = _completed(normals, sites[:, POINT])
 
-    from_others, variance = _kriging(sites, noise, sites, leave_own_out=True)
-    variance += noise
-    robust, excess = np.ones(len(levels)), np.zeros_like(levels)
-    for _ in range(ROBUST_PASSES):
-        parameters = _fit_parameters(terms, levels - excess, from_others, robust / variance)
-        residual = levels - terms @ parameters
-        loo_residual = residual - from_others @ (residual - excess)
-        robust = _robust_weight(loo_residual, variance)
-        excess = loo_residual * (1 - robust)[:, None]
+    parameters, residual, loo_residual, excess, variance = _fit(sites, noise, terms, levels)
+    # Where levels scatter more than siting explains, they would pass for a false lapse rate.
+    typical = np.median(loo_residual.mean(axis=1) ** 2 / variance) / MEDIAN_OF_HALF_NORMAL**2
+    if typical > 1 and len(sites) > NEIGHBOURS:
+        noise = noise + (typical - 1) * np.median(variance)
+        parameters, residual, loo_residual, excess, variance = _fit(sites, noise, terms, levels)
 
     # Kriging at a station's own place moves the others' prediction this far towards the station.
     baselines = loo_residual - (loo_residual - excess) * (1 - noise / variance)[:, None]
@@ -166,6 +164,23 @@ def _prior() -> tuple[Floats, Floats]:
     covariance = np.diag(np.r_[np.zeros(LATITUDE_TERMS), np.square(PRIOR_LAPSE_DEVIATION)])
     covariance[:LATITUDE_TERMS, :LATITUDE_TERMS] = PRIOR_LEVEL_DEVIATION**2 + zonal_covariance
     return mean, np.asarray(np.linalg.inv(covariance), np.float64)
+
+
+def _fit(sites: Floats, noise: Floats, terms: Floats, levels: Floats) -> tuple[Floats, ...]:
+    """The parameters, the residuals, and the leave-one-out residuals.
+
+    After those come the part of each that is discounted as an outlier's, and their variance.
+    """
+    from_others, variance = _kriging(sites, noise, sites, leave_own_out=True)
+    variance += noise
+    robust, excess = np.ones(len(levels)), np.zeros_like(levels)
+    for _ in range(ROBUST_PASSES):
+        parameters = _fit_parameters(terms, levels - excess, from_others, robust / variance)
+        residual = levels - terms @ parameters
+        loo_residual = residual - from_others @ (residual - excess)
+        robust = _robust_weight(loo_residual, variance)
+        excess = loo_residual * (1 - robust)[:, None]
+    return parameters, residual, loo_residual, excess, variance
 
 
 def _fit_parameters(
