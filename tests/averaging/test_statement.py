@@ -80,7 +80,8 @@ def test_an_unfinished_year_is_ranked_against_the_same_months():
     so_far = series.rank(1961)
     assert (so_far.rank, so_far.of, so_far.season) == (1, 11, "January to May")
     assert (series.rank().year, series.rank().of) == (1960, 10)
-    assert str(so_far) == "warmest of 11"
+    assert str(so_far) == "warmest January to May of 11"
+    assert str(series_of(-np.arange(360.0)).rank(1979, 2)) == "2nd coldest February of 30"
 
 
 @pytest.mark.parametrize(("shared", "chance"), [(False, norm.cdf(1 / 2**0.5)), (True, 1)])

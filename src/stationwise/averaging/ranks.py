@@ -8,6 +8,9 @@ from stationwise.averaging.seasons import Season
 from stationwise.averaging.uncertainty.ensemble import Estimate
 from stationwise.model.arrays import Floats, Integers, Singles
 
+COLDEST_NAMED = 10
+"""In words, this many years are counted from the cold end."""
+
 
 @dataclass(frozen=True)
 class Rank:
@@ -46,11 +49,14 @@ class Rank:
         return Season(self.months).name
 
     def __str__(self) -> str:
-        place = "warmest" if self.rank == 1 else f"{_ordinal(self.rank)} warmest"
-        doubts = []
-        if self.best != self.worst:
-            doubts.append(f"{_ordinal(self.best)} to {_ordinal(self.worst)}")
-        if self.chance_warmest >= 0.005:
+        side, places = "warmest", [self.rank, self.best, self.worst]
+        if self.of - self.rank < min(COLDEST_NAMED, self.rank - 1):
+            side, places = "coldest", [self.of + 1 - x for x in (self.rank, self.worst, self.best)]
+        place = side if places[0] == 1 else f"{_ordinal(places[0])} {side}"
+        if self.months != Season().months:
+            place += f" {self.season}"
+        doubts = [] if self.best == self.worst else [" to ".join(map(_ordinal, places[1:]))]
+        if side == "warmest" and self.chance_warmest >= 0.005:
             chance = "over 99%" if self.chance_warmest > 0.99 else f"{self.chance_warmest:.0%}"
             doubts.append(f"{chance} chance of first place")
         return f"{place} of {self.of}" + (f" ({'; '.join(doubts)})" if doubts else "")

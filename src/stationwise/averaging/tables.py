@@ -44,7 +44,8 @@ def monthly_table(
 
 def unadjusted_years(scope: Scope, mean: Floats) -> Floats:
     """The anomaly of each complete year, from the (12, years) means of a fit without breaks."""
-    return np.asarray(_anomaly(scope, mean).mean(axis=0)[scope.panel.reporting.all(axis=0)])
+    years = np.ascontiguousarray(_anomaly(scope, mean).T[scope.panel.reporting.all(axis=0)])
+    return np.asarray(years.mean(axis=1))
 
 
 def _anomaly(scope: Scope, mean: Floats) -> Floats:

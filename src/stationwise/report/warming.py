@@ -100,8 +100,9 @@ def finding(average: Average) -> str:
 
 def _ranked(average: Average, year: int) -> str:
     rank = average.rank(year)
-    when = f"{year}" if len(rank.months) == 12 else f"{rank.season} {year}"
-    place = str(rank).replace("warmest", "widest") if average.element == "DTR" else rank
+    when, place = f"{year}" + " so far" * (len(rank.months) < 12), str(rank)
+    if average.element == "DTR":
+        place = place.replace("warmest", "widest").replace("coldest", "narrowest")
     return f"{when} was {_against(average, rank.anomaly, average.baseline)}, the {place}."
 
 
