@@ -99,6 +99,17 @@ def test_a_place_has_its_height_and_is_less_certain_than_its_country(saved):
     assert width[0] > width[1]
 
 
+def test_a_place_without_an_elevation_takes_that_of_a_station_beside_it():
+    records = simulated(3)
+    first = records.stations.iloc[[0]]
+    places = first[["station", "latitude"]].assign(longitude=first["longitude"] + 0.03)
+    for height in (1234.0, np.nan):
+        records.stations["elevation"] = height
+        found = sw.average(records.network(), region=region(), places=places, **QUICK).places
+        assert (found.table["elevation"][0] == 1234) == (height == 1234)
+        assert np.isfinite(found.normals["normal"]).all()
+
+
 def test_parts_are_written_and_load_again(saved):
     result, out = saved
     loaded = sw.load(out)

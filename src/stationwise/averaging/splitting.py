@@ -51,12 +51,13 @@ class Splitter:
         anomaly = surface.field - surface.field @ self._baseline[..., None]
         spread = _by_target(targets.shares, anomaly**2) - _by_target(targets.shares, anomaly) ** 2
         total = (targets.shares @ self._scale.T**2)[:, None]
+        unknown = self.unexplained(surface) + targets.unresolved[:, None].astype(np.float32)
         present = (csr_array((x, panel.row_year, panel.rows)) for x in panel.present)
         counts = [(inside.astype(np.int32) @ x).toarray() for x in present]
         everything = Parts(
             table=_table(regions + self._places, inside),
             anomaly=self._anomaly(mean)[:, solved],
-            coverage=(1 - self.unexplained(surface) / total)[:, solved],
+            coverage=np.maximum(1 - unknown / total, 0)[:, solved],
             stations=np.stack(counts, axis=2)[:, solved],
             weather_variance=np.maximum(spread, 0)[:, solved],
             normal=to_targets @ climate.at(cells),

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from stationwise.averaging.correlation import HEIGHT, POINT, stretched
 from stationwise.averaging.covariance import Covariance
-from stationwise.averaging.kriging import krige, nearest_sites
-from stationwise.averaging.selection.scope import INFORMATIVE_KM, Scope
+from stationwise.averaging.kriging import Kriging, krige, nearest_sites
+from stationwise.averaging.selection.scope import Scope
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver.mesh import HALF_PRIORITY_KM, NODES_PER_POINT, Mesh
 from stationwise.geo.geography import EARTH_RADIUS_KM
@@ -49,30 +49,18 @@ class Targets:
         land = np.column_stack([np.tile(cells.points, (2, 1)), cells.levels.ravel() / 1000])
         owner, share = np.tile(to_targets.tocoo().row, 2), np.tile(to_targets.data / 2, 2)
         coordinates = stretched(land[:, POINT], land[:, HEIGHT], covariance.stretch)
-        near = nearest_sites(mesh.coordinates, coordinates, NODES_PER_POINT)
-        nodes, shape = mesh.places.mean(axis=0), (to_targets.shape[0], len(mesh))
-        land = np.column_stack([land, nodes[near[:, 0], HEIGHT + 1 :]])
-        batches = (
-            krige(nodes, land[x], near[x], covariance.correlation.between, ordinary=True)
-            for x in np.array_split(np.arange(len(land)), 1 + len(land) // POINTS_AT_ONCE)
-        )
-        sites, weights, variance = map(np.concatenate, zip(*batches, strict=True))
+        sites, weights, variance = _from_nodes(mesh, covariance, land, coordinates)
         entries = (share[:, None] * weights).ravel(), (owner.repeat(sites.shape[1]), sites.ravel())
 
-        pairs, patch = np.unique(np.ravel_multi_index((owner, near[:, 0]), shape), False, True)
-        at = np.unravel_index(pairs, shape)
-        area = np.bincount(patch, share)
+        shape = to_targets.shape[0], len(mesh)
+        pairs, patch = np.unique(owner * len(mesh) + sites[:, 0], return_inverse=True)
+        at, area = np.divmod(pairs, len(mesh)), np.bincount(patch, share)
         left = _left_in_patches(patch, share / area[patch], variance, coordinates, covariance)
-        stations, count = covariance.stations[:, POINT], min(SITE_NEIGHBOURS, len(covariance.noise))
-        around = nearest_sites(
-            stations, cells.points[len(cells.area) - len(places) :], count
-        ).ravel()
-        place = np.arange(len(regions), shape[0]).repeat(count)
         return cls(
             csr_array(entries, shape).astype(np.float32),
             csr_array((area, at), shape).astype(np.float32),
             csr_array((area**2 * left, at), shape) @ mesh.scale.T**2,
-            csr_array((np.ones(len(place)), (place, around)), (shape[0], len(stations))),
+            _neighbours(covariance.stations[:, POINT], places, len(regions)),
             covariance.noise,
         )
 
@@ -107,7 +95,7 @@ def _regions(scope: Scope, settings: Settings) -> tuple[list[Region], list[str]]
     split, whole, stations = settings.split, scope.region, scope.panel.stations
     assert split is not None
     latitude, longitude = stations[["latitude", "longitude"]].to_numpy(float).T
-    regions, lacking = split.regions(whole, latitude, longitude, INFORMATIVE_KM)
+    regions, lacking = split.regions(whole, latitude, longitude, HALF_PRIORITY_KM)
     if not regions:
         advice = (
             "States are known for countries of 350,000 km2 or more. For others, give GeoJSON."
@@ -123,6 +111,18 @@ def _regions(scope: Scope, settings: Settings) -> tuple[list[Region], list[str]]
 
 def _some(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def _from_nodes(mesh: Mesh, covariance: Covariance, land: Floats, coordinates: Floats) -> Kriging:
+    """Krige from the nearest nodes. Each point takes the very nearest one's kind of weather."""
+    near = nearest_sites(mesh.coordinates, coordinates, NODES_PER_POINT)
+    nodes = mesh.places.mean(axis=0)
+    land = np.column_stack([land, nodes[near[:, 0], HEIGHT + 1 :]])
+    batches = (
+        krige(nodes, land[x], near[x], covariance.correlation.between, ordinary=True)
+        for x in np.array_split(np.arange(len(land)), 1 + len(land) // POINTS_AT_ONCE)
+    )
+    return Kriging(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def _left_in_patches(
@@ -141,3 +141,13 @@ def _left_in_patches(
     within = 1 - covariance.correlation(EARTH_RADIUS_KM * np.sqrt(2 * spread))
     of_points = np.bincount(patch, share * variance)
     return np.asarray(np.maximum(of_points - within, LEAST_UNRESOLVED * of_points))
+
+
+def _neighbours(stations: Floats, places: list[Region], regions: int) -> csr_array:
+    count = min(SITE_NEIGHBOURS, len(stations))
+    points = np.reshape([place.points for place in places], (-1, 3))
+    at = (
+        regions + np.arange(len(places)).repeat(count),
+        nearest_sites(stations, points, count).ravel(),
+    )
+    return csr_array((np.ones(len(at[0])), at), (regions + len(places), len(stations)))

@@ -8,11 +8,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.spatial import KDTree
 
 from stationwise.geo import outlines
 from stationwise.geo.gazetteer import Territory, name_key, territories
-from stationwise.geo.geography import valley_height
-from stationwise.geo.region import ALL_LAND, FINEST_STEP, ISLET_KM2, Region, outlined
+from stationwise.geo.geography import EARTH_RADIUS_KM, unit_vectors, valley_height
+from stationwise.geo.region import (
+    ALL_LAND,
+    FINEST_STEP,
+    ISLET_KM2,
+    SPOT_HEIGHT_KM,
+    Region,
+    outlined,
+)
 from stationwise.model.arrays import Floats
 from stationwise.model.errors import StationwiseError
 
@@ -101,10 +109,15 @@ def place_regions(places: pd.DataFrame, points: Floats, heights: Floats) -> list
     The stations are given as unit vectors, with `heights` in metres.
     """
     latitude, longitude, listed = places[["latitude", "longitude", "elevation"]].to_numpy().T
-    area, valleys = np.full(len(places), PLACE_KM2), valley_height(latitude, longitude)
-    together = Region(FINEST_STEP, latitude, longitude, area, "", np.tile(valleys, (2, 1)))
-    guessed = together.with_spot_heights(points, heights).levels
-    levels = np.where(np.isnan(listed), guessed, listed)
+    known = np.isfinite(heights)
+    nearest = KDTree(points[known]).query(
+        unit_vectors(latitude, longitude), distance_upper_bound=SPOT_HEIGHT_KM / EARTH_RADIUS_KM
+    )[1]
+    # The tree answers with one past its last point where none is near.
+    guessed = np.append(heights[known], np.nan)[nearest]
+    guessed = np.where(np.isnan(guessed), valley_height(latitude, longitude), guessed)
+    levels = np.tile(np.where(np.isnan(listed), guessed, listed), (2, 1))
+    area = np.full(len(places), PLACE_KM2)
     return [
         Region(FINEST_STEP, latitude[[i]], longitude[[i]], area[[i]], name, levels[:, [i]])
         for i, name in enumerate(places["name"])
