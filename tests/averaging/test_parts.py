@@ -146,7 +146,7 @@ def test_the_dataset_of_a_split_is_by_region(saved, tmp_path):
 
 def test_features_that_fill_the_region_add_up_to_it(network, tmp_path):
     shapes = features(
-        "BASIN", west=(10, 46, 15, 56), east=(15, 46, 22, 56), east_=(22, 46, 30, 56),
+        "BASIN", west=(0, 40, 15, 60), east=(15, 46, 22, 56), east_=(22, 46, 30, 56),
         sea=(-30, 40, -20, 50), far=(-5, 38, 0, 42),
     )  # fmt: skip
     (path := tmp_path / "basins.geojson").write_text(json.dumps(shapes))

@@ -11,7 +11,8 @@ import stationwise as sw
 from stationwise.averaging.seasons import Season
 from stationwise.averaging.series import MonthlySeries
 from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
-from tests.averaging.small_networks import region, simulated
+from stationwise.simulate.worlds import Faults
+from tests.averaging.small_networks import region, rms, simulated
 
 
 def series_of(anomaly, first=1951, errors=None):
@@ -116,6 +117,12 @@ def test_a_late_start_widens_the_interval_of_warming_by_what_it_may_miss():
         from_year(anomaly, 1882).warming()
 
 
+def test_warming_takes_only_complete_years():
+    series = series_of(weather(12 * 70 + 5), 1850)
+    asked, whole = series.warming((1911, 1920)), series.warming((1911, 1919))
+    assert (asked.period, asked.value) == (whole.period, whole.value)
+
+
 def test_normals_are_given_for_the_periods_that_are_covered():
     normals = series_of(np.repeat([0.0, 1.0], [120, 12 * 50])).normals
     np.testing.assert_allclose(normals["normal"], np.arange(12))
@@ -155,3 +162,14 @@ def test_the_result_of_homogenise_is_averaged_as_its_folder_is(tmp_path):
     pd.testing.assert_frame_equal(from_object.monthly, from_folder.monthly)
     with pytest.raises(sw.StationwiseError, match="own positions and units"):
         sw.average(homogenised, unit="F")
+
+
+def test_homogenising_first_does_not_narrow_the_intervals():
+    network = simulated(8, faults=Faults(years_between_steps=12)).network()
+    options = {"region": region(), "split": "countries", "field": False, "jobs": 1}
+    direct, later = (sw.average(x, **options) for x in (network, sw.homogenise(network, jobs=1)))
+    for first, second in ((direct, later), (direct.regions["PL"], later.regions["PL"])):
+        widths = [x.trend(1951, 1990).uncertainty for x in (first, second)]
+        assert widths[1] == pytest.approx(widths[0], rel=0.15)
+        assert rms(first.annual["unadjusted"] - second.annual["unadjusted"]) < 0.01
+    assert later.mean(1960, 1960, 1).uncertainty == pytest.approx(later.monthly["uncertainty"][108])

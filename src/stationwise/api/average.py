@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Literal, Protocol, Unpack
 
 from stationwise.api._elements import with_companions
 from stationwise.api.region import make_region, make_split, region_file
-from stationwise.averaging.average import average_network
+from stationwise.averaging.average import average_network, with_errors_of
+from stationwise.averaging.result import Average as Plain
 from stationwise.averaging.settings import Settings
 from stationwise.homogenising.result import Homogenised
 from stationwise.io.breaks import keyed_by_id, read_breaks
@@ -29,7 +31,7 @@ from stationwise.results._extend import extended
 from stationwise.results.average import Average
 from stationwise.results.compared import Compared, named_sources, read_compared
 from stationwise.store.average import average_details, write_average
-from stationwise.store.homogenised import homogenised_network, read_homogenised_network
+from stationwise.store.homogenised import homogenised_network, read_homogenised
 from stationwise.store.monthly import MEANS, STATIONS, read_monthly
 from stationwise.store.output import output_folder
 from stationwise.store.record import written_by
@@ -76,6 +78,7 @@ def average(
     data : Network, Homogenised, pandas.DataFrame, xarray object, path or sequence of paths
         Monthly means: anything that `read_network` takes, or the output folder of ``monthly``.
         Also the result or the folder of ``homogenise``, whether its data are monthly or daily.
+        Its observed values are then averaged too, for the errors of its adjustments.
     region : str, path, sequence of float, mapping or shape, optional
         "land", the name or ISO code of a continent, a country or a large country's state,
         (west, south, east, north), or GeoJSON as a file, a mapping or a shape. By default all
@@ -83,7 +86,7 @@ def average(
     split : str, path, mapping or shape, optional
         Also give the series of smaller regions, from the same solve: "continents", "countries"
         or "states" that lie mostly in `region`, or each feature of a GeoJSON file, mapping or
-        GeoDataFrame. They are in the result's ``regions``.
+        GeoDataFrame, cut to `region`. They are in the result's ``regions``.
     split_by : str, optional
         The property that names the features, by default ``name``. Features that share its value
         make one region.
@@ -188,10 +191,19 @@ def average(
     with nullcontext() if out is None else output_folder(out, "average", inputs) as output:
         progress("Reading", 0, None)
         side_files = listed is not None or places is not None or bool(published)
-        read = partial(_network, paths or data, stations, options=options, side_files=side_files)
-        network, companions = with_companions(read, element, wanted=settings.breaks)
-        listed = None if listed is None else keyed_by_id(listed, network.stations)
-        result = average_network(network, settings, progress, listed, companions)
+        source = _homogenised_in(paths) or paths or data
+
+        def run(source: Network | Homogenised | Labelled | Inputs, settings: Settings) -> Plain:
+            read = partial(_network, source, stations, options=options, side_files=side_files)
+            network, companions = with_companions(read, element, wanted=settings.breaks)
+            own = None if listed is None else keyed_by_id(listed, network.stations)
+            return average_network(network, settings, progress, own, companions)
+
+        result = run(source, settings)
+        if isinstance(source, Homogenised) and uncertainty and result.settings["breaks"]:
+            observed = source.values.assign(homogenised=source.values["observed"])
+            unadjusted = run(replace(source, values=observed), replace(settings, field=False))
+            result = with_errors_of(unadjusted, result)
         if output:
             progress("Writing", 0, None)
             write_average(result, output.path, jobs)
@@ -201,6 +213,14 @@ def average(
                 write_average_page(result, output.path, inputs, published)
             output.publish(result.settings, result.log, **average_details(result))
     return extended(result, Average)
+
+
+def _homogenised_in(paths: list[Path]) -> Homogenised | None:
+    folders = [path for path in paths if written_by(path) == "homogenise"]
+    if folders and len(paths) > 1:
+        problem = "This output of homogenise has its own positions and units. Give it alone."
+        raise InputError(problem, str(folders[0]))
+    return read_homogenised(folders[0]) if folders else None
 
 
 def _network(
@@ -222,7 +242,7 @@ def _network(
     if isinstance(data, Homogenised):
         if to_be_read:
             raise StationwiseError(
-                "This result of homogenise has its own positions and units. Give it without "
+                "An output of homogenise has its own positions and units. Give it without "
                 "`--stations` or table options."
             )
         return homogenised_network(data, element or "TAVG")
@@ -236,14 +256,6 @@ def _network(
                     str(path),
                 )
             return read_monthly(path, element or "TAVG")
-        if command == "homogenise":
-            if len(paths) > 1 or to_be_read:
-                raise InputError(
-                    "This output of homogenise has its own positions and units. Give it alone, "
-                    "without `--stations` or table options.",
-                    str(path),
-                )
-            return read_homogenised_network(path, element or "TAVG")
         if command in ("average", "decode"):
             raise InputError(
                 f"This is an output of {command}. Give files of monthly means, or the output "

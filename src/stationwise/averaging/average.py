@@ -1,7 +1,7 @@
 """From a network to its average, step by step."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,7 @@ from stationwise.averaging.field import build_field
 from stationwise.averaging.fit import Surface
 from stationwise.averaging.iteration import LOOSE_TOLERANCE, Solution, iterate
 from stationwise.averaging.paper import PaperSolver
+from stationwise.averaging.parts import Parts
 from stationwise.averaging.result import Average
 from stationwise.averaging.selection.caveats import poor_coverage
 from stationwise.averaging.selection.scope import Scope
@@ -26,7 +27,7 @@ from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver.mesh_solver import MeshSolver
 from stationwise.averaging.splitting import Splitter
 from stationwise.averaging.targets import choose_parts
-from stationwise.averaging.uncertainty.ensemble import ErrorEnsemble
+from stationwise.averaging.uncertainty.ensemble import NO_WIDTHS, ErrorEnsemble
 from stationwise.averaging.uncertainty.simulation import Simulation
 from stationwise.model.network import Network
 from stationwise.model.progress import Progress, no_progress
@@ -98,6 +99,33 @@ def average_network(
         region_parts=region_parts,
         place_parts=place_parts,
         log=scope.log,
+    )
+
+
+def with_errors_of(observed: Average, homogenised: Average) -> Average:
+    """The average of homogenised records, with the errors of that of the same records as observed.
+
+    Homogenised records no longer show their steps, and would seem to be far more exact than they
+    are. The observed ones also give the series without adjustments.
+    """
+    months = [x.monthly[["year", "month"]] for x in (observed, homogenised)]
+    if not months[0].equals(months[1]) or list(observed.regions) != list(homogenised.regions):
+        note = (
+            "The intervals leave out the errors of the adjustments that homogenise made. Average "
+            "the original records for intervals that include them."
+        )
+        return replace(homogenised, notes=(*homogenised.notes, note))
+
+    def joined(theirs: Parts | None, own: Parts | None) -> Parts | None:
+        return own and theirs and replace(own, errors=theirs.errors, unadjusted=theirs.unadjusted)
+
+    return replace(
+        homogenised,
+        monthly=homogenised.monthly.assign(**{name: observed.monthly[name] for name in NO_WIDTHS}),
+        unadjusted=observed.unadjusted,
+        errors=observed.errors,
+        region_parts=joined(observed.region_parts, homogenised.region_parts),
+        place_parts=joined(observed.place_parts, homogenised.place_parts),
     )
 
 

@@ -56,7 +56,7 @@ class Rank:
         if self.months != Season().months:
             place += f" {self.season}"
         doubts = [] if self.best == self.worst else [" to ".join(map(_ordinal, places[1:]))]
-        if side == "warmest" and self.chance_warmest >= 0.005:
+        if side == "warmest" and self.chance_warmest >= 0.01:
             chance = "over 99%" if self.chance_warmest > 0.99 else f"{self.chance_warmest:.0%}"
             doubts.append(f"{chance} chance of first place")
         return f"{place} of {self.of}" + (f" ({'; '.join(doubts)})" if doubts else "")

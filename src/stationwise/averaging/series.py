@@ -184,12 +184,7 @@ class MonthlySeries:
             The mean of `period` less that of `reference`, in degrees Celsius. Its 95% interval
             allows for the errors that the two periods share.
         """
-        for years in (period, reference):
-            if np.shape(years) != (2,):
-                raise StationwiseError(
-                    f"{years!r} is not a first and a last year, such as (1950, 1959)."
-                )
-        later, earlier = (self._period(*years, months) for years in (period, reference))
+        later, earlier = (self._period(*_pair(years), months) for years in (period, reference))
         return self._estimate(later[0] - earlier[0], abs(later[1] - earlier[1]))
 
     def warming(self, period: tuple[int, int] | None = None, months: Months = None) -> Warming:
@@ -201,7 +196,7 @@ class MonthlySeries:
         Parameters
         ----------
         period : tuple of int, optional
-            The first and last year. By default the last ten complete years.
+            The first and last year. By default the last ten. Only complete years count.
         months : int, str or sequence, optional
             Take only these months, as in `series`.
 
@@ -212,11 +207,11 @@ class MonthlySeries:
         """
         season = Season.of(months)
         early = self._preindustrial(season)[0]
-        if period is None:
-            last = int(season.complete(self._numbers)[0][-1])
-            period = last - RECENT_YEARS + 1, last
-        found = self.difference(period, PREINDUSTRIAL, None if months is None else season.months)
-        return Warming(**vars(found), period=period, reference=(int(early[0]), int(early[-1])))
+        last = int(season.complete(self._numbers)[0][-1])
+        late = self._seasons_in(season, *_pair(period or (last - RECENT_YEARS + 1, last)))[0]
+        period, reference = ((int(years[0]), int(years[-1])) for years in (late, early))
+        found = self.difference(period, PREINDUSTRIAL, season.months)
+        return Warming(**vars(found), period=period, reference=reference)
 
     def trend(self, first: int, last: int, months: Months = None) -> Estimate:
         """The least-squares trend of a period's monthly anomalies, or of a season's means.
@@ -340,3 +335,9 @@ def trend_weights(months: Integers, used: Mask) -> Floats:
     """The weights that give a series' least-squares slope per decade over its `used` months."""
     decades = np.where(used, months - months[used].mean(), 0) / 120
     return np.asarray(decades / (decades @ decades))
+
+
+def _pair(years: tuple[int, int]) -> tuple[int, int]:
+    if np.shape(years) != (2,):
+        raise StationwiseError(f"{years!r} is not a first and a last year, such as (1950, 1959).")
+    return years

@@ -103,9 +103,9 @@ def _regions(scope: Scope, settings: Settings) -> tuple[list[Region], list[str]]
             else "Give a larger `--region`."
         )
         raise StationwiseError(
-            f"`--split {split.name}` has no region that lies mostly in {whole.name}. {advice}"
+            f"`--split {split.name}` has no region that lies in {whole.name}. {advice}"
         )
-    note = f"These regions have most of their land, if any, outside {whole.name}, and are left out"
+    note = f"These regions have too little land in {whole.name}, and are left out"
     return regions, [f"{note}: {_some(lacking)}."] if lacking else []
 
 

@@ -28,6 +28,8 @@ ENOUGH_CELLS = 40
 """Few cells serve a part of a run, since the run's mesh has only some nodes in it."""
 NOTABLE_SHARE = 0.15
 """A territory that is left out is named if this much of it is inside, as Russia is in Europe."""
+SLIVER_SHARE = 0.05
+"""Two regions that share less than this of the smaller one only have their border drawn twice."""
 PLACE_KM2 = 1e-4
 """A place is a region of one cell, as large as a station's enclosure."""
 
@@ -59,14 +61,15 @@ class Split:
     def regions(
         self, whole: Region, latitude: Floats, longitude: Floats, reach_km: float
     ) -> tuple[list[Region], list[str]]:
-        """The regions that lie mostly in `whole`, and the names of those that a user may miss.
+        """The regions of `whole`, and the names of those left out that a user may miss.
 
+        The user's regions are cut to its outline. Territories stay whole, if they lie mostly in it.
         Where `whole` is just the land around the stations at these positions, it also gives each
         territory that holds one of them, and the user's regions that are mostly within reach.
         """
         if self.features is not None:
-            cut = (outlined(*x, ENOUGH_CELLS) for x in self.features.items() if len(x[1]))
-            kept = {x.name: x for x in cut if whole.share_of(x, reach_km) > 0.5}
+            cut = (_part_of(whole, *x, reach_km) for x in self.features.items() if len(x[1]))
+            kept = {region.name: region for region in cut if region}
             return list(kept.values()), [name for name in self.features if name not in kept]
         found, partly = [], []
         for territory in self._touching(whole):
@@ -122,6 +125,17 @@ def place_regions(places: pd.DataFrame, points: Floats, heights: Floats) -> list
         Region(FINEST_STEP, latitude[[i]], longitude[[i]], area[[i]], name, levels[:, [i]])
         for i, name in enumerate(places["name"])
     ]
+
+
+def _part_of(whole: Region, name: str, land: outlines.Polygons, reach_km: float) -> Region | None:
+    if whole.outline is None:
+        region = outlined(name, land, ENOUGH_CELLS)
+        return region if whole.share_of(region, reach_km) > 0.5 else None
+    within = outlines.land_within(land, whole.outline)
+    smaller = min(shapely.area(land).sum(), shapely.area(whole.outline).sum())
+    if shapely.area(within).sum() <= SLIVER_SHARE * smaller:
+        return None
+    return outlined(name, within, ENOUGH_CELLS)
 
 
 def _features(geojson: Mapping[str, Any]) -> list[Mapping[str, Any]]:

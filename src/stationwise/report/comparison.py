@@ -65,9 +65,7 @@ class Comparison:
             )
         return {
             "name": self.name,
-            "shared": words.span(
-                *(self.monthly if len(self.monthly) else annual)["year"].iloc[[0, -1]]
-            ),
+            "shared": words.span(*(annual if len(annual) else self.monthly)["year"].iloc[[0, -1]]),
             "matched": words.span(*self.matched),
             "difference": np.sqrt(((annual["anomaly"] - annual["published"]) ** 2).mean()),
             "trend": trends[0],

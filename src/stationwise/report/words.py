@@ -56,7 +56,7 @@ def percent(share: float) -> str:
 
 def chance(share: float) -> str:
     """A share of random draws, which is never known to a fraction of a per cent."""
-    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
 
 
 def decimal(value: float, places: int = 2, sign: str = "") -> str:
