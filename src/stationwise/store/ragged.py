@@ -37,8 +37,7 @@ class Ragged:
     def to_bytes(self) -> bytes:
         """Encode. Times are kept as differences in seconds, which compress to almost nothing."""
         seconds = self.time.astype("datetime64[s]", copy=False).view(np.int64)
-        steps = seconds.copy()
-        steps[1:] -= seconds[:-1]
+        steps = np.ediff1d(seconds, to_begin=seconds[:1])
         offsets = pa.array(self.offsets, pa.int64())
         lists = {
             name: pa.LargeListArray.from_arrays(offsets, _narrowed(column))
