@@ -80,6 +80,8 @@ def test_an_unfinished_year_is_ranked_against_the_same_months():
     series = series_of(anomaly)
     so_far = series.rank(1961)
     assert (so_far.rank, so_far.of, so_far.season) == (1, 11, "January to May")
+    assert str(series.rank(1961, [1, 2, 5])) == "warmest of 11 for January, February, May"
+    assert series.mean(1955).value == series.mean(1955, 1955).value
     assert (series.rank().year, series.rank().of) == (1960, 10)
     assert str(so_far) == "warmest January to May of 11"
     assert str(series_of(-np.arange(360.0)).rank(1979, 2)) == "2nd coldest February of 30"
@@ -98,6 +100,18 @@ def test_the_chance_of_first_place_ignores_errors_that_the_years_share(shared, c
     assert series.annual["rank"].tolist() == [4, 3, 2, 1]
     assert series.annual["chance_warmest"].tolist()[::3] == [0, rank.chance_warmest]
     assert series.annual["chance_warmest"].sum() == pytest.approx(1)
+
+
+def test_a_poorly_measured_year_is_warmest_as_often_as_its_chance_says():
+    random, error = np.random.default_rng(0), np.where(np.arange(60) < 10, 0.8, 0.03)
+    members = (np.sqrt(60) * np.diag(error)).repeat(12, axis=1).astype("f4")
+    errors, said, happened = ErrorEnsemble(members, 0 * members[:1]), [], []
+    for _ in range(200):
+        truth = np.linspace(0, 0.3, 60) + random.normal(0, 0.3, 60)
+        series = series_of((truth + random.normal(0, error)).repeat(12), errors=errors)
+        said.append(series.annual["chance_warmest"][:10].sum())
+        happened.append(truth.argmax() < 10)
+    assert np.mean(said) == pytest.approx(np.mean(happened), abs=0.15)
 
 
 def test_a_late_start_widens_the_interval_of_warming_by_what_it_may_miss():

@@ -26,8 +26,8 @@ from stationwise.averaging.selection.scope import Scope
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver.mesh_solver import MeshSolver
 from stationwise.averaging.splitting import Splitter
-from stationwise.averaging.targets import choose_parts
-from stationwise.averaging.uncertainty.ensemble import NO_WIDTHS, ErrorEnsemble
+from stationwise.averaging.targets import Chosen, choose_parts
+from stationwise.averaging.uncertainty.ensemble import NO_WIDTHS, ErrorEnsemble, PackedErrors
 from stationwise.averaging.uncertainty.simulation import Simulation
 from stationwise.model.network import Network
 from stationwise.model.progress import Progress, no_progress
@@ -48,21 +48,23 @@ def average_network(
     progress("Fitting the covariance", 0, None)
     scope, dates = scope_and_dates(network, settings, listed_breaks, companions)
     panel, region, baseline = scope.panel, scope.region, scope.baseline_weights
-    regions, places, part_notes = choose_parts(scope, settings)
-    splitter = Splitter(scope, regions, places) if regions or places else None
+    chosen = choose_parts(scope, settings)
     # The work is spread over our own threads, which also keeps results the same on any number.
     with threadpool_limits(1 if settings.method == "robust" else None, "blas"):
         covariance = fit_covariance(panel, settings.jobs)
-        solution, surface, errors = _solve(scope, covariance, dates, splitter, settings, progress)
+        solved = _solve(scope, covariance, dates, chosen, settings, progress)
+        solution, surface, errors, splitter, of_parts = solved
         progress("Fitting the climate", 0, None)
         climate = _climate(scope, solution, surface)
         gridded = build_field(region, panel, surface, climate, baseline) if settings.field else None
-        region_parts, place_parts = splitter.parts(surface, climate) if splitter else (None, None)
+        region_parts, place_parts = (
+            splitter.parts(surface, climate, of_parts) if splitter else (None, None)
+        )
     monthly = tables.monthly_table(scope, solution.fit, surface, climate, errors)
 
     breaks = break_table(scope, solution)
 
-    notes = scope.notes + poor_coverage(panel, region, monthly) + part_notes
+    notes = scope.notes + poor_coverage(panel, region, monthly) + chosen.notes
     if not solution.converged:
         notes.append(f"The solution had not converged after {len(solution.history)} iterations.")
     return Average(
@@ -73,7 +75,7 @@ def average_network(
             **{name: value for name, value in vars(settings).items() if name != "jobs"},
             "region": region.name,
             "split": settings.split and settings.split.name,
-            "places": len(places),
+            "places": len(chosen.places),
             "baseline": list(scope.baseline),
             "start": panel.first_year,
             "end": panel.first_year + panel.years - 1,
@@ -133,30 +135,30 @@ def _solve(
     scope: Scope,
     covariance: Covariance,
     dates: PriorDates | None,
-    splitter: Splitter | None,
+    chosen: Chosen,
     settings: Settings,
     progress: Progress,
-) -> tuple[Solution, Surface, ErrorEnsemble | None]:
+) -> tuple[Solution, Surface, ErrorEnsemble | None, Splitter | None, PackedErrors | None]:
     """Everything that needs the solvers, whose large factors are freed on return."""
     panel, region, baseline = scope.panel, scope.region, scope.baseline_weights
     paper = PaperSolver(panel, covariance, region) if settings.method == "paper" else None
     mesh = MeshSolver(panel, covariance, region, settings.jobs)
     solver, model = paper or mesh, BreakModel(mesh, dates, settings.jobs) if dates else None
-    if splitter:
-        splitter.attach(mesh, covariance)
+    wanted = chosen.regions or chosen.places
+    splitter = Splitter(scope, chosen, mesh.mesh, covariance) if wanted else None
     on_unadjusted = partial(splitter.keep_unadjusted, mesh) if splitter else lambda: None
     solution = iterate(solver, scope, model, settings, progress, on_unadjusted)
     surface = solver.surface(baseline)
     if not settings.uncertainty:
-        return solution, surface, None
+        return solution, surface, None, splitter, None
     if paper:
         mesh.solve(solution.weights.relative, solution.segments, LOOSE_TOLERANCE)
     targets = splitter.targets if splitter else None
     simulation = Simulation(mesh, solution, targets, settings, progress)
+    of_parts = None
     if splitter:
-        unexplained = splitter.unexplained(surface)
-        splitter.errors = simulation.of_targets(splitter.targets, unexplained, baseline)
-    return solution, surface, simulation.of_region(baseline)
+        of_parts = simulation.of_targets(splitter.targets, splitter.unexplained(surface), baseline)
+    return solution, surface, simulation.of_region(baseline), splitter, of_parts
 
 
 def _climate(scope: Scope, solution: Solution, surface: Surface) -> Climate:

@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stationwise.averaging.ranks import Rank, chances_of_first, places_of, range_of_place
+from stationwise.averaging.ranks import (
+    Rank,
+    chances_of_first,
+    places_of,
+    possible_series,
+    range_of_place,
+)
 from stationwise.averaging.seasons import STANDARD_SEASONS, Months, Season
 from stationwise.averaging.uncertainty.ensemble import (
     NO_WIDTHS,
@@ -134,7 +140,7 @@ class MonthlySeries:
         best = worst = place = int(places_of(anomaly)[at])
         chance = np.nan
         if self.errors is not None:
-            draws = self.errors.of_means(all_rows).around(anomaly)
+            draws = possible_series(all_years, anomaly, self.errors.of_means(all_rows))
             (best, worst), chance = range_of_place(draws, at), float(chances_of_first(draws)[at])
         return Rank(
             year=int(years[-1]),
@@ -147,14 +153,14 @@ class MonthlySeries:
             anomaly=self._estimate(self._shares(rows[-1])),
         )
 
-    def mean(self, first: int, last: int, months: Months = None) -> Estimate:
+    def mean(self, first: int, last: int | None = None, months: Months = None) -> Estimate:
         """The mean anomaly of a period, over the months that the series has.
 
         Parameters
         ----------
         first, last : int
-            The period's first and last year. The period 1850-1900 may be covered only in part,
-            as `warming` describes.
+            The period's first and last year, or one year alone. The period 1850-1900 may be
+            covered only in part, as `warming` describes.
         months : int, str or sequence, optional
             Take only these months, as in `series`, in the years that have all of them.
 
@@ -163,7 +169,7 @@ class MonthlySeries:
         Estimate
             Degrees Celsius from the baseline, with the 95% interval.
         """
-        return self._estimate(*self._period(first, last, months))
+        return self._estimate(*self._period(first, first if last is None else last, months))
 
     def difference(
         self, period: tuple[int, int], reference: tuple[int, int], months: Months = None
@@ -259,7 +265,7 @@ class MonthlySeries:
         if self.errors is not None and len(years):
             errors = self.errors.of_means(rows)
             widths = half_widths(errors.statistical, errors.spatial)
-            chances = chances_of_first(errors.around(anomaly))
+            chances = chances_of_first(possible_series(years, anomaly, errors))
         return {
             "year": years,
             "anomaly": anomaly,
@@ -303,7 +309,7 @@ class MonthlySeries:
             raise StationwiseError(
                 "The series does not cover 1850-1900: it runs from {} to {}, ".format(*self._span)
                 + f"and has {within.sum()} of those years where {FEWEST_PREINDUSTRIAL_YEARS} are "
-                "needed. Compare with a later period."
+                "needed. Use .difference() to compare with a later period."
             )
         return years[within], rows[within]
 

@@ -9,8 +9,9 @@ from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.fit import Surface
 from stationwise.averaging.parts import Parts
 from stationwise.averaging.selection.scope import Scope
+from stationwise.averaging.solver.mesh import Mesh
 from stationwise.averaging.solver.mesh_solver import MeshSolver
-from stationwise.averaging.targets import Targets
+from stationwise.averaging.targets import Chosen, Targets
 from stationwise.averaging.uncertainty.ensemble import PackedErrors
 from stationwise.geo.geography import chord_km
 from stationwise.geo.region import Region, joined
@@ -23,26 +24,28 @@ NEARBY_KM = 50.0
 class Splitter:
     """Reads the regions and places from a solver while it lives, and tabulates them afterwards."""
 
-    def __init__(self, scope: Scope, regions: list[Region], places: list[Region]) -> None:
-        self._scope, self._regions, self._places = scope, regions, places
-        self.errors: PackedErrors | None = None
-
-    def attach(self, solver: MeshSolver, covariance: Covariance) -> None:
-        """Work out how each region and place reads the solver's mesh."""
-        self.targets = Targets.of(solver.mesh, covariance, self._regions, self._places)
-        self._scale = solver.mesh.scale.astype(np.float32)
+    def __init__(self, scope: Scope, chosen: Chosen, mesh: Mesh, covariance: Covariance) -> None:
+        self._scope, self._regions, self._places = scope, chosen.regions, chosen.places
+        self.targets = Targets.of(mesh, covariance, chosen.regions, chosen.places)
+        self._scale = mesh.scale.astype(np.float32)
+        self._complete = scope.panel.reporting.all(axis=0)
+        self._unadjusted = np.full(
+            (len(self.targets.unresolved), self._complete.sum()), np.nan, "f4"
+        )
 
     def keep_unadjusted(self, solver: MeshSolver) -> None:
         """Take the solver's present field for the one without breaks."""
         anomaly = self._anomaly(_by_target(self.targets.weights, solver.field[:, 1:]))
-        self._unadjusted = anomaly.mean(axis=2)[:, self._scope.panel.reporting.all(axis=0)]
+        self._unadjusted = anomaly.mean(axis=2)[:, self._complete]
 
     def unexplained(self, surface: Surface) -> Singles:
         """(targets, years, 12): the mean variance of the field's error at each target's nodes."""
         variance = (1 - surface.coverage) * self._scale[..., None] ** 2
         return _by_target(self.targets.shares, variance)
 
-    def parts(self, surface: Surface, climate: Climate) -> tuple[Parts | None, Parts | None]:
+    def parts(
+        self, surface: Surface, climate: Climate, errors: PackedErrors | None
+    ) -> tuple[Parts | None, Parts | None]:
         """The regions and the places."""
         panel, targets, regions = self._scope.panel, self.targets, self._regions
         solved, (cells, to_targets) = panel.reporting.T > 0, joined(regions + self._places)
@@ -64,7 +67,7 @@ class Splitter:
             unadjusted=self._unadjusted,
             inside=inside[:, np.argsort(panel.stations.index)],
             outlines=np.array([x.binary for x in regions + self._places], object),
-            errors=self.errors,
+            errors=errors,
         )
         return (
             everything.take(np.s_[: len(regions)], "region") if regions else None,

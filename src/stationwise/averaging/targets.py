@@ -1,7 +1,7 @@
 """Which regions and places a run gives besides its own region, and how they read its mesh."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -65,11 +65,19 @@ class Targets:
         )
 
 
-def choose_parts(scope: Scope, settings: Settings) -> tuple[list[Region], list[Region], list[str]]:
+class Chosen(NamedTuple):
     """The regions of the split, the places, and what a reader must know about that choice."""
+
+    regions: list[Region]
+    places: list[Region]
+    notes: list[str]
+
+
+def choose_parts(scope: Scope, settings: Settings) -> Chosen:
+    """Keep the regions that the run can give, and refuse a place that it cannot."""
     regions, notes = _regions(scope, settings) if settings.split else ([], [])
     if settings.places is None:
-        return regions, [], notes
+        return Chosen(regions, [], notes)
     from stationwise.geo.split import place_regions
 
     heights = scope.panel.stations["elevation"].to_numpy(float)
@@ -88,7 +96,7 @@ def choose_parts(scope: Scope, settings: Settings) -> tuple[list[Region], list[R
             f"Places without an elevation take that of the nearest station or valley: {examples}. "
             "Each 100 m of error moves a temperature by about 0.6 C."
         )
-    return regions, places, notes
+    return Chosen(regions, places, notes)
 
 
 def _regions(scope: Scope, settings: Settings) -> tuple[list[Region], list[str]]:

@@ -37,8 +37,10 @@ def is_adjusted(annual: pd.DataFrame) -> bool:
 
 
 def latest_seasons_table(average: Average) -> Table:
-    """The latest of each season, with that season's trend."""
-    latest = average.seasons.tail(4).drop_duplicates("season", keep="last")
+    """The latest seasons and those of the last complete year, with each season's trend."""
+    headline = average.annual["year"].max()
+    recent = average.seasons.tail(8)
+    latest = recent[(recent["year"] >= headline) | ~recent["season"].duplicated(keep="last")]
     years = average.seasons.groupby("season")["year"]
     columns: dict[str, Column] = {"season": ("Season", str), **_YEAR, "of": ("Of years", whole)}
     shown = latest.assign(of=latest["season"].map(years.size()))[::-1]

@@ -81,7 +81,7 @@ class Plate:
     """The height of the axes, in inches."""
     below: float = _BELOW
     lead: bool = False
-    """Whether it is the page's main chart, of one panel, which is drawn again to fit a phone."""
+    """Whether it is a main chart, of one panel, which is drawn again to fit a phone."""
 
     template: ClassVar = "plate.html"
 

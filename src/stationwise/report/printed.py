@@ -106,7 +106,7 @@ def _anomaly_map(average: Average, season: Season, year: int | None) -> _Drawing
     label = _anomaly_label(average) + "\nGrey: too few stations" * bool(poor.any())
     shown = np.where(poor, np.nan, anomaly)
     draw = partial(fields.draw_map, field, average.outline, shown, scale, label)
-    return _Drawing(_title(average, season, f"{year}"), draw, None)
+    return _Drawing(_title(average, season, f"{year}: the anomaly"), draw, None)
 
 
 def _normals_map(average: Average, season: Season) -> _Drawing:

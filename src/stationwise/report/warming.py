@@ -7,6 +7,8 @@ from stationwise.model.errors import StationwiseError
 from stationwise.report import words
 
 _TREND_YEARS, _FEWEST_TREND_YEARS = 50, 10
+_WIDE_INTERVAL = 0.6
+"""Degrees: about twice what a country with a good early network has."""
 _ELEMENTS = {
     "TAVG": "Mean temperature",
     "TMAX": "Mean daily maximum temperature",
@@ -51,6 +53,20 @@ def latest_year(average: Average) -> str:
     return _ranked(average, int(average.annual["year"].iloc[-1]))
 
 
+def skipped_years(average: Average) -> str:
+    """Why the years after the last complete one have no mean, unless they are just unfinished."""
+    if average.annual.empty:
+        return ""
+    first, last = average.annual["year"].iloc[-1] + 1, average.monthly["year"].iloc[-1] - 1
+    if first > last:
+        return ""
+    lacking = 12 * (last - first + 1) - average.monthly["year"].between(first, last).sum()
+    months = words.counted(int(lacking), "month")
+    return (
+        f"There is no annual mean for {words.span(first, last)}: no station reported in {months}."
+    )
+
+
 def year_so_far(average: Average) -> str:
     """The same of an unfinished last year, or nothing if there is none."""
     last = int(average.monthly["year"].iloc[-1])
@@ -64,7 +80,10 @@ def since_preindustrial(average: Average) -> str:
         warming = average.warming()
     except StationwiseError:
         return ""
-    return f"{words.span(*warming.period)} was {_against(average, warming, warming.reference)}."
+    told = f"{words.span(*warming.period)} was {_against(average, warming, warming.reference)}."
+    if warming.uncertainty > _WIDE_INTERVAL:
+        told += " That interval is wide because few stations link those early years to the present."
+    return told
 
 
 def recent_years(average: Average) -> str:
@@ -89,7 +108,7 @@ def recent_trend(average: Average) -> str:
 
 def sentences(average: Average) -> list[str]:
     """What an analyst is asked, with last year's value and rank first."""
-    parts = latest_year, year_so_far, recent_years, recent_trend
+    parts = latest_year, skipped_years, year_so_far, recent_years, recent_trend
     return [sentence for part in parts if (sentence := part(average))]
 
 

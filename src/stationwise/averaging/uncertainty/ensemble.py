@@ -1,7 +1,6 @@
 """Uncertainty as an ensemble of error series, from which any linear summary gets its interval."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +10,6 @@ from stationwise.model.arrays import Floats, Integers, Mask, Singles
 
 STANDARD_ERRORS_IN_95 = 2.0
 """Student's t at 97.5% for about as many degrees of freedom as an ensemble has."""
-DRAWS = 2000
-"""Possible series behind a chance, which is then good to about 0.01."""
 NO_WIDTHS = dict.fromkeys(("uncertainty", "statistical", "spatial"), np.array(np.nan))
 
 
@@ -94,14 +91,6 @@ class ErrorEnsemble:
         """The errors of the mean of each line of `rows`."""
         return type(self)(*(x[:, rows.T].mean(axis=1) for x in (self.statistical, self.spatial)))
 
-    def around(self, values: Floats) -> Singles:
-        """(`DRAWS`, rows): series that might be the true one, if `values` is the estimate.
-
-        Each adds a random mixture of the members, so errors that years share stay shared.
-        """
-        members = np.vstack([x / np.float32(len(x) ** 0.5) for x in vars(self).values()])
-        return np.asarray(_mixtures(len(members)) @ members + values.astype(np.float32))
-
 
 @dataclass(frozen=True, eq=False)
 class PackedErrors:
@@ -140,12 +129,6 @@ class PackedErrors:
     def take(self, chosen: slice) -> Self:
         """Some of the series."""
         return replace(self, annual=self.annual[chosen], deviation=self.deviation[chosen])
-
-
-@cache
-def _mixtures(members: int) -> Singles:
-    half = np.random.default_rng(0).standard_normal((DRAWS // 2, members), np.float32)
-    return np.vstack([half, -half])
 
 
 def half_widths(statistical: NDArray[Any], spatial: NDArray[Any]) -> dict[str, Floats]:

@@ -52,7 +52,9 @@ def series_plates(average: Average, comparisons: Sequence[Comparison]) -> Iterat
         caption = "The published series less this one, on their common baseline, coloured as above."
         if average.errors is not None:
             caption += " The band is this one's 95% interval alone."
-        yield Plate("Against published series", caption, [Panel("Difference", draw)], 1.6)
+        yield Plate(
+            "Against published series", caption, [Panel("Difference", draw)], 1.6, lead=True
+        )
 
 
 def draw_series(
