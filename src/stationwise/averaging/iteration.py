@@ -103,7 +103,7 @@ def iterate(
         if model and first_judged <= len(history) <= passes:
             del values  # As large as the panel, and not needed while the steps are judged.
             model.update(fit, segments, residual_noise(panel, fit, sigma))
-            values = panel.values + model.adjustment
+            values = model.adjusted()
         previous_mean, weight_change = fit.mean, 0.0
         if settings.weights:
             earlier, weights = weights.station, robust_weights(panel, fit, sigma, settings.jobs)

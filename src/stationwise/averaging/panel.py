@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stationwise._runtime import kernel
-from stationwise.geo.geography import terrain_at, unit_vectors
+from stationwise.geo.geography import unit_vectors, valley_height
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Singles
 from stationwise.model.months import month_number
 from stationwise.model.network import Network
@@ -49,10 +49,9 @@ class Panel:
     @cached_property
     def height(self) -> Floats:
         """The stations' heights in km. Where one is unknown, the land table stands in."""
-        mean, relief = terrain_at(self.stations["latitude"], self.stations["longitude"])
         listed = self.stations["elevation"].to_numpy(float)
-        # Stations are mostly in valleys: their median is about one deviation below the mean.
-        return np.where(np.isnan(listed), np.maximum(mean - relief, 0), listed) / 1000
+        usual = valley_height(self.stations["latitude"], self.stations["longitude"])
+        return np.where(np.isnan(listed), usual, listed) / 1000
 
     @cached_property
     def row_station(self) -> Integers:

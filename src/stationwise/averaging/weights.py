@@ -68,7 +68,8 @@ def robust_weights(panel: Panel, fit: Fit, sigma: float, jobs: int | None = None
     station = 1 / (
         1 + np.minimum((total + absorbed) / np.maximum(judged, absorbed), CLIP_SIGMAS**2)
     )
-    relative *= np.repeat((station / TYPICAL_WEIGHT).astype(np.float32), np.diff(panel.rows))
+    by_row = np.repeat((station / TYPICAL_WEIGHT).astype(np.float32), np.diff(panel.rows))
+    thread_map(lambda month: np.multiply(month, by_row, out=month), relative, jobs)
     return Weights(station, TYPICAL_WEIGHT, relative, int(outliers.sum()))
 
 

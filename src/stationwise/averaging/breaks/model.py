@@ -48,6 +48,7 @@ class BreakModel:
         """How far levels move in decades, as a share of the steps' variance."""
         self.doubt: Floats = np.zeros(rows)
         """The variance that each row's step gains because it may be a neighbour's."""
+        self._next_year = np.zeros(rows, np.float32)
         self._field = solver.design.zeros()[:1].copy()
 
     @property
@@ -62,6 +63,17 @@ class BreakModel:
         total: Singles = self.steps.annual + self.steps.seasonal
         total *= -1
         return total
+
+    def adjusted(self) -> Singles:
+        """(12, rows): the panel's values with that adjustment."""
+        values, steps = np.empty_like(self._panel.values), self.steps
+
+        def adjust(m: int) -> None:
+            np.subtract(self._panel.values[m], steps.annual[m], out=values[m])
+            values[m] -= steps.seasonal[m]
+
+        thread_map(adjust, range(12), self._jobs)
+        return values
 
     @property
     def seen(self) -> Floats:
@@ -125,6 +137,8 @@ class BreakModel:
         )
         spans = pairwise([*range(0, len(panel), STATIONS_AT_ONCE), len(panel)])
         thread_map(lambda span: find_steps(*span, evidence, prior, steps), spans, self._jobs)
+        self._next_year = np.arange(12, dtype=np.float32) / 12 @ steps.month_share
+        self._next_year[panel.rows[1:] - 1] = 0
 
     def _annual_means(self, fit: Fit, segments: Segments) -> Singles:
         """Each row's mean with its steps left in, and with the field in its missing months."""
@@ -156,6 +170,5 @@ class BreakModel:
 
     def _by_boundary(self, variance: Floats) -> Floats:
         """A step within a year shows partly in that year's mean, and fully in the next."""
-        later = np.arange(12, dtype=np.float32) / 12 @ self.steps.month_share
-        later[self._panel.rows[1:] - 1] = 0
-        return np.asarray(variance * (1 - later) + np.roll(variance * later, 1))
+        later = variance * self._next_year
+        return np.asarray(variance - later + np.roll(later, 1))

@@ -34,8 +34,9 @@ class AnnualNetwork:
         # Each month's kriging depends only on its ratio of noise to weather.
         season = (monthly.design.scale / scale).T[solver.mesh.station_nodes[:, 0]] ** 2
         months = np.maximum(np.count_nonzero(panel.reporting, axis=0), 1)[panel.row_year]
-        weight = np.einsum("mr,mr->r", monthly.weight, panel.by_row(season)) / months
-        self.weight = weight.astype(np.float32)
+        by_month = zip(monthly.weight, season.T.astype(np.float32), strict=True)
+        total = sum(weight * np.repeat(factor, np.diff(panel.rows)) for weight, factor in by_month)
+        self.weight = (total / months).astype(np.float32)
         self._posterior = Posterior.of(design, self.weight[None])
         # The weights are those of one month of independent noise, and not of a year's mean.
         self._per_square_degree = 12 / long_run_variance[panel.row_station]

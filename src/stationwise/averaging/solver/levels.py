@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stationwise._runtime import kernel, vector_kernel
+from stationwise._runtime import kernel, thread_map, vector_kernel
 from stationwise.averaging.panel import Segments
 from stationwise.model.arrays import Floats, Integers, Singles
 
@@ -18,13 +18,12 @@ RIDGE = 1e-9
 class Levels:
     """The two-way fit, segment by calendar month, of every station."""
 
-    def __init__(self, segments: Segments, weight: Singles) -> None:
+    def __init__(self, segments: Segments, weight: Singles, jobs: int | None) -> None:
         period = len(weight)
         self._first, self._station, self._weight = segments.first, segments.station, weight
         self._rows = [segments.rows(month, period) for month in range(period)]
         sums, ones = self.empty_sums(), np.ones(weight.shape[1], np.float32)
-        for month in range(period):
-            self.add_up(month, ones, sums)
+        thread_map(lambda month: self.add_up(month, ones, sums), range(period), jobs)
         self._month_weight = sums.T.copy()
         self._inverse_total = 1 / np.maximum(sums.sum(axis=0), 1e-30)
         self._inverse = np.zeros((len(segments.first) - 1, period, period))

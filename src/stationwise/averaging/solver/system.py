@@ -36,7 +36,8 @@ class System:
         self, posterior: Posterior, segments: Segments, levels: Levels | None = None
     ) -> None:
         self._posterior, self._design = posterior, posterior.design
-        self._levels = Levels(segments, posterior.weight) if levels is None else levels
+        jobs = posterior.design.jobs
+        self._levels = Levels(segments, posterior.weight, jobs) if levels is None else levels
         self._slow = SlowModes(posterior, segments)
 
     def solve(self, values: Singles, field: Singles, tolerance: float) -> bool:
