@@ -1,9 +1,11 @@
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import multivariate_normal
 
 from benchmarks.accuracy_homogenisation import centred_errors, networks
@@ -11,6 +13,8 @@ from stationwise.api.average import average
 from stationwise.averaging.adjustments import find_adjustments
 from stationwise.averaging.average import average_network
 from stationwise.averaging.breaks import _filter as kernels
+from stationwise.averaging.breaks import model
+from stationwise.averaging.breaks.habits import USUAL, lasting_share
 from stationwise.averaging.settings import Settings
 from stationwise.averaging.solver.levels import Walk
 from stationwise.geo.region import country
@@ -55,6 +59,24 @@ def test_a_walk_is_the_penalised_least_squares_fit():
     assert Walk(np.array([0, 4, 9]), weight, freedom).smoothed(weight * values) == pytest.approx(
         exact
     )
+
+
+def test_no_record_is_affected_by_the_one_beside_it_in_memory(monkeypatch):
+    records = simulated(5, faults=Faults(years_between_steps=10))
+    together = run(records).adjusted["adjusted"]
+    monkeypatch.setattr(model, "STATIONS_AT_ONCE", 1)
+    assert run(records).adjusted["adjusted"].to_numpy() == pytest.approx(together, abs=1e-3)
+
+
+@pytest.mark.parametrize(("scale", "kept", "share"), [(1, 1, 1), (1.3, 1, 1.69), (1, 0, 0)])
+def test_the_lasting_share_is_how_far_levels_really_walk(scale, kept, share):
+    stations, years, habits = 400, 100, USUAL._replace(size_variance=0.1)
+    deviation = scale * np.sqrt(habits.rate * habits.size_variance)
+    moves = np.random.default_rng(0).normal(0, deviation, (stations, years))
+    levels = np.tile(lfilter([1], [1, -kept], moves).ravel(), (12, 1))
+    evidence = SimpleNamespace(residual=levels, removed=0 * levels, precision=np.ones_like(levels))
+    panel = SimpleNamespace(row_station=np.repeat(np.arange(stations), years))
+    assert lasting_share(panel, evidence, habits, 1) == pytest.approx(share, rel=0.1, abs=0.02)
 
 
 def test_spikes_are_not_breaks():

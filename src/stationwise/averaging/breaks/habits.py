@@ -62,15 +62,13 @@ SHORT_LAG, LONG_LAGS = 3, (20, 35, 50)
 """Years. Over the first, departures differ by noise, and over the others by lasting changes too."""
 USUAL_LASTING = 0.5
 """Where the stations cannot show it. Real networks have less, and a random walk has 1."""
-LEAST_LASTING = 0.1
-"""The estimate is a difference of noisy sums, and might otherwise be negative."""
-PRIOR_SPANS = 5.0
+PRIOR_SPANS = 4.0
 """The usual share counts as much as this many spans of those longer lags."""
 FARTHEST_MOVE = 3.0
 """Degrees. Larger differences are blunders, and say nothing of the usual steps."""
 
 
-def lasting_share(panel: Panel, evidence: Evidence, habits: Habits) -> float:
+def lasting_share(panel: Panel, evidence: Evidence, habits: Habits, own_share: float) -> float:
     """The share of the steps' variance that lasts. The rest is soon undone, as faults are mended.
 
     It compares how far departures move in decades with how far a random walk would take them.
@@ -81,7 +79,7 @@ def lasting_share(panel: Panel, evidence: Evidence, habits: Habits) -> float:
     parts = evidence.residual, evidence.removed
     annual = sum(np.einsum("mr,mr->r", evidence.precision, part) for part in parts)
     annual /= np.maximum(total, 1e-30)
-    excess, spans = USUAL_LASTING * PRIOR_SPANS, PRIOR_SPANS
+    excess = spans = 0.0
     for lag in LONG_LAGS:
         usable = whole[:-lag] & whole[SHORT_LAG : SHORT_LAG - lag] & whole[lag:]
         rows = np.flatnonzero(usable & (panel.row_station[:-lag] == panel.row_station[lag:]))
@@ -92,4 +90,6 @@ def lasting_share(panel: Panel, evidence: Evidence, habits: Habits) -> float:
         walked = (lag - SHORT_LAG) * habits.rate * habits.size_variance
         excess += float(np.sum(long - short)) / walked / lag
         spans += len(rows) / lag
-    return max(excess / spans, LEAST_LASTING)
+    # Two stations have the same departures, reversed, and so only one record's evidence.
+    prior_spans = PRIOR_SPANS / own_share
+    return (max(excess, 0) + USUAL_LASTING * prior_spans) / (spans + prior_spans)

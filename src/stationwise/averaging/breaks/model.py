@@ -120,7 +120,7 @@ class BreakModel:
         self.habits = self.habits.refitted(panel, evidence, self._jobs)
         rate, size_variance, slow_share = self.habits
         if not self.passes_left:
-            self.lasting = lasting_share(panel, evidence, self.habits)
+            self.lasting = lasting_share(panel, evidence, self.habits, self.own_share)
         found = steps.probability.sum() + size_variance / MEAN_DEVIATION**2
         harmonics = SEASONAL_DEVIATIONS if self.passes_left < SEASONAL_PASSES else ()
         prior = Prior(
