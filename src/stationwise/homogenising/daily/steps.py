@@ -5,7 +5,7 @@ coefficients follow annual harmonics. At each break the coefficients step. The s
 the monthly moments under a normal prior, which shrinks each coefficient to what the data support.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import Self
@@ -32,18 +32,21 @@ STATION_SCALE = 5.0
 """A station's lasting difference from its neighbours may be this many times a break's."""
 LEAST_EVIDENCE = 3.0
 """The logarithm of the Bayes factor that a step needs: odds of 20 to 1."""
-SOUGHT = 0.4
-"""The same share, for the steps that `shape_evidence` looks for."""
 
 _SHAPE, _HARMONIC = np.nonzero(STEP_DEVIATIONS)
 _VARIANCE = STEP_DEVIATIONS[_SHAPE, _HARMONIC] ** 2
 _TERMS = len(_VARIANCE)
-_PRIORS = np.array(
-    [
-        _VARIANCE * np.select([_SHAPE > 0, _HARMONIC > 0], shares, 1) ** 2
-        for shares in product(SIMPLER, repeat=2)
-    ]
-)
+
+
+def _priors(shares: Iterable[Sequence[float]]) -> Floats:
+    """The coefficients' variances, for each pair of shares: the shapes' and the seasons'."""
+    kinds = [_SHAPE > 0, _HARMONIC > 0]
+    return np.array([_VARIANCE * np.select(kinds, pair, 1) ** 2 for pair in shares])
+
+
+_PRIORS = _priors(product(SIMPLER, repeat=2))
+# A step in the seasonal cycle, a moderate one in everything, and a large one.
+_SOUGHT = _priors([(0.1, 1.5), (0.4, 0.4), (1.0, 1.0)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,18 +167,18 @@ def shape_evidence(before: Floats, whole: Floats) -> Floats:
 
     The products of the `equations` are summed over a `whole` segment, and `before` each date.
     """
-    prior = _VARIANCE * np.where(np.arange(_TERMS), SOUGHT, 1) ** 2
     lasting = np.linalg.inv(whole[:-1, :-1] + np.diag(1 / (_VARIANCE * STATION_SCALE**2)))
     share = before[:, :-1, :-1] @ lasting
-    precision = before[:, :-1, :-1] - share @ before[:, :-1, :-1] + np.diag(1 / prior)
-    score = before[:, :-1, -1] - share @ whole[:-1, -1]
+    precision = before[:, :-1, :-1] - share @ before[:, :-1, :-1]
     # Bordered by the scores, the Cholesky factor holds them whitened, with the mean's part first.
-    bordered = np.empty_like(before)
-    bordered[:, :-1, :-1], bordered[:, -1, :-1] = precision, score
-    bordered[:, -1, -1] = 2 * whole[-1, -1] + 1
+    bordered = np.zeros((len(_SOUGHT), *before.shape))
+    bordered[..., :-1, :-1] = precision + np.eye(_TERMS) / _SOUGHT[:, None, None]
+    bordered[..., -1, :-1] = before[:, :-1, -1] - share @ whole[:-1, -1]
+    bordered[..., -1, -1] = 2 * whole[-1, -1] + 1
     root = np.linalg.cholesky(bordered)
-    volume = np.log(np.diagonal(root, axis1=1, axis2=2)[:, :-1] ** 2 * prior)
-    return np.asarray(np.sum((root[:, -1, :-1] ** 2 - volume)[:, 1:], axis=1) / 2)
+    volume = np.log(np.diagonal(root, axis1=2, axis2=3)[..., :-1] ** 2 * _SOUGHT[:, None])
+    evidence = np.sum((root[..., -1, :-1] ** 2 - volume)[..., 1:], axis=-1) / 2
+    return np.asarray(np.logaddexp.reduce(evidence) - np.log(len(_SOUGHT)))
 
 
 class Sums:
