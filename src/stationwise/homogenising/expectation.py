@@ -86,10 +86,19 @@ def expect(layout: Layout, adjusted: Floats, field: Floats, variance: Floats) ->
         # With a single neighbour reporting, either value could be the wrong one.
         excused[own] = (alike > SUPPORT_SIGMAS).any(axis=0) | (np.isfinite(alike).sum(axis=0) < 2)
 
+    deviation *= _by_calendar_month((adjusted - value) / deviation)
     size = np.abs(adjusted - value) / deviation
     known = size[np.isfinite(size)]
     factor = float(np.quantile(known, COVERAGE)) if len(known) else np.nan
     return Expectation(value, factor * deviation, suspect & (size > OUTLIER_SIGMAS) & ~excused)
+
+
+def _by_calendar_month(errors: Floats) -> Floats:
+    """The whole network's scale of errors, which shows sharper seasons than one record can."""
+    sizes = np.minimum(np.abs(errors), SUSPECT_SIGMAS).reshape(-1, 12)
+    prior = PRIOR_MONTHS * np.sqrt(2 / np.pi)
+    means = (np.nansum(sizes, axis=0) + prior) / (np.isfinite(sizes).sum(axis=0) + PRIOR_MONTHS)
+    return np.resize(means / means.mean(), len(errors))
 
 
 def _without_cycle(series: Floats) -> Floats:

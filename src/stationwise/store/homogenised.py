@@ -50,11 +50,6 @@ def read_homogenised(folder: Path) -> Homogenised:
     return Homogenised(values, breaks, stations, normals, tuple(record["baseline"]), *account)
 
 
-def read_homogenised_network(folder: Path, element: str) -> Network:
-    """The `homogenised_network` of the result that a folder holds."""
-    return homogenised_network(read_homogenised(folder), element)
-
-
 def homogenised_network(result: Homogenised, element: str) -> Network:
     """The monthly means for the average, without the values that neighbours supplied."""
     element = element.upper()
