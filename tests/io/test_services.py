@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from stationwise.io.formats.igra import REMOVED
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL
 from stationwise.io.series import read_series
 from stationwise.model.errors import InputError
@@ -92,7 +93,7 @@ def test_soundings_give_a_series_for_each_standard_level(saved):
     assert [(one.level, one.values[0]) for one in found] == [(850, -1.5), (100, -98)]
     assert str(found[0].time[0]) == "2015-01-23T11:00:00"
     assert (found[0].site.latitude, found[0].site.longitude) == (48.2333, -16.35)
-    assert found.log.left_out == {FAILED_CONTROL: 1}
+    assert found.log.left_out == {REMOVED: 1}
 
 
 def test_sef_keeps_readings_without_hours_and_corrects_pascals(saved):

@@ -157,4 +157,5 @@ def _settings(usual: Settings, asked: Mapping[str, Any]) -> Settings:
 def _refuse(options: Collection[str], reason: str) -> None:
     if options:
         flag = min(options).replace("_", "-").replace("flags", "flag")
-        raise StationwiseError(f"`--{flag}` {reason}. Leave it out.")
+        remedy = "Give it the original files" if flag == "keep-flagged" else "Leave it out"
+        raise StationwiseError(f"`--{flag}` {reason}. {remedy}.")

@@ -33,7 +33,8 @@ def read_series(
         Files, folders or archives. A station that is spread over several files is joined.
     element : str or sequence of str, optional
         GHCN's name for what to read, such as TMAX or PRCP. By default the temperatures that were
-        read off an instrument, or what a file has if it holds no temperature.
+        read off an instrument, or what a file has if it holds no temperature. So rain is read
+        only if it is named, as in ``element=["TMAX", "TMIN", "PRCP"]``.
     step : float or str, optional
         The step in which a table's values were archived. By default it is found from the values.
 

@@ -19,6 +19,8 @@ from stationwise.report.words import tallied
 
 SKIPPED_INPUTS = 1
 _PROBLEMS_SHOWN = 10
+_USUALLY_ONE = ("column", "unit")
+"""These may be repeated, but one alone stands in the run's record as a text, not a list."""
 
 
 def option(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -75,6 +77,9 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     def gather(**given: Any) -> None:
         for name, hints in groups.items():
             values = {key: given.pop(key) for key in hints}
+            values |= {
+                key: values[key][0] for key in _USUALLY_ONE if len(values.get(key) or ()) == 1
+            }
             given[name] = {key: value for key, value in values.items() if value not in (None, [])}
         command(**given)
 
@@ -100,6 +105,8 @@ def finish(log: ReadLog) -> None:
         typer.echo(f"Left out: {tallied(count, with_flags(reason))}", err=True)
     for reason, count in log.kept.items():
         typer.echo(f"Kept: {tallied(count, reason)}", err=True)
+    for sentence in log.notes:
+        typer.echo(f"Note: {with_flags(sentence)}", err=True)
     for problem in log.problems[:_PROBLEMS_SHOWN]:
         typer.echo(f"Skipped {with_flags(problem.error.message)}", err=True)
     if len(log.problems) > _PROBLEMS_SHOWN:

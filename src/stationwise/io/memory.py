@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stationwise.io.formats import cf, registry
-from stationwise.io.formats.netcdf import read_dataset, station_labels
+from stationwise.io.formats.netcdf import chosen_variables, read_dataset, station_labels
 from stationwise.io.options import ReadOptions
 from stationwise.io.periods import days_from_1970
 from stationwise.io.piece import SECONDS, Piece
@@ -102,6 +102,12 @@ def stations_of(data: Xarray) -> tuple[str | None, list[str]]:
     return dim, [one or UNNAMED_STATION for one in station_labels(dataset, dim, IN_MEMORY)[0]]
 
 
+def variables_of(dataset: Any, options: ReadOptions) -> dict[str, str]:
+    """The names of the variables that `options` read from a Dataset, with their elements."""
+    chosen = chosen_variables(dataset, IN_MEMORY, options, ReadLog())
+    return {str(array.name): element for element, array in chosen}
+
+
 def _variable_along(dataset: Any, *dims: str) -> Any:
     """A variable with these dimensions, and if possible one that holds a known element."""
     arrays = (one for one in dataset.data_vars.values() if set(dims) <= set(one.dims))
@@ -118,7 +124,7 @@ def _read(
     log = ReadLog()
     if _is_xarray(data):
         dataset = _as_dataset(data)
-        if dataset is not data:
+        if dataset is not data and not options.columns:
             options = replace(options, column=str(data.name or "value"))
         name, dated = "xarray", cf.time_of(dataset) is not None
         if needs_dates and not dated:
@@ -127,7 +133,7 @@ def _read(
     else:
         if not isinstance(data, pd.DataFrame):
             data = _as_frame(data)
-            options = replace(options, column=data.columns[0])
+            options = options if options.columns else replace(options, column=data.columns[0])
         if data.empty:
             raise StationwiseError("There are no values.")
         table = _as_table(_stations_in_rows(data))

@@ -1,5 +1,6 @@
 """What the user asked to read, and said about it."""
 
+import re
 import string
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,16 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, Self
 
-from stationwise.io.elements import INSTRUMENT_TEMPERATURES
-from stationwise.io.piece import ESTIMATED, FIRST_YEAR, IMPOSSIBLE_VALUES, LAST_YEAR
+from stationwise.io.elements import INSTRUMENT_TEMPERATURES, quantity_of
+from stationwise.io.piece import (
+    ESTIMATED,
+    FAILED_CONTROL,
+    FIRST_YEAR,
+    IMPOSSIBLE_VALUES,
+    KEPT_FLAGGED,
+    LAST_YEAR,
+    Piece,
+)
 from stationwise.io.sources import Source
 from stationwise.model.arrays import Mask
 from stationwise.model.checks import whole_number
@@ -19,6 +28,8 @@ from stationwise.model.series import PARTNERS
 from stationwise.model.units import parse_quantity, parse_unit
 
 UNWANTED = "files without the elements to read"
+OTHERS_UNREAD = "`--element NAME` reads others"
+"""Ends the assumption that says which elements a default has passed over."""
 _SEPARATORS_BY_NAME = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -28,12 +39,16 @@ class ReadOptions:
 
     elements: tuple[str, ...] = ()
     column: str | int | None = None
+    columns: tuple[tuple[str, str], ...] = ()
+    """Pairs of a column and the element that the user says it holds."""
     unit: str | None = None
+    """One for each dimension, with commas between."""
     date_column: str | None = None
     date_format: str | None = None
     century: int | None = None
     station_column: str | None = None
     drop_flags: tuple[str, ...] = ()
+    keep_flagged: bool = False
     separator: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
@@ -51,12 +66,15 @@ class ReadOptions:
         """Check options as users give them."""
         parts = [part.strip().upper() for name in _listed(element) for part in name.split(",")]
         options["drop_flags"] = _listed(options.get("drop_flags"))
+        options["keep_flagged"] = _checked_switch(options.get("keep_flagged"))
+        options["column"], options["columns"] = _checked_columns(options.get("column"))
+        options["unit"] = ",".join(units) if (units := _listed(options.get("unit"))) else None
         options["separator"] = _checked_separator(options.get("separator"))
         checked = cls(tuple(dict.fromkeys(filter(None, parts))), **options)
         if checked.century is not None:
             whole_number("--century", checked.century, FIRST_YEAR, LAST_YEAR - 99)
         if checked.unit is not None:
-            parse_scale(checked.unit)
+            parse_scales(checked.unit)
         try:
             "".encode(checked.encoding or "utf-8")
         except LookupError:
@@ -77,6 +95,11 @@ class ReadOptions:
         )
 
     @property
+    def scales(self) -> tuple[Grid, ...]:
+        """Those of `--unit`, in the order given."""
+        return () if self.unit is None else parse_scales(self.unit)
+
+    @property
     def wanted(self) -> set[str]:
         """The elements asked for, and those that are evidence for their precision."""
         partners = () if self.averaging else map(PARTNERS.get, self.elements)
@@ -91,8 +114,26 @@ class ReadOptions:
 
     def counted(self, faults: Mapping[str, Mask]) -> dict[str, Mask]:
         """The faults that count: an estimate misleads decoding, but serves an average."""
-        excused = {ESTIMATED: self.averaging, IMPOSSIBLE_VALUES: self.checking}
+        excused = {
+            ESTIMATED: self.averaging,
+            IMPOSSIBLE_VALUES: self.checking,
+            FAILED_CONTROL: self.keep_flagged,
+        }
         return {why: rows for why, rows in faults.items() if not excused.get(why)}
+
+    def sifted(self, piece: Piece, faults: Mapping[str, Mask], log: ReadLog) -> Piece:
+        """The values without a fault that counts, with an account of those that were flagged."""
+        counted = self.counted(faults)
+        kept = piece.without(log, counted)
+        if FAILED_CONTROL in faults and (self.keep_flagged or kept is not piece):
+            rows = faults[FAILED_CONTROL].nonzero()[0]
+            for why in counted.keys() - {FAILED_CONTROL}:
+                rows = rows[~counted[why][rows]]
+            if len(rows) and self.keep_flagged:
+                log.kept[KEPT_FLAGGED] += len(rows)
+            elif not self.averaging and piece.element in (self.elements or [piece.element]):
+                piece.note_beyond(kept, rows, log)
+        return kept
 
     def pick(
         self,
@@ -107,7 +148,21 @@ class ReadOptions:
             log.leave_out(
                 UNWANTED, 1, f"{source.name} holds {', '.join(held) or 'no measurements'}"
             )
+        if self.column is None:
+            self.tell_unread(held, chosen, source, log)
         return chosen
+
+    def tell_unread(
+        self, held: Collection[str], chosen: Collection[str], source: Source, log: ReadLog
+    ) -> None:
+        """Say what the default passes over. An archive gets one sentence for all its files."""
+        if self.elements or not 0 < len(chosen) < len(held):
+            return
+        which = "the usual ones, and not all that the files hold"
+        if source.alone:
+            unread = (element for element in held if element not in chosen)
+            which = f"{', '.join(chosen)}, and not {', '.join(unread)}"
+        log.assume(f"the elements to read are {which}; {OTHERS_UNREAD}")
 
     def choose(self, available: Collection[str]) -> list[str]:
         """Which of a file's elements to read: by default its best temperatures, or else all."""
@@ -124,9 +179,10 @@ class ReadOptions:
         """The elements that are read unless `everything` is."""
         if self.elements:
             return [element for element in available if element in self.wanted]
+        named = [element for _, element in self.columns]
         for preferred in (INSTRUMENT_TEMPERATURES, ("TAVG",)):
-            if chosen := [element for element in available if element in preferred]:
-                return chosen
+            if any(element in preferred for element in available):
+                return [one for one in available if one in preferred or one in named]
         return list(available)
 
 
@@ -142,6 +198,33 @@ def _listed(given: object) -> tuple[str, ...]:
     return () if given is None else (str(given),)
 
 
+def _checked_switch(given: object) -> bool:
+    if given not in (None, True, False):
+        raise StationwiseError(f"keep_flagged must be True or False, not {given!r}.")
+    return bool(given)
+
+
+def _checked_columns(given: Any) -> tuple[str | int | None, tuple[tuple[str, str], ...]]:
+    """The one column to read, or else pairs of a column and its element."""
+    if given is None or isinstance(given, int):
+        return given, ()
+    if isinstance(given, Mapping):
+        texts = tuple(f"{name}={element}" for name, element in given.items())
+    else:
+        texts = _listed(given)
+    parts = (text.rpartition("=") for text in texts)
+    pairs = tuple((name, element.strip().upper()) for name, _, element in parts)
+    if all(name and quantity_of(element) for name, element in pairs):
+        if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
+            return None, pairs
+    elif len(texts) == 1:
+        return texts[0], ()
+    raise StationwiseError(
+        "Each of several columns needs an element of its own, such as TMAX, TMIN or PRCP, as in "
+        f"`--column High=TMAX`, but got {', '.join(texts)}."
+    )
+
+
 def _checked_separator(given: str | None) -> str | None:
     if given is None:
         return None
@@ -151,6 +234,18 @@ def _checked_separator(given: str | None) -> str | None:
             f"`--separator` takes one punctuation mark, or the word tab or space, not {given!r}."
         )
     return separator
+
+
+@lru_cache(maxsize=256)
+def parse_scales(text: str) -> tuple[Grid, ...]:
+    """The scales in a text such as `F,in`, of which no two may measure the same."""
+    scales = tuple(dict.fromkeys(map(parse_scale, re.split(r"(?<!\d),", text))))
+    if len({scale.unit.dimension for scale in scales}) < len(scales):
+        raise StationwiseError(
+            f"{text} are several units of one quantity. Give one for each, as in `--unit F,in`. "
+            'If columns differ, state the units in their names, as in "tmax (F)".'
+        )
+    return scales
 
 
 def parse_scale(text: str) -> Grid:

@@ -15,7 +15,12 @@ from stationwise.model.grid import Grid
 from stationwise.model.log import EXAMPLES_PER_REASON, ReadLog
 from stationwise.model.series import PER_VALUE, Series, Site
 
-FAILED_CONTROL = "values that failed the source's quality control"
+KEPT_FLAGGED = "values that failed the source's quality control"
+FAILED_CONTROL = f"{KEPT_FLAGGED} (`--keep-flagged` keeps them)"
+FLAGGED_EXTREMES = (
+    "Values that were left out for their source's flag lie beyond the highest or lowest that their "
+    "file keeps. If they are true they are records, and `--keep-flagged` keeps them"
+)
 ESTIMATED = "values that the source estimated or filled in"
 INCOMPLETE = "values that rest on too little of their day or month"
 SUPERSEDED = "values for which the same file has a better report"
@@ -101,6 +106,17 @@ class Piece:
             return self
         dropped_before = np.searchsorted(np.flatnonzero(dropped), self.offsets)
         return self.select(~dropped, self.offsets - dropped_before)
+
+    def note_beyond(self, kept: Self, rows: NDArray[np.intp], log: ReadLog) -> None:
+        """Note the flagged `rows` that lie outside the range of what their run has `kept`."""
+        beyond: list[np.intp] = []
+        runs = self.offsets.searchsorted(rows, side="right") - 1
+        for run in dict.fromkeys(runs.tolist()):
+            if len(rest := kept.counts[kept.offsets[run] : kept.offsets[run + 1]]):
+                own = rows[runs.searchsorted(run) : runs.searchsorted(run, side="right")]
+                counts = self.counts[own]
+                beyond.extend(own[(counts < rest.min()) | (counts > rest.max())])
+        log.note(FLAGGED_EXTREMES, len(beyond), *map(self._describe, beyond[:EXAMPLES_PER_REASON]))
 
     def impossible(self) -> dict[str, Mask]:
         """The faults of values that cannot be real, by their date or their size."""

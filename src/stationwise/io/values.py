@@ -104,9 +104,9 @@ def build_piece(
     if quantity and quantity.unit.dimension != scale.unit.dimension:
         raise rows.source.error(wrong_unit(measure.element, scale.unit))
     values = written if scale.step == 1 else written * float(scale.step)
-    marks = {why: marked[taken] for why, marked in options.counted(faults).items() if marked.any()}
+    marks = {why: marked[taken] for why, marked in faults.items() if marked.any()}
     marks[IMPOSSIBLE_DATES] = impossible_dates(time)
-    sound = ~np.logical_or.reduce(list(marks.values()))
+    sound = ~np.logical_or.reduce(list(options.counted(marks).values()))
     if quantity:
         marks[IMPOSSIBLE_VALUES] = impossible = quantity.excludes(written, scale)
         faulty = taken[impossible & sound]
@@ -139,15 +139,15 @@ def build_piece(
         trace,
         sites=rows.sites,
     )
-    return piece.without(log, options.counted(marks))
+    return options.sifted(piece, marks, log)
 
 
 def given_scale(options: ReadOptions, element: str) -> Grid | None:
-    """The scale of `--unit`, unless it is meant for another of the elements being read."""
-    if options.unit is None:
-        return None
-    scale, quantity = parse_scale(options.unit), quantity_of(element)
-    return scale if quantity is None or quantity.unit.dimension == scale.unit.dimension else None
+    """The scale of `--unit` that is meant for this element, if any is."""
+    for scale in options.scales:
+        if not (known := quantity_of(element)) or known.unit.dimension == scale.unit.dimension:
+            return scale
+    return None
 
 
 def _assumed_scale(
@@ -158,9 +158,7 @@ def _assumed_scale(
     if not len(numbers) or (quantity and quantity.unit.name in ("deg", "%")):
         return Grid((quantity or AIR_TEMPERATURE).unit, Fraction(1))
     # The outermost thousandth may be typing errors.
-    lowest, highest = np.sort(numbers)[
-        [round(share * (len(numbers) - 1)) for share in (0.001, 0.999)]
-    ]
+    highest = np.sort(numbers)[round(0.999 * (len(numbers) - 1))]
     if quantity == AIR_TEMPERATURE and (numbers != np.rint(numbers)).any():
         dates = np.unique_counts(time[~np.isnat(time)].view(np.int64)).values.view(time.dtype)
         months = np.unique(dates.astype(MONTHS).view(np.int64))
@@ -173,11 +171,10 @@ def _assumed_scale(
     others = " or `--unit F`" if usual.name == "C" else ""
     advice = f"Add `--unit {usual}`{others}, for example, or `--unit 0.1{usual}` for tenths."
     if options.unit is not None:
-        # The one option already serves another column.
-        advice = f'State it in the column\'s name, as in "{element.lower()} ({usual})".'
+        advice = f"Give it beside the other, as in `--unit {options.unit},{usual}`."
     raise rows.source.error(
-        f"Nothing tells the unit of {element}, whose values run from {lowest:g} to {highest:g}. "
-        + advice
+        f"Nothing tells the unit of {element}, whose values run from {numbers.min():g} to "
+        f"{numbers.max():g}. {advice}"
     )
 
 

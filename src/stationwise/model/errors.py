@@ -10,6 +10,8 @@ _OPTION = re.compile(r"`--(no-)?([a-z-]+)(?: ([^`]+))?`")
 _PLACEHOLDERS = ("FILE", "DIR", "NAME", "CODE", "YEAR", "N")
 _PLURAL_KEYWORDS = {"protocol": "protocols", "drop_flag": "drop_flags"}
 """Flags that are repeated where Python takes a list."""
+_SWITCHES = ("keep-flagged",)
+"""Flags without a value, which Python spells with True."""
 
 
 def with_flags(message: str) -> str:
@@ -25,6 +27,8 @@ def with_keywords(message: str) -> str:
         name = flag.replace("-", "_")
         if negated:
             value = "False"
+        elif flag in _SWITCHES:
+            value = "True"
         elif value is None or value in _PLACEHOLDERS:
             value = ""
         elif not re.fullmatch(r"0|[1-9]\d*|'.*'|\".*\"", value):

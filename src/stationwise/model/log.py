@@ -1,6 +1,7 @@
 """The account of a reading: nothing is dropped or assumed in silence."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -42,6 +43,18 @@ class ReadLog:
     """Inputs that were skipped. Any entry makes a command's exit status 1."""
     kept: Counter[str] = field(default_factory=Counter)
     """Values that were kept although their source flags them, by reason."""
+    noted: Counter[str] = field(default_factory=Counter)
+    """Cases that a reader of the results must know of, by what is to be said of them."""
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each entry of `noted`, which names its first cases."""
+        sentences = []
+        for remark, count in self.noted.items():
+            cases = self.examples[remark]
+            more = [f"and {count - len(cases):,} more"] * (count > len(cases))
+            sentences.append(f"{remark}: {'; '.join([*cases, *more])}.")
+        return sentences
 
     def assume(self, sentence: str) -> None:
         """Record an assumption, once."""
@@ -50,8 +63,15 @@ class ReadLog:
 
     def leave_out(self, reason: str, count: int, *examples: str) -> None:
         """Count what was left out for `reason`."""
+        self._count(self.left_out, reason, count, examples)
+
+    def note(self, remark: str, count: int, *examples: str) -> None:
+        """Count the cases of which `remark` is true."""
+        self._count(self.noted, remark, count, examples)
+
+    def _count(self, tally: Counter[str], reason: str, count: int, examples: Sequence[str]) -> None:
         if count:
-            self.left_out[reason] += int(count)
+            tally[reason] += int(count)
             known = self.examples.setdefault(reason, [])
             known.extend(examples[: EXAMPLES_PER_REASON - len(known)])
 
@@ -68,6 +88,8 @@ class ReadLog:
             self.assume(sentence)
         for reason, count in other.left_out.items():
             self.leave_out(reason, count, *other.examples.get(reason, ()))
+        for remark, count in other.noted.items():
+            self.note(remark, count, *other.examples[remark])
 
     def to_json(self) -> dict[str, Any]:
         """The log as it stands in a run's record."""
@@ -83,4 +105,5 @@ class ReadLog:
             stored["examples"],
             [Problem(**problem) for problem in stored["problems"]],
             Counter(stored.get("kept", {})),  # Format 1 has none.
+            Counter(stored.get("noted", {})),
         )

@@ -1,6 +1,6 @@
 """How to read a table, declared once for the functions, their docstrings and the commands."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
@@ -20,9 +20,21 @@ class Help:
 class TableOptions(TypedDict, total=False):
     """How to read a table that is ambiguous. Known formats need none of these."""
 
-    column: Annotated[str | int | None, Help("The column that holds the values.", "NAME")]
+    column: Annotated[
+        str | int | Sequence[str] | Mapping[str, str] | None,
+        Help(
+            "The column that holds the values, or what each holds, as in High=TMAX; repeatable.",
+            "NAME",
+            list[str],
+        ),
+    ]
     unit: Annotated[
-        str | None, Help("The values' unit, such as C, F, mm, or 0.1C for tenths.", "UNIT")
+        str | Sequence[str] | None,
+        Help(
+            "The values' unit, such as C, F, mm, or 0.1C for tenths. F,in gives two.",
+            "UNIT",
+            list[str],
+        ),
     ]
     date_column: Annotated[
         str | None, Help("The column of dates, or several with commas between.", "NAME")
@@ -40,6 +52,15 @@ class TableOptions(TypedDict, total=False):
             "CODE",
             list[str],
             "--drop-flag",
+        ),
+    ]
+    keep_flagged: Annotated[
+        bool | None,
+        Help(
+            "Keep the values that failed their source's quality control, in any format.",
+            "FLAG",
+            bool | None,
+            "--keep-flagged",
         ),
     ]
     separator: Annotated[

@@ -31,6 +31,8 @@ _SHORTEST_DAY, _SHORTEST_MONTH = 23 * HOUR, 28 * DAY
 """A day has 23 hours when summer time begins."""
 _ALSO_FAILED = re.compile("spike|out_?of_|not_(?:good|valid|ok|pass)")
 """Phrases in `flag_meanings` that are failures although none of their words is."""
+_REPLACED = re.compile(r"^(?:corrected_(?:gap|outlier|missing)|replaced|substituted)")
+"""An estimate stands in place of the observation, as in the result of `homogenise`."""
 _DENIED = re.compile(
     r"(?:^|_)(?:no|not|non|un)_?(?!good|valid|ok|pass|reliable)|^pass|accepted|corrected"
 )
@@ -176,7 +178,8 @@ def flag_faults(flags: Any, codes: Any) -> dict[str, Mask]:
     for number, meaning in enumerate(meanings[: len(values) or len(masks)]):
         by_words = next(filter(None, map(meaning_of, meaning.split("_"))), None)
         reason = FAILED_CONTROL if _ALSO_FAILED.search(meaning) else by_words
-        if reason and not _DENIED.search(meaning):
+        reason = None if _DENIED.search(meaning) else reason
+        if reason := ESTIMATED if _REPLACED.search(meaning) else reason:
             bits = np.nan_to_num(codes).astype(np.int64) & masks[number] if masks else codes
             faults[reason] |= bits == values[number] if values else bits != 0
     return faults

@@ -60,5 +60,5 @@ def daily_marks(element: str, flags: Bytes, log: ReadLog) -> tuple[dict[str, Mas
 def apply_daily_flags(piece: Piece, flags: Bytes, options: ReadOptions, log: ReadLog) -> Piece:
     """Keep the source flags and the traces, and leave out what cannot be used."""
     faults, trace = daily_marks(piece.element, flags, log)
-    faults |= options.counted(piece.impossible())
-    return replace(piece, source=flags[2], trace=trace).without(log, faults)
+    marked = replace(piece, source=flags[2], trace=trace)
+    return options.sifted(marked, faults | piece.impossible(), log)

@@ -96,8 +96,8 @@ def _monthly_pieces(
         piece, flags = lines.slots(slots, element, _MONTHLY_GRIDS[element], held[element])
         # The quality flag A marks an alternative adjustment, which is no failure.
         failed = (flags[1] != ghcn.BLANK) & (flags[1] != ord("A"))
-        faults = options.counted({FAILED_CONTROL: failed, ESTIMATED: flags[0] == ord("E")})
-        yield piece.without(log, faults | piece.impossible())
+        faults = {FAILED_CONTROL: failed, ESTIMATED: flags[0] == ord("E")}
+        yield options.sifted(piece, faults | piece.impossible(), log)
 
 
 class _Lines:

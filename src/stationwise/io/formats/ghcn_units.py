@@ -8,9 +8,10 @@ import numpy as np
 
 from stationwise.io.elements import AIR_TEMPERATURE, PRESSURE, quantity_of
 from stationwise.io.formats import ghcn
-from stationwise.io.options import parse_scale
+from stationwise.io.options import parse_scale, parse_scales
 from stationwise.io.values import TOLERATED_SHARE
 from stationwise.model.arrays import Floats
+from stationwise.model.errors import StationwiseError
 from stationwise.model.grid import Grid
 
 MISSING = (-9999, 9999)
@@ -41,10 +42,19 @@ class System(Enum):
 
 
 def stated_system(unit: str | None) -> System | None:
-    """The system to which the user's unit belongs."""
+    """The system to which the user's units belong."""
     if unit is None:
         return None
-    scale = parse_scale(unit)
+    system, *others = set(map(_system_of, parse_scales(unit)))
+    if others:
+        raise StationwiseError(
+            f"NOAA's tables are in one system of units, and {unit} mixes two. "
+            "Give `--unit C`, `--unit F` or `--unit 0.1C`."
+        )
+    return system
+
+
+def _system_of(scale: Grid) -> System:
     if scale.unit.name in _STANDARD_UNITS.values():
         return System.STANDARD
     return System.METRIC if scale.step == 1 else System.TENTHS

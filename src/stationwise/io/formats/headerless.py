@@ -8,7 +8,7 @@ from stationwise.io.elements import AIR_TEMPERATURE
 from stationwise.io.formats import rhtests
 from stationwise.io.formats.isd import ISD_LITE_HEADER
 from stationwise.io.formats.services import RCLIMDEX_HEADER
-from stationwise.io.options import ReadOptions
+from stationwise.io.options import ReadOptions, parse_scales
 from stationwise.io.periods import from_parts
 from stationwise.io.tables import names
 from stationwise.io.tables.table import Table
@@ -81,7 +81,8 @@ def _network_header(table: Table, columns: list[Floats], options: ReadOptions) -
         whole = np.all([cells == np.rint(cells) for cells in columns], axis=0)
         if _mostly(whole & (columns[3] <= 24), columns) and (np.array(columns) == -9999).any():
             return ISD_LITE_HEADER.split()
-    if len(columns) == len(RCLIMDEX_HEADER.split()) and options.unit in (None, "C", "mm"):
+    metric = set(options.scales) <= set(parse_scales("C,mm"))
+    if len(columns) == len(RCLIMDEX_HEADER.split()) and metric:
         rain, tmax, tmin = (np.where(cells <= -99, np.nan, cells) for cells in columns[3:])
         # Other orders of the columns are common, as are hours in the fourth, and must not pass.
         wrong = (rain < 0) | (tmax < tmin) | (tmax > AIR_TEMPERATURE.highest)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from stationwise.io.options import ReadOptions
 from stationwise.io.periods import from_parts
-from stationwise.io.piece import FAILED_CONTROL, Piece, runs_of
+from stationwise.io.piece import Piece, runs_of
 from stationwise.io.sources import Source
 from stationwise.io.tables.positions import make_sites
 from stationwise.model.arrays import Int32s, Integers
@@ -21,6 +21,7 @@ _MISSING, _REMOVED, _NO_HOUR = -9999, -8888, 99
 _DATE = ((13, 17), (18, 20), (21, 23), (24, 26), (27, 31))
 _POSITION = ((55, 62), (63, 71))
 _PRESSURE, _TEMPERATURE = (9, 15), (22, 27)
+REMOVED = "values that the source's quality control removed"
 
 
 def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
@@ -66,4 +67,4 @@ def read_igra(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Pi
         rows = rows[order]
         piece = Piece("TOBS", TENTHS_CELSIUS, stations, offsets, time[rows], tenths[rows])
         piece = replace(piece, level=float(level / 100), sites=sites)
-        yield piece.without(log, {FAILED_CONTROL: piece.counts == _REMOVED} | piece.impossible())
+        yield piece.without(log, {REMOVED: piece.counts == _REMOVED} | piece.impossible())

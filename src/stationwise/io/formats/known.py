@@ -11,7 +11,7 @@ from stationwise.io.formats.igra import read_igra
 from stationwise.io.formats.netcdf import read_netcdf
 from stationwise.io.formats.sef import read_sef
 from stationwise.io.formats.smhi import SMHI
-from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.options import ReadOptions
 from stationwise.io.piece import Piece
 from stationwise.io.sources import Source
 from stationwise.model.log import ReadLog
@@ -63,7 +63,9 @@ FORMATS = (
     ),
     _lines("GHCN-Monthly", rb"\w[\w -]{10}\d{4}[A-Z]{4}[ \d-]{4}\d", ghcn_lines.read_monthly),
     _lines("USHCN", rb"US\w{9}[ \d]\d{4}(?:[ \d-]{5}\d.{3}){2}", ghcn_lines.read_ushcn),
-    Format("CF NetCDF", _NETCDF, read_netcdf, raw=True, takes=("column", "unit", "step")),
+    Format(
+        "CF NetCDF", _NETCDF, read_netcdf, raw=True, takes=("column", "columns", "unit", "step")
+    ),
     Format("SEF", rb'"?SEF"?[\t,; ]+"?\d', read_sef, takes=("encoding", "unit", "step")),
     Format("IGRA", rb"#\w{11} \d{4} \d\d \d\d \d\d \d{4} ", read_igra),
     Format(
@@ -94,7 +96,7 @@ _TAKES = {
 }
 _FIXED_UNITS = {name for name in _TAKES if "unit" not in _TAKES[name]}
 _FIXED_UNITS.update(layout.name for layout in LAYOUTS)
-_FOR_ALL_FORMATS = ("elements", "averaging", "everything", "checking")
+_FOR_ALL_FORMATS = ("elements", "keep_flagged", "averaging", "everything", "checking")
 _FOR_TABLES = {
     one.name: one.default for one in fields(ReadOptions) if one.name not in _FOR_ALL_FORMATS
 }
@@ -104,7 +106,8 @@ def given_options(options: ReadOptions) -> list[str]:
     """The options for tables that the user gave, and that can be meant only for the data."""
     given = [name for name, default in _FOR_TABLES.items() if getattr(options, name) != default]
     # An average's other options may be meant for its lists of stations and of breaks.
-    return [name for name in given if not options.averaging or name in ("column", "unit")]
+    of_data = ("column", "columns", "unit")
+    return [name for name in given if not options.averaging or name in of_data]
 
 
 def inapplicable(name: str, pieces: Sequence[Piece], options: ReadOptions) -> list[str]:
@@ -114,6 +117,8 @@ def inapplicable(name: str, pieces: Sequence[Piece], options: ReadOptions) -> li
         option for option in given if option != "unit" and option not in _TAKES.get(name, given)
     ]
     if options.unit and name in _FIXED_UNITS and pieces:
-        repeated = any(piece.grid.unit == parse_scale(options.unit).unit for piece in pieces)
+        stated = {scale.unit.dimension: scale.unit for scale in options.scales}
+        units = [one.grid.unit for one in pieces if one.grid.unit.dimension in stated]
+        repeated = units and set(units) >= {stated[unit.dimension] for unit in units}
         idle += [] if repeated else ["unit"]
     return idle

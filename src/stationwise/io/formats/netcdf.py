@@ -62,25 +62,31 @@ def read_dataset(dataset: Any, source: Source, options: ReadOptions, log: ReadLo
     with NETCDF_LOCK:  # A Dataset in memory may still have its values in a file.
         return [
             _read_variable(dataset, array, element, source, options, log)
-            for element, array in _chosen_variables(dataset, source, options, log)
+            for element, array in chosen_variables(dataset, source, options, log)
         ]
 
 
-def _chosen_variables(
+def chosen_variables(
     dataset: Any, source: Source, options: ReadOptions, log: ReadLog
 ) -> list[tuple[str, Any]]:
+    """The variables to read, each after its element."""
     variables = {
         str(name): array for name, array in dataset.data_vars.items() if array.dtype.kind in "fiu"
     }
     listing = f"The variables are {', '.join(map(repr, variables)) or 'none'}."
-    held, column = _candidates(dataset, variables), options.column
+    stated, column = dict(options.columns), options.column
+    for name in filter(lambda name: name not in (None, *variables), [column, *stated]):
+        raise source.error(f"`--column {name}` names no variable. {listing}")
+    held = _candidates(
+        dataset, {name: one for name, one in variables.items() if name not in stated}
+    )
+    held |= {element: [variables[name]] for name, element in stated.items()}
     dated = [name for name, array in variables.items() if cf.time_of(dataset, array) is not None]
-    if column is None and len(only := dated or list(variables)) == 1:
+    if column is None and not stated and len(only := dated or list(variables)) == 1:
         column = only[0] if set(held) <= {names.ANY_TEMPERATURE} else None
     if column is not None:
-        if column not in variables:
-            raise source.error(f"`--column {column}` names no variable. {listing}")
-        return [(_stated_element(dataset, variables[column], source, options), variables[column])]
+        array = variables[str(column)]
+        return [(_stated_element(dataset, array, source, options), array)]
     if not held:
         raise source.error(
             f"No variable was recognised. {listing} Add `--column NAME`, and say what it holds, "
@@ -128,7 +134,7 @@ def _candidates(dataset: Any, variables: dict[str, Any]) -> dict[str, list[Any]]
 def _stated_element(dataset: Any, array: Any, source: Source, options: ReadOptions) -> str:
     if len(options.elements) == 1:
         return options.elements[0]
-    scale = parse_scale(options.unit) if options.unit else _stated_scale(array)
+    scale = options.scales[0] if options.unit else _stated_scale(array)
     by_unit = ELEMENT_OF_DIMENSION[scale.unit.dimension] if scale else None
     if not (element := cf.element_of(dataset, array) or by_unit):
         raise source.error(

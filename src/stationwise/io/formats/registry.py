@@ -52,11 +52,12 @@ def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, l
         if layout.matches(table):
             table = layout.prepare(table)
             if layout.describes(table, options):
+                options.refuse(table.source, f"the format {layout.name}", "columns")
                 return layout.name, list(layout.read(table, options, log))
             break
     for name, matches, read in GHCN_TABLES:
         if matches(table):
-            options.refuse(table.source, f"the format {name}", "drop_flags")
+            options.refuse(table.source, f"the format {name}", "drop_flags", "columns")
             return name, list(read(table, options, log))
     if is_station_list(table) and not has_dates(table, options):
         return STATION_LIST, []

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
-from stationwise.io.options import ReadOptions, parse_scale
+from stationwise.io.options import ReadOptions
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import date_columns
 from stationwise.io.tables.flags import is_flag
@@ -26,17 +26,27 @@ def unexplained(table: Table, options: ReadOptions) -> list[int]:
 
 
 def unrecognised(table: Table, held: Held, options: ReadOptions) -> str:
-    """A sentence on the columns of numbers that may be temperatures, if none was recognised."""
-    if options.elements or options.column or AIR_TEMPERATURE in map(quantity_of, held):
+    """A sentence on the columns of numbers that may hold an element that was sought in vain."""
+    if options.elements and not options.averaging:
+        found = held.keys() >= set(options.elements)
+    else:
+        found = bool(options.elements) or AIR_TEMPERATURE in map(quantity_of, held)
+    if found or options.column:
         return ""
     others = sorted(set(unexplained(table, options)) - {at for _, at in held.values()})
     numeric = (table.names[at] for at in others if table.mostly(at, r"^-?[\d.,]+$"))
     if not (unknown := [name for name in numeric if not names.element_of(name)]):
         return ""
     return (
-        f"the columns {quoted(unknown)} were not recognised; to read one, add `--column NAME`, "
-        "with `--element` and `--unit`"
+        f"the columns {quoted(unknown)} were not recognised; to read one, say what it holds, as "
+        f"in `--column {f'{unknown[0]}={_lacking(held, options)}'!r}`"
     )
+
+
+def _lacking(held: Held, options: ReadOptions) -> str:
+    """An element to give as an example, and if possible a temperature."""
+    sought = [element for element in options.elements if element not in held]
+    return min(sought, key=lambda one: quantity_of(one) != AIR_TEMPERATURE, default="TMAX")
 
 
 def columns_of_stations(table: Table, options: ReadOptions) -> list[int]:
@@ -46,7 +56,8 @@ def columns_of_stations(table: Table, options: ReadOptions) -> list[int]:
     stations. In any other file, unknown names are as likely to be those of elements.
     """
     in_memory = not table.source.content
-    if not (in_memory or options.averaging) or options.column or options.station_column:
+    described = options.column or options.columns or options.station_column
+    if not (in_memory or options.averaging) or described:
         return []
     dates = date_columns(table, options).values()
     others = [at for at, name in enumerate(table.names) if name and at not in dates]
@@ -61,32 +72,36 @@ def value_column(table: Table, options: ReadOptions) -> int | None:
 
 def held_elements(table: Table, options: ReadOptions, log: ReadLog) -> Held:
     """The elements to read, whether the rows name them or the columns do."""
-    return _by_element(table, options) or {
+    return _by_element(table, options, log) or {
         element: (table, at) for element, at in _value_columns(table, options, log).items()
     }
 
 
-def _by_element(table: Table, options: ReadOptions) -> Held:
+def _by_element(table: Table, options: ReadOptions, log: ReadLog) -> Held:
     """Each element's rows, if the rows name their element."""
     at, value = table.with_role("element"), value_column(table, options)
     if at is None or value is None:
         return {}
+    options.refuse(table.source, "a table whose rows name their element", "columns")
     labels, index = table.labels(at)
     elements = np.array([names.element_of(label) or label.upper() for label in labels])
     held = sorted(set(elements.tolist()) - {"", table.names[at].upper()})
     if not (chosen := options.choose(held)):
         raise table.error(f"Holds {quoted(held) or 'no elements'}. Choose with `--element`.")
+    options.tell_unread(held, chosen, table.source, log)
     return {one: (table.take(np.flatnonzero((elements == one)[index])), value) for one in chosen}
 
 
 def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str, int]:
     if (named := table.chosen_column(options)) is not None:
         return {element_in(table, named, options): named}
-    free = unexplained(table, options)
+    stated = {table.named(name, "--column"): element for name, element in options.columns}
+    free = [at for at in unexplained(table, options) if at not in stated]
     held: dict[str, list[int]] = {}
     for at in free:
         if element := names.element_of(table.names[at]):
             held.setdefault(element, []).append(at)
+    held |= {element: [at] for at, element in stated.items()}
     if options.elements == ("TAVG",) and "TAVG" not in held and names.ANY_TEMPERATURE in held:
         held["TAVG"] = held.pop(names.ANY_TEMPERATURE)
     chosen = options.choose(held)
@@ -100,6 +115,7 @@ def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str
                     f"`--column {at + 1}` for {table.names[at]!r}" for at in held[element]
                 )
                 raise table.error(f"Several columns may hold {element}. Give {rivals}.")
+        options.tell_unread(held, chosen, table.source, log)
         return {element: held[element][0] for element in chosen}
     if (only := _only_value_column(table, free, options)) is not None:
         return {element_in(table, only, options): only}
@@ -109,7 +125,8 @@ def _value_columns(table: Table, options: ReadOptions, log: ReadLog) -> dict[str
     raise table.error(
         f"No column of {' or '.join(options.elements) or 'values'} was recognised. "
         f"{table.listing()} Add `--column NAME`, and say what it holds, as in `--element TMAX` "
-        f"and `--unit C`. {USE_A_DATAFRAME}"
+        f"and `--unit C`. For several, repeat it in the form `--column High=TMAX`. "
+        f"{USE_A_DATAFRAME}"
     )
 
 
@@ -130,7 +147,7 @@ def element_in(table: Table, at: int, options: ReadOptions) -> str:
         return options.elements[0]
     if named in options.elements or (named and not options.elements):
         return str(named)
-    scale = parse_scale(options.unit) if options.unit else names.scale_in(table.names[at])
+    scale = options.scales[0] if options.unit else names.scale_in(table.names[at])
     if options.elements or scale is None:
         raise table.error(
             f"What does column {table.names[at]!r} hold? Add one element and its unit, as in "

@@ -87,8 +87,12 @@ class Column:
         return replace(self, faults={**self.faults, **both})
 
     def preferring(self, rank: Integers) -> Self:
-        """Of a station's usable values at one time, keep those with the lowest `rank`."""
-        ranks = pd.Series(np.where(self.usable, rank, np.inf))
+        """Of a station's values at one time, keep those with the lowest `rank`.
+
+        Values with a fault rank last, so that one which the user keeps never rivals a sound one.
+        """
+        rank = rank + ~self.usable * (rank.max(initial=0) - rank.min(initial=0) + 1)
+        ranks = pd.Series(np.where(np.isnan(self.values), np.inf, rank))
         best = ranks.groupby([self.rows.owner, self.rows.time.view(np.int64)]).transform("min")
         return self.with_faults({SUPERSEDED: rank > best.to_numpy()})
 

@@ -18,7 +18,7 @@ _remembered = lru_cache(maxsize=1 << 16)
 """Every file of an archive has the same names. The size is above any table's width."""
 _TIME_ZONE = re.compile(r"(?i)[ ,_]+(?:GMT|UTC) ?[-+][\d:]+$")
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]?")
-_STATISTIC_IN_BRACKETS = re.compile(r"(?i)[(\[]((?:max|min)(?:imum)?|mean|avg)\.?[)\]]")
+_STATISTIC_IN_BRACKETS = re.compile(r"(?i)[(\[]((?:max|min)(?:imum)?|high|low|mean|avg)\.?[)\]]")
 # A unit at the end of a name without brackets, as in `tmax_c`, `Temp °F` or `tmaxf`.
 _UNIT_SUFFIX = re.compile(
     r"(?i)(?:(?:[\s_.,/-]+(?:in[\s_])?|(?=[°º]))((?:[°º]|deg(?:rees?)?[\s_.]?)?"
@@ -72,11 +72,11 @@ _ROLES = {
 _CLAIMS = [(role, rank) for role, patterns in _ROLES.items() for rank in range(len(patterns))]
 _ANY_ROLE = re.compile("|".join(f"({_ROLES[role][rank]})" for role, rank in _CLAIMS))
 _ELEMENTS = {
-    "TMAX": f"tx|tasmax|(?:daily)?(?:max|maximum|high){_T}|"
-    f"{_T}(?:max|maximum|maxima|maximale){_PERIOD}"
+    "TMAX": f"tx|tasmax|(?:daily)?(?:max|maximum|high|hi(?!t$)){_T}|"
+    f"{_T}(?:max|maximum|high|(?<!^t)hi|maxima|maximale){_PERIOD}"
     "|maxtp|maksimumstemperatur|hochsttemperatur|ylinlampotila|日?最高[気气]温|최고기온",
-    "TMIN": f"tn|tasmin|(?:daily)?(?:min|minimum|low){_T}|"
-    f"{_T}(?:min|minimum|minima|minimale){_PERIOD}"
+    "TMIN": f"tn|tasmin|(?:daily)?(?:min|minimum|low|lo(?!t$)){_T}|"
+    f"{_T}(?:min|minimum|low|lo|minima|minimale){_PERIOD}"
     "|mintp|minimumstemperatur|tiefsttemperatur|alinlampotila|日?最低[気气]温|최저기온",
     "TAVG": f"tg|tm|tas|(?:daily|monthly)?(?:mean|avg|average){_T}|middeltemperatur"
     f"|{_T}(?:comp)?(?:mean|avg|ave|average|med|media|moy|moyenne|mittel){_PERIOD}"
@@ -92,6 +92,12 @@ _ELEMENTS = {
     "AWDR": "winddirection|winddir|wdir",
     "RHAV": "(?:relative)?humidity|hurs|relativluftfuktighet|umidaderelativamedia",
     "SNWD": "snowdepth|snødybde",
+}
+# These could be of anything, so they count only beside a unit of temperature: `High (°F)`.
+_BARE_STATISTICS = {
+    "TMAX": "(?:daily|day|daytime)?(?:high|hi|highest|max|maximum|maxima|maxi)",
+    "TMIN": "(?:daily|night|overnight)?(?:low|lo|lowest|min|minimum|minima|mini)",
+    "TAVG": "(?:daily)?(?:mean|avg|average|media|moyenne|mittel)",
 }
 _MONTH_NAMES = (
     *("jan|ene|gen", "feb|fev", "mar|mrz|mrt", "apr|avr|abr", "may|mai|mag|mei|maj"),
@@ -137,7 +143,10 @@ def element_of(name: str) -> str | None:
                 return element
         if quantity_of(plain.upper()):
             return plain.upper()
-    return None
+    bare = (one for one, pattern in _BARE_STATISTICS.items() if re.fullmatch(pattern, plain))
+    statistic = next(bare, None)
+    scale = scale_in(name) if statistic else None
+    return statistic if scale and scale.unit.dimension == "temperature" else None
 
 
 @_remembered

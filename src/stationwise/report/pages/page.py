@@ -87,7 +87,7 @@ def write_page(
         further=further,
         small_print=small_print,
         facts=facts,
-        notes=list(map(with_flags, notes)),
+        notes=list(map(with_flags, [*notes, *log.notes])),
         sections=filter(None, sections),
         terms=terms or {},
         assumed=_first(log.assumptions, run),
