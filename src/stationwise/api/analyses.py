@@ -3,11 +3,12 @@
 Each table's `attrs` say how many series and rows there were, and what was left out.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -20,8 +21,11 @@ from stationwise.analysis.trends import as_quantiles, quantile_trends
 from stationwise.api._analysis import TABLE_WRITERS, run_analysis, with_to_xarray
 from stationwise.api._options import DecodeOptions, PipelineOptions
 from stationwise.api._pipeline import Data, Elements, Out, pipeline_for
+from stationwise.io.memory import variables_of
+from stationwise.io.options import ReadOptions
 from stationwise.model.checks import whole_number
 from stationwise.model.deferred import Xarray
+from stationwise.model.errors import StationwiseError
 from stationwise.model.public import public
 from stationwise.pipeline.steps import analyse, fit_trends
 from stationwise.results import datasets
@@ -50,7 +54,7 @@ def restore(
     data : Decoding, or any data that `decode` takes
         The records to restore.
     element : str or sequence of str, optional
-        The elements to use. By default all that are decoded.
+        The elements to use. By default all that are decoded, and of a Dataset its rain too.
     draws : int, default 1
         How many times to draw each value.
     seed : int, default 0
@@ -65,8 +69,9 @@ def restore(
     pandas.DataFrame, xarray.DataArray or xarray.Dataset
         A table of station, element, time, unit, archived, corrected, draw_1, draw_2 and so on. It
         has the index of pandas data, and its `to_xarray()` gives a Dataset for xclim. For a
-        Dataset the result is that Dataset, on the input's own coordinates. For a DataArray it is
-        the restored values, by `realization` too if there are several draws.
+        Dataset the result is that Dataset, on the input's own coordinates, with the input's other
+        variables unchanged and named in the attribute `not_restored`. For a DataArray it is the
+        restored values, by `realization` too if there are several draws.
 
     References
     ----------
@@ -80,6 +85,8 @@ def restore(
     0      -6.7      -6.67
     1      -6.1      -6.11
     """
+    if element is None and hasattr(data, "data_vars"):
+        element = _with_rain(data, options)
     drawing, pipeline = Drawing(draws, seed), pipeline_for(data, element, options)
 
     def write_restored(tables: Iterable[pa.Table], path: Path) -> None:
@@ -104,6 +111,17 @@ def restore(
         dataset = as_dataset(restored_tracks(table), pipeline.sites)
         return like_xarray(dataset, cast("Xarray", data), pipeline.reading)
     return with_to_xarray(table, datasets.restored_dataset, pipeline.sites)
+
+
+def _with_rain(dataset: Any, options: Mapping[str, Any]) -> list[str] | None:
+    """A Dataset's usual elements and its rain, if that is among the others and needs no options."""
+    reading = ReadOptions.of(column=options.get("column"), checking=True)
+    with suppress(StationwiseError):  # The reading itself reports that.
+        held = variables_of(dataset, reading)
+        rain = [dataset[name] for name, element in held.items() if element == "PRCP"]
+        if 0 < len(rain) < len(held) and all("units" in one.attrs for one in rain):
+            return list(held.values())
+    return None
 
 
 @public
@@ -145,8 +163,9 @@ def count_days(
     -------
     pandas.DataFrame
         station, element, year, days (with data), complete, and three counts: `naive` compares the
-        archived value, `as_read` what the observer wrote, and `expected` the true value. Its
-        `to_xarray()` gives a CF Dataset by time.
+        archived value, `as_read` what the observer wrote, and `expected` the true value. Of
+        homogenised data, all three include the adjustment. Its `to_xarray()` gives a CF Dataset by
+        time.
 
     References
     ----------
@@ -169,6 +188,10 @@ def count_days(
     step, pipeline = partial(analyse, rows_of=rows_of), pipeline_for(data, element, options)
     settings = comparisons | {"months": season.months, "year_starts": month}
     table = run_analysis("count", settings, step, pipeline, out=out, keep=keep)
+    passing = next(
+        f"{how.replace('_', ' ')} {x}" for how, x in comparisons.items() if x is not None
+    )
+    table.attrs |= {"threshold": passing, "months": list(season.months)}
     return with_to_xarray(table, datasets.counts_dataset, pipeline.sites, month)
 
 
@@ -216,9 +239,9 @@ def quantile_trend(
     pandas.DataFrame
         station, element, quantile, naive, trend, lower, upper, unit, years, n, first_year,
         last_year, step_year and step_size. Slopes are per decade, and `naive` is that of the
-        archived values. The 95% interval covers rounding, and the sampling error of autocorrelated
-        days. The last two are empty unless a series that was not homogenised shows a step. Its
-        `to_xarray()` gives a Dataset by quantile.
+        archived values, with their adjustments if they are homogenised. The 95% interval covers
+        rounding, and the sampling error of autocorrelated days. The last two are empty unless a
+        series that was not homogenised shows a step. Its `to_xarray()` gives a Dataset by quantile.
 
     References
     ----------
@@ -237,6 +260,7 @@ def quantile_trend(
     fit = partial(quantile_trends, quantiles=levels, season=season, drawing=drawing)
     step, pipeline = partial(fit_trends, fit=fit), pipeline_for(data, element, options)
     table = run_analysis("trend", settings, step, pipeline, out=out, keep=keep)
+    table.attrs["months"] = list(season.months)
     return with_to_xarray(table, datasets.trends_dataset, pipeline.sites)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from stationwise.io.memory import stations_of, times_of
+from stationwise.io.memory import stations_of, times_of, variables_of
 from stationwise.io.options import ReadOptions
 from stationwise.model.deferred import Xarray, xr
 
@@ -54,7 +54,13 @@ def _station_column(data: pd.Series | pd.DataFrame, stations: set[str]) -> dict[
 
 
 def like_xarray(restored: "xr.Dataset", data: Xarray, options: ReadOptions) -> Xarray:
-    """The restored Dataset on the coordinates of `data`; for a DataArray, its draws alone."""
+    """The restored Dataset on the coordinates of `data`; for a DataArray, its draws alone.
+
+    A Dataset's other variables come along unchanged, and the attribute `not_restored` names them.
+    """
+    others = _not_restored(restored, data, options) if isinstance(data, xr.Dataset) else []
+    if others:
+        restored = restored.assign_attrs(not_restored=" ".join(others))
     times, (across, stations) = times_of(data, options), stations_of(data)
     along = [dim for dim, size in data.sizes.items() if size == len(times) and dim != across]
     if len(along) != 1 or "time_subdaily" in restored.dims:
@@ -76,17 +82,22 @@ def like_xarray(restored: "xr.Dataset", data: Xarray, options: ReadOptions) -> X
     if isinstance(data, xr.Dataset) and across != "realization":
         data = data.drop_dims("realization", errors="ignore")
     data = data.drop_vars(set(restored.coords) & {"realization"}, errors="ignore")
-    restored = restored.assign_coords(data.coords)
     if isinstance(data, xr.Dataset):
         order = max((one.dims for one in data.values()), key=len)
         restored = restored.transpose(..., *order, missing_dims="ignore")
-        return restored.assign(_descriptions(data, str(along[0])))
+        carried = {name: data[name] for name in others if name in data}
+        return restored.assign_coords(data.coords).assign(carried)
+    restored = restored.assign_coords(data.coords)
     name = next(iter(restored))
     draws = restored[f"{name}_draws" if restored.sizes.get("realization", 0) > 1 else name]
     return draws.transpose(..., *data.dims).rename(data.name)
 
 
-def _descriptions(data: "xr.Dataset", time: str) -> dict[str, "xr.DataArray"]:
-    """The variables that say where and when values were taken: positions, names, time bounds."""
-    bounds = {one.attrs.get("bounds") or one.encoding.get("bounds") for one in data.coords.values()}
-    return {str(name): one for name, one in data.items() if time not in one.dims or name in bounds}
+def _not_restored(restored: "xr.Dataset", data: "xr.Dataset", options: ReadOptions) -> list[str]:
+    """The variables of `data` for which `restored` has nothing, under any name."""
+    read = variables_of(data, options)
+    used = {name for name, element in read.items() if element in (options.elements or [element])}
+    # What an earlier restoring derived from an element is outdated by this one.
+    elements = {read[name] for name in used}
+    used |= {str(name) for name, one in data.items() if one.attrs.get("element") in elements}
+    return [str(name) for name in data if name not in used and name not in restored.data_vars]
