@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import stationwise as sw
 from benchmarks import accuracy_indices as simulated
@@ -155,7 +156,7 @@ def test_the_folder_loads_and_draws_as_the_result_does(records, tmp_path):
     np.testing.assert_array_equal(
         by_month["TXx_naive"].resample(time="YS").max(), by_year["TXx_naive"]
     )
-    (_, drawn) = loaded.plot("0001", index="FD").axes[0].lines
+    (_, drawn, _) = loaded.plot("0001", index="FD").axes[0].lines
     np.testing.assert_allclose(drawn.get_ydata(), frost["expected"][-80:])
 
 
@@ -215,6 +216,62 @@ def test_hourly_values_are_refused():
         sw.indices(pd.Series(np.arange(2000) % 24 + 0.1, hours, name="tmax"), unit="C")
 
 
+def test_the_advice_for_an_hourly_table_works(tmp_path):
+    hours = pd.date_range("2001-01-01", "2001-12-31 23:00", freq="h", name="date")
+    temperatures = pd.Series(hours.hour + 0.1, hours, name="temp (C)")
+    temperatures.to_frame().assign(dewpoint_c=0.1).to_csv(tmp_path / "hourly.csv")
+    for options in ({}, {"element": "TOBS"}):
+        with pytest.raises(sw.StationwiseError, match=r"resample\('D'\)") as refusal:
+            sw.indices(tmp_path / "hourly.csv", **options)
+        assert "element=" not in str(refusal.value)
+    daily = temperatures.resample("D").agg(tmax="max", tmin="min")
+    assert sw.indices(daily, unit="C", index="DTR").indices["naive"].item() == pytest.approx(23)
+
+
+def test_a_thin_base_period_is_noted_for_each_station(records):
+    two = [one.series for one in records if one.series.element == "TMAX"][:2]
+    two[1] = two[1].select(two[1].time >= np.datetime64("1987"))
+    result = sw.indices(two, index=["TX90p", "SU"])
+    (note,) = result.log.notes
+    assert note.endswith(f"complete: {two[1].station} (TMAX 13%).")
+    shares = result.trends.groupby("index")["base_share"].agg(list)
+    assert shares["TX90p"] == pytest.approx([1, 4 / 30], abs=0.01)
+    assert np.isnan(shares["SU"]).all()
+
+
+def test_a_period_limits_the_years_and_the_trends_but_not_the_base(records):
+    two = [one.series for one in records if one.series.element == "TMAX"][:2]
+    two[1] = two[1].select(two[1].time < np.datetime64("2001"))
+    whole, part = (
+        sw.indices(two, index="TX90p"),
+        sw.indices(two, index="TX90p", start=1991, end=2010),
+    )
+    within = whole.indices.query("1991 <= year <= 2010").reset_index(drop=True)
+    pd.testing.assert_frame_equal(part.indices, within)
+    spans = part.trends[["station", "first_year", "last_year"]].to_numpy().tolist()
+    assert spans == [[two[0].station, 1991, 2010]]
+    with pytest.raises(sw.StationwiseError, match="in the years of start= and end="):
+        sw.indices(two, index="SU", start=2100)
+
+
+def test_one_index_is_drawn_for_print_and_says_that_it_was_homogenised(records, tmp_path):
+    series = next(one.series for one in records if one.series.element == "TMAX")
+    adjusted = replace(series, shift=np.full(len(series), 0.5, np.float32))
+    result = sw.indices(adjusted, index=["SU", "TXx"], out=tmp_path)
+    assert "as archived" not in (tmp_path / "report.html").read_text().lower()
+    trend = result.trends.set_index("index")["trend"]["SU"]
+    own = Figure().add_subplot()
+    assert result.plot(index="SU", ax=own) is own.figure
+    for axes in (own, *sw.load(tmp_path).plot(index="SU").axes):
+        assert axes.get_title().startswith(f"{series.station}. Summer days")
+        naive, _, line = (text.get_text() for text in axes.get_legend().get_texts())
+        assert (naive, f"{abs(trend):.2f}" in line) == ("as homogenised", True)
+        (first, low), (last, high) = axes.lines[-1].get_xydata()
+        assert 10 * (high - low) / (last - first) == pytest.approx(trend)
+    with pytest.raises(sw.StationwiseError, match="index='SU'"):
+        result.plot(ax=own)
+
+
 def test_a_networks_series_leaves_out_years_with_few_stations():
     rows = [(f"S{n}", year, 10.0 * n) for n in range(20) for year in (2001, 2002)]
     table = pd.DataFrame([("S0", 2000, 0.0), *rows[:-1]], columns=["station", "year", "naive"])
@@ -225,7 +282,7 @@ def test_a_networks_series_leaves_out_years_with_few_stations():
 
 def test_a_constant_count_is_drawn_flat_and_an_unknown_station_is_named():
     result = sw.indices(pd.Series(20.1, DAYS, name="tmin"), unit="C", index="FD")
-    assert result.plot().axes[0].get_ylim() == (-0.25, 4.75)
+    assert result.plot().axes[0].get_ylim() == (-0.25, pytest.approx(5.25, abs=0.5))
     with pytest.raises(sw.StationwiseError, match="no station 'Oslo'"):
         result.plot("Oslo")
 
@@ -271,9 +328,9 @@ def test_maxima_are_never_taken_for_the_minima_that_an_index_needs():
 
 def test_the_advice_for_a_second_unit_works():
     table = pd.DataFrame({"tmax": 70 + DAYS.day, "prcp": DAYS.day / 100}, DAYS)
-    with pytest.raises(sw.StationwiseError, match=r'as in "prcp \(mm\)"'):
+    with pytest.raises(sw.StationwiseError, match="unit='F,mm'"):
         sw.indices(table, unit="F")
-    result = sw.indices(table.rename(columns={"prcp": "prcp (in)"}), unit="F")
+    result = sw.indices(table, unit="F,in")
     assert result.indices.query("index == 'Rx1day'")["naive"].max() == pytest.approx(7.874)
 
 

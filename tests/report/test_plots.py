@@ -119,6 +119,23 @@ def test_the_analyses_tables_are_drawn(analysis, options, label, decoding):
     assert label in texts(sw.plot(analysis(decoding, element="TMAX", **options)))
 
 
+@pytest.mark.parametrize(
+    ("analysis", "options", "title"),
+    [
+        (sw.count_days, {"at_least": "90F"}, "TMAX at least 90 °F, all year"),
+        (sw.quantile_trend, {"draws": 1, "months": [6, 7, 8]}, "TMAX, JJA"),
+    ],
+)
+def test_a_figure_names_its_threshold_and_season_on_any_axes(analysis, options, title, decoding):
+    table, axes = analysis(decoding, **options), pyplot.figure().add_subplot()
+    maxima = table[table["element"] == "TMAX"]
+    assert any(title in text for text in texts(sw.plot(maxima)))
+    assert sw.plot(maxima, ax=axes) is axes.figure
+    assert title in axes.get_title()
+    with pytest.raises(sw.StationwiseError, match="ax holds one series"):
+        sw.plot(table, ax=axes)
+
+
 def test_tables_of_many_series_and_other_tables(decoding):
     many = sw.decode([simulated_station(number)[0] for number in range(7)])
     assert "Trends of 7 series" in texts(sw.plot(sw.quantile_trend(many, quantile=0.9, draws=1)))

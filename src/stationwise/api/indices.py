@@ -1,9 +1,10 @@
 """The ETCCDI indices of extremes, from daily records to tables and their output folder."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +14,9 @@ from stationwise.analysis.decoding import STATION_TABLE
 from stationwise.analysis.indices.definitions import INDICES, index_names
 from stationwise.analysis.indices.station import Choices
 from stationwise.analysis.indices.summary import yearly_sums
+from stationwise.analysis.indices.tables import NOT_DAILY
 from stationwise.analysis.restore import Drawing
+from stationwise.analysis.seasons import Season
 from stationwise.api._analysis import Head
 from stationwise.api._options import PipelineOptions
 from stationwise.api._pipeline import (
@@ -25,20 +28,29 @@ from stationwise.api._pipeline import (
     pipeline_for,
     station_lists,
 )
+from stationwise.api.inspect import inspect
 from stationwise.io.locations import locate
+from stationwise.io.memory import is_labelled
 from stationwise.model.checks import span_of_years, whole_number
 from stationwise.model.errors import StationwiseError
+from stationwise.model.log import ReadLog
+from stationwise.model.options import TableOptions
 from stationwise.model.public import public
 from stationwise.model.series import PARTNERS
 from stationwise.pipeline import steps
 from stationwise.results.indices import Indices
 from stationwise.store import indices as store
-from stationwise.store.output import output_folder
+from stationwise.store.output import Output, output_folder
 from stationwise.store.parts import Part
 from stationwise.store.tables import write_csv, write_csv_tables
 
 # Each draw is a copy of the station in memory, and more than this add nothing.
 _MOST_DRAWS = 256
+_MAKE_DAYS = (
+    "Readings at fixed hours miss a day's extremes, so use the station's daily record if there is "
+    "one. Otherwise make daily values yourself, as pandas does with "
+    "temperatures.resample('D').agg(tmax='max', tmin='min'), and give those."
+)
 
 
 @public
@@ -47,6 +59,8 @@ def indices(
     *,
     index: str | Iterable[str] | None = None,
     baseline: tuple[int, int] | str = (1961, 1990),
+    start: int | None = None,
+    end: int | None = None,
     monthly: bool = False,
     heavy_rain: str = "1mm",
     element: Elements = None,
@@ -68,6 +82,9 @@ def indices(
         ETCCDI's names, such as "TX90p", "FD" or "Rx1day". By default all.
     baseline : pair of int, or str, default (1961, 1990)
         The first and last year of the base period, which sets the percentiles.
+    start, end : int, optional
+        The first and last year of the indices and their trends. A station whose complete years
+        miss either by over a fifth of the period gets no trend. The base period may lie outside.
     monthly : bool, default False
         Whether to add the months of the eleven indices that ETCCDI defines for them.
     heavy_rain : str, default "1mm"
@@ -91,8 +108,9 @@ def indices(
     Returns
     -------
     Indices
-        Its tables `indices` and `trends` give `naive`, from the archived values, beside the value
-        free of rounding bias. An incomplete year has no index.
+        Its tables `indices` and `trends` give `naive`, from the archived values plus any
+        adjustments of `homogenise`, beside the value free of rounding bias. An incomplete year has
+        no index.
 
     References
     ----------
@@ -111,9 +129,11 @@ def indices(
     needed = sorted({one for name in names for one in INDICES[name].elements})
     # A lone element would be taken for what an only column holds, whatever that column's name.
     read = {*needed, *filter(None, map(PARTNERS.get, needed))}
-    pipeline = pipeline_for(data, element or sorted(read), options, stations)
+    with _explaining_hourly(data, options):
+        pipeline = pipeline_for(data, element or sorted(read), options, stations)
     pipeline.optional = () if element else read.difference(needed)
     lists = station_lists(stations, pipeline)
+    period = Season.of(None, start, end)
     choices = Choices(
         span_of_years("--baseline", baseline),
         Threshold.of(at_least=heavy_rain),
@@ -123,6 +143,8 @@ def indices(
             for one in lists
             for name, north in one[["station", "latitude"]].dropna().to_numpy()
         },
+        period.start,
+        period.end,
     )
     if choices.heavy_rain.unit.dimension != "length":
         raise StationwiseError(f"{heavy_rain!r} is no amount of rain, as in `--heavy-rain 25mm`.")
@@ -130,6 +152,10 @@ def indices(
     head = Head(keep)
     served: list[str] = []
     trends: list[pa.Table] = []
+
+    def parts(output: Output | None = None) -> Iterator[Part]:
+        with _explaining_hourly(data, options):
+            yield from pipeline.parts(step, output)
 
     def rows_of(part: Part) -> pa.Table:
         sizes = part.tables["indices"]["station"].value_counts()
@@ -139,21 +165,16 @@ def indices(
 
     def result() -> Indices:
         if not served:
-            left_out = "".join(
-                f" Left out: {n:,} {why}." for why, n in pipeline.log.left_out.items()
-            )
-            raise StationwiseError(
-                f"These indices need daily {', '.join(needed)}, and no station has that.{left_out}"
-            )
+            raise _nothing_to_compute(needed, choices, pipeline.log)
         sites = {name: pipeline.sites[name] for name in served}
         rows, slopes = (pa.concat_tables(tables).to_pandas() for tables in (head.tables, trends))
         return Indices(rows, slopes, locate(sites, lists)[STATION_TABLE], pipeline.log)
 
     if out is None:
-        deque(map(rows_of, pipeline.parts(step)), maxlen=0)
+        deque(map(rows_of, parts()), maxlen=0)
         return result()
     settings = {"indices": names, "baseline": choices.baseline, "monthly": bool(monthly)}
-    settings |= {"heavy_rain": heavy_rain, "draws": draws, "seed": seed}
+    settings |= {"heavy_rain": heavy_rain, "draws": draws, "seed": seed, "start": start, "end": end}
     inputs = [*pipeline.inputs, *paths_in(stations)]
     fingerprint = pipeline.fingerprint("indices", settings, choices.latitudes)
     with output_folder(
@@ -165,7 +186,7 @@ def indices(
             sums.append(yearly_sums(table.to_pandas()))
             return table
 
-        tables = map(rows_of, pipeline.parts(step, output))
+        tables = map(rows_of, parts(output))
         write_csv_tables(map(summed, tables) if report else tables, output.path / store.INDICES)
         found = result()
         write_csv_tables(trends, output.path / store.TRENDS)
@@ -180,3 +201,41 @@ def indices(
             write_indices_page(output.path, run, pd.concat(sums), found.trends, found.stations)
         output.publish(settings | {"decoding": pipeline.recorded}, pipeline.log)
     return found
+
+
+def _nothing_to_compute(needed: list[str], choices: Choices, log: ReadLog) -> StationwiseError:
+    period = " in the years of `--start` and `--end`" * bool(choices.start or choices.end)
+    left_out = "".join(f" Left out: {count:,} {why}." for why, count in log.left_out.items())
+    advice = f" {_MAKE_DAYS}" * (NOT_DAILY in log.left_out)
+    return StationwiseError(
+        f"These indices need daily {', '.join(needed)}, and no station has that{period}."
+        f"{left_out}{advice}"
+    )
+
+
+@contextmanager
+def _explaining_hourly(data: Data, options: Mapping[str, Any]) -> Iterator[None]:
+    """A reader that finds no TMAX advises choosing an element, which is no use for hourly data."""
+    try:
+        yield
+    except StationwiseError as error:
+        if "`--element" not in error.message or not _is_hourly(data, options):
+            raise
+        raise StationwiseError(
+            f"The indices need daily TMAX, TMIN or PRCP, and these data are not daily. {_MAKE_DAYS}"
+        ) from None
+
+
+def _is_hourly(data: Any, options: Mapping[str, Any]) -> bool:
+    if not (paths_in(data) or is_labelled(data)):
+        return False
+    reading = {name: one for name, one in options.items() if name in TableOptions.__annotations__}
+    try:
+        series = inspect(data, **reading).series
+    except StationwiseError:
+        return False
+    if series.empty:
+        return False
+    days = (series["end"] - series["start"]).dt.days + 1
+    hourly = series["element"][series["n"] > days + 1]
+    return len(hourly) > 0 and not {"TMAX", "TMIN"} & set(series["element"])

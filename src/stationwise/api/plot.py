@@ -1,22 +1,24 @@
 """Pictures of the analyses, whose results are plain tables."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stationwise.model.errors import StationwiseError
 from stationwise.model.public import public
-from stationwise.report.canvas import stacked
-from stationwise.report.figures.analyses import analysis_plates
+from stationwise.report.figures.analyses import analysis_figure
 
 
 @public
-def plot(table: pd.DataFrame) -> Figure:
+def plot(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     """Draw the result of an analysis.
 
     Parameters
     ----------
     table : pandas.DataFrame
         The rows of a few series from `count_days`, `quantile_trend`, `records` or `restore`.
+    ax : matplotlib.axes.Axes, optional
+        Your own axes to draw one series on, in your own style. They take its main panel.
 
     Returns
     -------
@@ -34,4 +36,4 @@ def plot(table: pd.DataFrame) -> Figure:
             f"Expected an analysis' table, but got {type(table).__name__}. "
             "Other results have their own .plot()."
         )
-    return stacked(analysis_plates(table))
+    return analysis_figure(table, ax)

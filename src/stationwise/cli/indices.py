@@ -17,6 +17,8 @@ class IndexOptions(PipelineOptions, total=False):
         list[str], Help("Such as TX90p, FD or Rx1day; repeatable. Default: all.", "NAME", list[str])
     ]
     baseline: Annotated[str, Help("The percentiles' base period. Default: 1961-1990.", "YEAR-YEAR")]
+    start: Annotated[int, Help("The first year of the indices and their trends.", "YEAR", int)]
+    end: Annotated[int, Help("The last year of the indices and their trends.", "YEAR", int)]
     heavy_rain: Annotated[str, Help("What a day of Rnnmm reaches. Default: 1mm.", "AMOUNT")]
     element: Annotated[
         list[str], Help("Only this element, or what a column holds; repeatable.", "NAME", list[str])
@@ -36,7 +38,8 @@ def indices(
 ) -> None:
     """Compute the 27 ETCCDI indices of extremes, and their trends.
 
-    naive is the index of the archived values, and expected is free of rounding bias.
+    naive is the index of the archived values, plus their adjustments if they are homogenised.
+    expected is also free of rounding bias.
     """
     from stationwise.api.indices import indices
     from stationwise.report.words import counted
@@ -44,7 +47,7 @@ def indices(
     with showing_progress() as options["progress"]:
         result = indices(inputs, out=out, monthly=monthly, report=report, keep=0, **options)
     if len(result.stations) == 1 and len(result.trends):
-        shown = result.trends.drop(columns=["station", "years"])
+        shown = result.trends.drop(columns=["station", "years", "base_share"])
         typer.echo("Trends per decade:\n" + shown.round(2).to_string(index=False))
     stations, trends = (
         counted(len(result.stations), "station"),

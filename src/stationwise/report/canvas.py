@@ -12,6 +12,7 @@ from functools import cache
 from io import BytesIO
 from itertools import accumulate, pairwise
 from string import ascii_lowercase
+from textwrap import fill
 from threading import RLock
 from typing import Any, ClassVar
 
@@ -20,12 +21,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
+from stationwise.model.errors import StationwiseError
 from stationwise.report.colours import GREY, INK
 
 # In inches. At 100 pixels to the inch, the width is that of the page.
 WIDTH, ROOM_FOR_LEGEND = 10.0, 0.82
 _NARROW_WIDTH, _NARROW_HEIGHT = 4.6, 2.8
 _RIGHT, _ABOVE, _BELOW, _HEADING = 0.2, 0.36, 0.56, 0.34
+PRINT_WIDTH, PRINT_HEIGHT = 6.7, 3.6
+"""The width is that of the text on a page of A4 or Letter."""
+PRINT_DPI = 200
+"""A PNG would print coarsely at a screen's resolution."""
+_POINTS_PER_LETTER, _TWO_COLUMNS = 5.8, 340
 # Dense layers in an SVG are images, which this keeps sharp on a high-resolution screen.
 _RASTER_DPI = 150
 _STYLE: dict[Any, Any] = {
@@ -129,6 +136,21 @@ def stacked(plates: Sequence[Plate]) -> Figure:
     return figure
 
 
+def alone(panel: Panel, axes: Axes | None) -> Figure:
+    """One panel under its title: on the user's axes, or on a figure for print in our style."""
+    if axes is None:
+        with new_figure((PRINT_WIDTH, PRINT_HEIGHT), "compressed", PRINT_DPI) as fresh:
+            return alone(panel, fresh.add_subplot())
+    if not isinstance(axes, Axes):
+        raise StationwiseError(f"ax must be one pair of axes, but is {type(axes).__name__}.")
+    letters = round(size_in_points(axes)[0] / _POINTS_PER_LETTER)
+    panel.draw(axes)
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    axes.set_title(fill(panel.title, max(letters, 20)), parse_math=False)
+    return figure
+
+
 @contextmanager
 def new_figure(
     inches: tuple[float, float], layout: str = "none", dpi: int | None = None
@@ -186,6 +208,14 @@ def legend_below(axes: Axes, **options: Any) -> None:
     """Put a long legend under the axis' label, on a plate that has `ROOM_FOR_LEGEND`."""
     corner = 0, -36 / size_in_points(axes)[1]
     axes.legend(loc="upper left", bbox_to_anchor=corner, ncols=10, handlelength=0.9, **options)
+
+
+def legend_inside(axes: Axes) -> None:
+    """Put the legend within the axes, in room that is made for it above the data."""
+    legend = axes.legend(loc="upper left", ncols=1 + (size_in_points(axes)[0] > _TWO_COLUMNS))
+    taken = min(1.15 * legend.get_window_extent().height / axes.bbox.height, 0.5)
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, low + (high - low) / (1 - taken))
 
 
 def legend_above(axes: Axes, **options: Any) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stationwise.analysis.indices.definitions import INDICES, index_names
-from stationwise.analysis.indices.summary import network_series, yearly_sums
+from stationwise.analysis.indices.summary import naive_is, network_series, yearly_sums
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.months import UNIX_EPOCH, month_number
@@ -18,6 +18,7 @@ from stationwise.store.decoding import sites_in
 
 if TYPE_CHECKING:
     import xarray as xr
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -28,7 +29,8 @@ class Indices:
     indices: pd.DataFrame
     """station, index, year, naive, expected, complete, unit; and month, if there are months."""
     trends: pd.DataFrame
-    """station, index, first_year, last_year, naive, trend, lower, upper, unit, years."""
+    """station, index, first_year, last_year, naive, trend, lower, upper, unit, years and
+    base_share."""
     stations: pd.DataFrame
     """station, name, latitude, longitude, elevation."""
     log: ReadLog
@@ -38,9 +40,15 @@ class Indices:
             self.indices["month"] = self.indices["month"].astype("Int64")
 
     def plot(
-        self, station: str | None = None, *, index: str | Iterable[str] | None = None
+        self,
+        station: str | None = None,
+        *,
+        index: str | Iterable[str] | None = None,
+        ax: "Axes | None" = None,
     ) -> "Figure":
         """Draw indices through time, and for several stations maps of their trends.
+
+        One index of one station makes a figure for print, with its trend in the legend.
 
         Parameters
         ----------
@@ -48,13 +56,16 @@ class Indices:
             The station to draw. By default the mean of all.
         index : str or iterable of str, optional
             The indices to draw. By default all.
+        ax : matplotlib.axes.Axes, optional
+            Your own axes to draw one index on, in your own style and without a map.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
-        from stationwise.report.canvas import stacked
-        from stationwise.report.figures.indices import map_plates, series_plates
+        from stationwise.report import words
+        from stationwise.report.canvas import alone, stacked
+        from stationwise.report.figures.indices import map_plates, series_panel, series_plates
 
         stations = (
             self.stations if station is None else self.stations[self.stations["station"] == station]
@@ -73,8 +84,18 @@ class Indices:
             raise StationwiseError(
                 f"There is no complete year to draw for {station or 'any station'}."
             )
-        plates = series_plates(series, several=len(stations) > 1)
-        return stacked([*plates, *map_plates(trends, stations)])
+        naive, several = naive_is(self.log), len(stations) > 1
+        subject = words.station_named(*stations[["station", "name"]].iloc[0])
+        subject = (
+            f"Mean of {words.counted(rows['station'].nunique(), 'station')}" if several else subject
+        )
+        maps = list(map_plates(trends, stations)) if ax is None else []
+        if series["index"].nunique() == 1 and not maps:
+            return alone(series_panel(series, naive, subject), ax)
+        if ax is not None:
+            first = series["index"].iloc[0]
+            raise StationwiseError(f"ax holds one index. Choose it, as in `--index {first}`.")
+        return stacked([*series_plates(series, naive, several=several, subject=subject), *maps])
 
     def to_xarray(self, *, monthly: bool = False) -> "xr.Dataset":
         """The indices as a CF Dataset, by time and, where there are several, by station.
@@ -88,7 +109,7 @@ class Indices:
         -------
         xarray.Dataset
             A variable such as `TX90p` for each index free of rounding bias, and beside it
-            `TX90p_naive` for the archived values. `time` is each period's first day.
+            `TX90p_naive` for the rounded values. `time` is each period's first day.
         """
         month = self.indices.get("month", pd.Series(pd.NA, self.indices.index, "Int64"))
         rows = self.indices[month.notna() == monthly]
@@ -103,7 +124,7 @@ class Indices:
         table = wide.set_axis(list(names), axis=1).reset_index()
         dataset = datasets.by_series(table, sites_in(self.stations), ["time"], "ETCCDI indices")
         for variable, name in names.items():
-            meaning = INDICES[name].meaning + ", as archived" * (variable != name)
+            meaning = INDICES[name].meaning + f", {naive_is(self.log)}" * (variable != name)
             dataset[variable].attrs |= {"long_name": meaning, "units": udunits(INDICES[name].unit)}
         return datasets.with_time_bounds(dataset, months=1 if monthly else 12)
 

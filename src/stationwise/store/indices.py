@@ -16,10 +16,9 @@ def read_indices(folder: Path, *, monthly: bool) -> tuple[pd.DataFrame, pd.DataF
     values = {"naive": "float64", "expected": "float64", "complete": "bool", "unit": "str"}
     years = dict.fromkeys(("first_year", "last_year"), "int64")
     slopes = dict.fromkeys(("naive", "trend", "lower", "upper"), "float64")
+    extent = {"unit": "str", "years": "int64", "base_share": "float64"}
     return (
         read_csv(folder / INDICES, _LABELS | period | values, "indices"),
-        read_csv(
-            folder / TRENDS, _LABELS | years | slopes | {"unit": "str", "years": "int64"}, "indices"
-        ),
+        read_csv(folder / TRENDS, _LABELS | years | slopes | extent, "indices"),
         read_csv(folder / STATIONS, STATION_COLUMNS, "indices"),
     )

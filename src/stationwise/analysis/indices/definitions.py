@@ -97,10 +97,9 @@ def _longest_spell(side: np.ufunc, station: Station, edges: Integers) -> Floats:
 
 
 def _very_wet_total(level: float, station: Station, edges: Integers) -> Floats:
-    days, (first, last) = station.days["PRCP"], station.choices.baseline
-    start, stop = days.calendar.days_of(np.array([first, last + 1]), np.array(0))
-    base, rain = days.values[:, max(start, 0) : max(stop, 0)], days.zero_filled
-    enough = np.count_nonzero(~np.isnan(base[0])) >= LEAST_SHARE * (stop - start)
+    days = station.days["PRCP"]
+    base, rain = days.values[:, station.base_days], days.zero_filled
+    enough = station.share_of_base("PRCP") >= LEAST_SHARE
     limits = np.array(
         [[percentile(row[row >= WET_DAY], level) if enough else np.nan] for row in base]
     )
@@ -182,6 +181,8 @@ _INDICES = (
     _of_rain("PRCPTOT", "Rain on wet days", "mm", _wet_day_total),
 )
 INDICES = {index.name: index for index in _INDICES}
+OF_PERCENTILES = ("TN10p", "TX10p", "TN90p", "TX90p", "WSDI", "CSDI", "R95pTOT", "R99pTOT")
+"""The indices that depend on the base period."""
 _SPELLINGS = {name.upper(): name for name in INDICES} | {"R95P": "R95pTOT", "R99P": "R99pTOT"}
 
 

@@ -28,6 +28,9 @@ class Choices:
     drawing: Drawing
     latitudes: Mapping[str, float] = field(default_factory=dict)
     """From a list of stations. They take precedence over what the records say."""
+    start: int | None = None
+    end: int | None = None
+    """The first and last year to give. The base period may lie outside them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,17 @@ class Station:
         if element not in self._windows:
             self._windows[element] = Windows.of(self.days[element], self.choices.baseline)
         return self._windows[element]
+
+    @cached_property
+    def base_days(self) -> slice:
+        """The days of the calendar that lie in the base period."""
+        first, last = self.choices.baseline
+        return slice(*self.calendar.days_of(np.array([first, last + 1]), np.array(0)).clip(0))
+
+    def share_of_base(self, element: str) -> float:
+        """The share of the base period's days on which an element has a value."""
+        present = self.days[element].present[self.base_days]
+        return np.count_nonzero(present) / len(Calendar(*self.choices.baseline))
 
     def chances(self, element: str, threshold: Threshold) -> Floats:
         """Whether each day passes as archived, and in a second row the chance that it does."""

@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 
 from stationwise.analysis.indices.definitions import INDICES
+from stationwise.analysis.indices.tables import ADJUSTED, FEWEST_YEARS
+from stationwise.analysis.persistence import linear_trend
+from stationwise.analysis.trends import YEARS_PER_DECADE
+from stationwise.model.log import ReadLog
 
 LEAST_SHARE_OF_STATIONS = 0.1
 """A year with a smaller share of the best year's stations says little about the network."""
@@ -31,6 +35,19 @@ def network_series(sums: pd.DataFrame) -> pd.DataFrame:
     shift = overall["level"] / overall["stations"] - totals["level"] / totals["stations"]
     means = {name: totals[name] / totals["stations"] + shift for name in ("naive", "expected")}
     return totals[["stations"]].assign(**means).reset_index()
+
+
+def series_trend(rows: pd.DataFrame) -> tuple[float, float]:
+    """The slope per decade of one index of `network_series`, and half of its 95% interval."""
+    if len(rows) < FEWEST_YEARS:
+        return np.nan, np.nan
+    slope, margin = linear_trend(rows["year"].to_numpy(), rows["expected"].to_numpy())
+    return YEARS_PER_DECADE * slope, YEARS_PER_DECADE * margin
+
+
+def naive_is(log: ReadLog) -> str:
+    """What the naive indices of a run are of, in two words."""
+    return "as homogenised" if ADJUSTED in log.assumptions else "as archived"
 
 
 def rounding_effects(sums: pd.DataFrame, trends: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The indices of some stations as rows, and their trends."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from stationwise.analysis import calendar
-from stationwise.analysis.indices.definitions import INDICES, Index
+from stationwise.analysis.indices.definitions import INDICES, OF_PERCENTILES, Index
 from stationwise.analysis.indices.station import Choices, Station
 from stationwise.analysis.persistence import linear_trend
 from stationwise.analysis.rows import require_dates
@@ -30,13 +30,24 @@ TREND_COLUMNS = pa.schema(
         "last_year": pa.int64(),
     }
     | dict.fromkeys(("naive", "trend", "lower", "upper"), pa.float64())
-    | {"unit": pa.string(), "years": pa.int64()}
+    | {"unit": pa.string(), "years": pa.int64(), "base_share": pa.float64()}
 )
 FEWEST_YEARS = 5
 """A trend needs so many complete years. Fewer say next to nothing about their own scatter."""
+FULL_ENOUGH = 0.8
+"""A base period with a smaller share of its days is noted."""
+LEEWAY = 0.2
+"""A trend may begin after `start`, or stop before `end`, by this share of the period."""
+ADJUSTED = "the values are homogenised, so naive is of the archived values plus their adjustments"
+NOT_DAILY = "series that are not daily"
 # Far finer than any instrument, and short enough to keep a CSV file readable.
 _DECIMALS = 9
 _NO_BASE = "indices that need more data in the base period {}-{}, which `--baseline` sets"
+_THIN_BASE = (
+    "Percentiles are uncertain where the base period {}-{}, which `--baseline` sets, is under four "
+    "fifths complete"
+)
+_OTHER_PERIOD = "trends whose complete years do not span the period of `--start` and `--end`"
 _NO_YEAR = "annual indices of stations that have no complete year of daily values"
 
 
@@ -61,7 +72,7 @@ def index_tables(
     labels, found, trends = [], [], []
     for name, station in _stations(decoded, choices, log):
         periods = _Periods(station)
-        wanting_base, wanting_year = [], []
+        wanting_base, wanting_year, too_short, shares = [], [], [], {}
         for index in (INDICES[one] for one in names):
             if not set(index.elements) <= station.records.keys():
                 continue
@@ -75,17 +86,42 @@ def index_tables(
                 wanting_year.append(index.name)
             elif not known.any():
                 wanting_base.append(index.name)
-            if known.sum() >= FEWEST_YEARS:
-                trends.append((name, index.name, *_trend(annual, known), index.unit, known.sum()))
+            share = None
+            if index.name in OF_PERCENTILES and known.any():
+                share = shares[index.elements[0]] = station.share_of_base(index.elements[0])
+            if known.sum() < FEWEST_YEARS:
+                continue
+            if _spans(annual.year[known], choices):
+                trend = _trend(annual, known)
+                trends.append((name, index.name, *trend, index.unit, known.sum(), share))
+            else:
+                too_short.append(index.name)
+        _note_thin_base(name, shares, choices, log)
         for reason, wanting in (
             (_NO_BASE.format(*choices.baseline), wanting_base),
             (_NO_YEAR, wanting_year),
+            (_OTHER_PERIOD, too_short),
         ):
             log.leave_out(reason, len(wanting), f"{name}: {', '.join(wanting)}")
     rows = _index_table(labels, found)
     by_column = list(zip(*trends, strict=True)) or [[]] * len(TREND_COLUMNS)
     slopes = pa.table(by_column, schema=TREND_COLUMNS)
     return rows if monthly else rows.drop_columns("month"), slopes
+
+
+def _spans(years: Integers, choices: Choices) -> bool:
+    """Whether some years reach near enough to both ends of the period that was asked for."""
+    start = years[0] if choices.start is None else choices.start
+    end = years[-1] if choices.end is None else choices.end
+    return bool(max(years[0] - start, end - years[-1]) <= LEEWAY * (end - start + 1))
+
+
+def _note_thin_base(
+    station: str, shares: Mapping[str, float], choices: Choices, log: ReadLog
+) -> None:
+    # Rounded down, lest a share just under the limit seem to meet it.
+    thin = [f"{one} {int(100 * share)}%" for one, share in shares.items() if share < FULL_ENOUGH]
+    log.note(_THIN_BASE.format(*choices.baseline), bool(thin), f"{station} ({', '.join(thin)})")
 
 
 def _stations(
@@ -95,12 +131,14 @@ def _stations(
     for one in filter(len, decoded):
         series = one.series
         require_dates(series, "Indices")
+        if series.shift is not None:
+            log.assume(ADJUSTED)
         days = calendar.day_of(series.time)
         readings = np.diff(calendar.run_starts(days), append=len(days))
         if series.level is None and np.median(readings) == 1:
             records.setdefault(series.station, {})[series.element] = _one_a_day(one, readings, log)
         else:
-            log.leave_out("series that are not daily", 1, f"{series.station} {series.element}")
+            log.leave_out(NOT_DAILY, 1, f"{series.station} {series.element}")
     return ((name, Station(its, choices)) for name, its in records.items())
 
 
@@ -156,7 +194,11 @@ class _Periods:
         rows = index.compute(station, on.month_edges if by_month else on.year_edges)[:, places]
         both = np.where(complete, [rows[0], _mean_of_draws(rows[1:])], np.nan)
         naive, expected = both.round(_DECIMALS)
-        return _Values(year, month, naive, expected, complete)
+        values, choices = _Values(year, month, naive, expected, complete), station.choices
+        if choices.start is None and choices.end is None:
+            return values
+        wanted = (year >= (choices.start or on.first)) & (year <= (choices.end or on.last))
+        return _Values._make(column[wanted] for column in (year, month, naive, expected, complete))
 
 
 def _mean_of_draws(rows: Floats) -> Floats:

@@ -1,15 +1,19 @@
 """The tables of `restore`, `count`, `trend` and `records`."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from stationwise.averaging.seasons import Season
 from stationwise.model.errors import StationwiseError
 from stationwise.report import words
-from stationwise.report.canvas import Panel, Plate, legend_above
+from stationwise.report.canvas import Panel, Plate, alone, legend_above, legend_inside, stacked
 from stationwise.report.colours import BLUE, INK, ORANGE, PALE, SKY
 from stationwise.report.figures.axis import (
     ROUND_STEPS,
@@ -23,6 +27,26 @@ from stationwise.report.figures.axis import (
 # What stays legible in one figure: series, candidate years of a record, and bins of a histogram.
 MOST_SERIES = 6
 _CONTENDERS, _MOST_BINS = 8, 400
+
+
+def analysis_figure(table: pd.DataFrame, axes: Axes | None) -> Figure:
+    """All panels of a table. A lone one, or on the user's `axes` the first, is drawn for print."""
+    first, *others = plates = analysis_plates(table)
+    if axes is None and (others or len(first.panels) > 1):
+        return stacked(plates)
+    if others:
+        raise StationwiseError(
+            f"ax holds one series, and this table needs {len(plates)} panels. Choose its rows, "
+            "as in table[table.element == 'TMAX'], and likewise for the station."
+        )
+    panel = first.panels[0]
+
+    def draw(own: Axes) -> None:
+        panel.draw(own)
+        if own.get_legend():  # It would collide with a title of full width.
+            legend_inside(own)
+
+    return alone(replace(panel, title=f"{first.heading}. {panel.title}", draw=draw), axes)
 
 
 def analysis_plates(table: pd.DataFrame) -> list[Plate]:
@@ -45,18 +69,27 @@ def analysis_plates(table: pd.DataFrame) -> list[Plate]:
     )
     if series.ngroups <= MOST_SERIES:
         return [
-            Plate(f"{station}: {words.element_at(element, level)}", "", panels(rows))
+            Plate(f"{station}: {words.element_at(element, level)}{_scope(table)}", "", panels(rows))
             for (station, element, level), rows in series
         ]
     if panels is _trend_panels:
         return [
-            _trends_plate(rows)
+            _trends_plate(rows, _scope(table))
             for _, rows in table.groupby(["element", "unit", "quantile"], observed=True)
         ]
     raise StationwiseError(
         f"This table has {series.ngroups:,} series, and a figure holds {MOST_SERIES}. Choose some, "
         f"as in table[table.station == {table['station'].iloc[0]!r}]."
     )
+
+
+def _scope(table: pd.DataFrame) -> str:
+    """The threshold and the season, if the table still has them among its attributes."""
+    threshold = re.sub(r"(?<=\d) ?(?=[CF]$)", " °", table.attrs.get("threshold", ""))
+    scope = f" {threshold}" if threshold else ""
+    if months := table.attrs.get("months"):
+        scope += ", all year" if len(months) == 12 else f", {Season.of(months).name}"
+    return scope
 
 
 def _count_panels(rows: pd.DataFrame) -> list[Panel]:
@@ -99,10 +132,12 @@ def _trend_panels(rows: pd.DataFrame) -> list[Panel]:
         axes.set(xlim=(0, 1), xlabel="Quantile", ylabel=_per_decade(rows))
         legend_above(axes)
 
-    return [Panel("Trend by quantile", draw, margin=0.85)]
+    first, last = rows["first_year"].min(), rows["last_year"].max()
+    period = "" if pd.isna(first) else f", {words.span(int(first), int(last))}"
+    return [Panel(f"Trend by quantile{period}", draw, margin=0.85)]
 
 
-def _trends_plate(rows: pd.DataFrame) -> Plate:
+def _trends_plate(rows: pd.DataFrame, scope: str) -> Plate:
     """Figure 9 of Rhines et al. (2015), for real series."""
 
     def draw(axes: Axes) -> None:
@@ -115,7 +150,7 @@ def _trends_plate(rows: pd.DataFrame) -> Plate:
         legend_above(axes)
 
     element, quantile = rows[["element", "quantile"]].iloc[0]
-    heading = f"{element}, quantile {quantile:g}"
+    heading = f"{element}{scope}, quantile {quantile:g}"
     return Plate(heading, "", [Panel(f"Trends of {len(rows):,} series", draw)], 1.6)
 
 

@@ -10,9 +10,10 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.ticker import MaxNLocator
 
 from stationwise.analysis.indices.definitions import INDICES
-from stationwise.analysis.indices.summary import LEAST_SHARE_OF_STATIONS
+from stationwise.analysis.indices.summary import LEAST_SHARE_OF_STATIONS, series_trend
+from stationwise.analysis.indices.tables import FEWEST_YEARS
 from stationwise.report import words
-from stationwise.report.canvas import Panel, Plate
+from stationwise.report.canvas import ROOM_FOR_LEGEND, Panel, Plate, legend_below, legend_inside
 from stationwise.report.colours import BLUE, DIVERGING, INK, ORANGE
 from stationwise.report.figures.axis import ROUND_STEPS, on_calendar, year_axis
 from stationwise.report.figures.maps import ROOM_FOR_KEY, Map
@@ -42,16 +43,37 @@ _OF_A_NETWORK = (
 _SHORTEST_AXIS_IN_DAYS = 5
 
 
-def series_plates(series: pd.DataFrame, *, several: bool) -> Iterator[Plate]:
-    """Each index of `network_series` through time."""
+def series_plates(
+    series: pd.DataFrame, naive: str, *, several: bool, subject: str = ""
+) -> Iterator[Plate]:
+    """Each index of `network_series` through time. `naive` says what those values are."""
     by_index = dict(iter(series.groupby("index")))
     for heading, names in _GROUPS.items():
         if shown := [name for name in names if name in by_index]:
             caption = " ".join(f"{name}: {meaning(name)}." for name in shown)
-            caption += " Blue is free of rounding bias, and orange is as archived."
             caption += _OF_A_NETWORK * several
-            panels = [Panel(name, partial(_draw_series, name, by_index[name])) for name in shown]
-            yield Plate(heading, caption, panels, 1.5)
+            panels = [
+                Panel(name, partial(_draw_beside, name, by_index[name], naive, name == shown[0]))
+                for name in shown
+            ]
+            title = heading if len(shown) == len(names) else words.listed(shown)
+            title = f"{subject}: {title}" if subject else title
+            yield Plate(title, caption, panels, 1.5, ROOM_FOR_LEGEND)
+
+
+def series_panel(rows: pd.DataFrame, naive: str, subject: str) -> Panel:
+    """One index of `network_series`, with all that a figure in a paper must say."""
+    name = rows["index"].iloc[0]
+
+    def draw(axes: Axes) -> None:
+        _draw_series(name, rows, naive, axes)
+        if _draw_trend(rows, axes):
+            size = words.with_unit(words.measured(*series_trend(rows), "+"), INDICES[name].unit)
+            axes.lines[-1].set_label(f"trend: {size} per decade (95% interval)")
+        axes.set_ylabel(f"{name} ({words.symbol(INDICES[name].unit)})")
+        legend_inside(axes)
+
+    return Panel(f"{subject}. {meaning(name)}", draw)
 
 
 def map_plates(trends: pd.DataFrame, stations: pd.DataFrame) -> Iterator[Plate]:
@@ -62,9 +84,14 @@ def map_plates(trends: pd.DataFrame, stations: pd.DataFrame) -> Iterator[Plate]:
     for pair in (names[first : first + 2] for first in range(0, len(names), 2)):
         caption = (
             "Each station's trend is over its own complete years, free of rounding bias. "
-            "A dark ring marks a trend whose 95% interval excludes zero."
+            "A ring marks a trend whose 95% interval excludes zero."
         )
-        panels = [Panel(one, partial(_draw_map, one, by_index[one]), margin=0.55) for one in pair]
+        panels = [
+            Panel(
+                _with_years(one, by_index[one]), partial(_draw_map, one, by_index[one]), margin=0.55
+            )
+            for one in pair
+        ]
         yield Plate(f"Trends in {words.listed(pair)}", caption, panels, 2.6, ROOM_FOR_KEY)
 
 
@@ -73,10 +100,32 @@ def meaning(name: str) -> str:
     return INDICES[name].meaning.replace(": ", ", with ").replace(" C", " °C")
 
 
-def _draw_series(name: str, rows: pd.DataFrame, axes: Axes) -> None:
+def _with_years(name: str, trends: pd.DataFrame) -> str:
+    period = words.span(trends["first_year"].min(), trends["last_year"].max())
+    return f"{name}, within {period} (ringed: significant at 5%)"
+
+
+def _draw_beside(name: str, rows: pd.DataFrame, naive: str, legend: bool, axes: Axes) -> None:
+    _draw_series(name, rows, naive, axes)
+    _draw_trend(rows, axes)
+    if legend:
+        legend_below(axes)
+
+
+def _draw_trend(rows: pd.DataFrame, axes: Axes) -> bool:
+    """Draw the least-squares line, and tell whether there were years enough for one."""
+    if len(rows) < FEWEST_YEARS:
+        return False
+    ends = rows["year"].iloc[[0, -1]]
+    line = np.polynomial.Polynomial.fit(rows["year"], rows["expected"], 1)
+    axes.plot(ends, line(ends.to_numpy()), "--", c=INK, lw=1.1, label="trend")
+    return True
+
+
+def _draw_series(name: str, rows: pd.DataFrame, naive: str, axes: Axes) -> None:
     years = on_calendar(rows)
-    axes.plot(years.index, years["naive"], ".-", c=ORANGE, ms=2.5, lw=1.1)
-    axes.plot(years.index, years["expected"], ".-", c=BLUE, ms=2, lw=0.9)
+    axes.plot(years.index, years["naive"], ".-", c=ORANGE, ms=2.5, lw=1.1, label=naive)
+    axes.plot(years.index, years["expected"], ".-", c=BLUE, ms=2, lw=0.9, label="free of rounding")
     year_axis(axes, years.index[0] - 1, years.index[-1] + 1)
     low, high = axes.get_ylim()
     if INDICES[name].unit == "days" and high - low < _SHORTEST_AXIS_IN_DAYS:
@@ -95,6 +144,10 @@ def _draw_map(name: str, rows: pd.DataFrame, axes: Axes) -> None:
     dots = chart.dots(
         rows["latitude"], rows["longitude"], len(rows), c=rows["trend"], cmap=colours, norm=norm
     )
-    clear = (rows["lower"] > 0) | (rows["upper"] < 0)
-    dots.set(edgecolor=INK, linewidth=np.where(clear, 0.9, 0.25))
+    dots.set(edgecolor=INK, linewidth=0.25)
+    # A ring stands clear of its dot, since an edge would not show on a dark one.
+    clear = ((rows["lower"] > 0) | (rows["upper"] < 0)).to_numpy()
+    x, y = dots.get_offsets()[clear].T
+    ring = (np.sqrt(dots.get_sizes()[0]) * 1.35 + 1.2) ** 2
+    axes.scatter(x, y, ring, facecolors="none", edgecolors=INK, linewidths=0.6, zorder=1.2)
     chart.key(dots, f"{words.symbol(index.unit)} per decade", extend="both")
