@@ -138,7 +138,8 @@ def test_a_figure_names_its_threshold_and_season_on_any_axes(analysis, options, 
 
 def test_tables_of_many_series_and_other_tables(decoding):
     many = sw.decode([simulated_station(number)[0] for number in range(7)])
-    assert "Trends of 7 series" in texts(sw.plot(sw.quantile_trend(many, quantile=0.9, draws=1)))
+    drawn = texts(sw.plot(sw.quantile_trend(many, quantile=0.9, draws=1)))
+    assert "TMAX, all year, quantile 0.9. Trends of 7 series" in drawn
     with pytest.raises(sw.StationwiseError, match="has 7 series"):
         sw.plot(sw.count_days(many, at_least="90F"))
     with pytest.raises(sw.StationwiseError, match="Expected rows from count_days"):
