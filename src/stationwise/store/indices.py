@@ -1,5 +1,6 @@
 """The output folder of `indices`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,10 @@ def read_indices(folder: Path, *, monthly: bool) -> tuple[pd.DataFrame, pd.DataF
     values = {"naive": "float64", "expected": "float64", "complete": "bool", "unit": "str"}
     years = dict.fromkeys(("first_year", "last_year"), "int64")
     slopes = dict.fromkeys(("naive", "trend", "lower", "upper"), "float64")
-    extent = {"unit": "str", "years": "int64", "base_share": "float64"}
+    extent = {"unit": "str", "years": "int64"}
+    with suppress(OSError), (folder / TRENDS).open("rb") as file:  # `read_csv` reports a loss.
+        if b"base_share" in file.readline():  # Older folders lack it.
+            extent["base_share"] = "float64"
     return (
         read_csv(folder / INDICES, _LABELS | period | values, "indices"),
         read_csv(folder / TRENDS, _LABELS | years | slopes | extent, "indices"),
