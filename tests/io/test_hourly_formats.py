@@ -56,6 +56,12 @@ def test_raw_isd_follows_its_quality_codes_and_calms(tmp_path):
     assert log.left_out == {FAILED_CONTROL: 4, ESTIMATED: 1, SUPERSEDED: 4}
 
 
+def test_a_flagged_report_that_is_kept_yields_to_a_sound_one(saved):
+    suspect_synop = raw().replace("-00891", "-00892")
+    (air,) = read_series(saved(suspect_synop), element="TOBS", keep_flagged=True)
+    assert air.values.tolist() == [-9.0, 0.6, 1.0, 50.0]
+
+
 def test_each_report_type_is_a_source_of_its_own(tmp_path):
     synop, routine, special, later = read(tmp_path, raw())[0]["AWND"].source
     assert routine == later

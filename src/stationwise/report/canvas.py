@@ -30,7 +30,7 @@ _NARROW_WIDTH, _NARROW_HEIGHT = 4.6, 2.8
 _RIGHT, _ABOVE, _BELOW, _HEADING = 0.2, 0.36, 0.56, 0.34
 PRINT_WIDTH, PRINT_HEIGHT = 6.7, 3.6
 """The width is that of the text on a page of A4 or Letter."""
-PRINT_DPI = 200
+_PRINT_DPI = 200
 """A PNG would print coarsely at a screen's resolution."""
 _POINTS_PER_LETTER, _TWO_COLUMNS = 5.8, 340
 # Dense layers in an SVG are images, which this keeps sharp on a high-resolution screen.
@@ -136,10 +136,10 @@ def stacked(plates: Sequence[Plate]) -> Figure:
     return figure
 
 
-def alone(panel: Panel, axes: Axes | None) -> Figure:
+def alone(panel: Panel, axes: Axes | None, height: float = PRINT_HEIGHT) -> Figure:
     """One panel under its title: on the user's axes, or on a figure for print in our style."""
     if axes is None:
-        with new_figure((PRINT_WIDTH, PRINT_HEIGHT), "compressed", PRINT_DPI) as fresh:
+        with new_figure((PRINT_WIDTH, height), "compressed", _PRINT_DPI) as fresh:
             return alone(panel, fresh.add_subplot())
     if not isinstance(axes, Axes):
         raise StationwiseError(f"ax must be one pair of axes, but is {type(axes).__name__}.")

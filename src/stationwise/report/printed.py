@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from stationwise.averaging.seasons import Months, Season
 from stationwise.model.checks import whole_number
 from stationwise.model.errors import StationwiseError
 from stationwise.report import warming, words
-from stationwise.report.canvas import new_figure, size_in_points
+from stationwise.report.canvas import PRINT_HEIGHT, PRINT_WIDTH, Panel, alone
 from stationwise.report.figures import fields, years
 from stationwise.report.figures.maps import height_over_width
 
@@ -27,19 +26,15 @@ KINDS = {
     "normals_map": ("ax", "months"),
 }
 """The options that each figure takes."""
-# In inches: the width of the text on a page of A4 or Letter.
-_WIDTH = 6.7
+# In inches.
 _TALLEST_MAP, _AROUND_MAP = 7.0, 1.3
-_DPI = 200
-"""A PNG would print coarsely at a screen's resolution."""
-_POINTS_PER_LETTER = 5.8
 
 
 @dataclass(frozen=True)
 class _Drawing:
     title: str
     draw: Callable[[Axes], None]
-    height: float | None = 3.6
+    height: float | None = PRINT_HEIGHT
     """None for a map, whose shape decides."""
 
 
@@ -61,24 +56,10 @@ def plot_for_print(
         drawing = _normals_map(average, season)
     else:
         drawing = _series(average, kind, season, start, window)
-    if ax is not None:
-        return _on(ax, drawing)
-    with new_figure((_WIDTH, drawing.height or _TALLEST_MAP), "compressed", _DPI) as figure:
-        _on(axes := figure.add_subplot(), drawing)
-        if drawing.height is None:
-            height = 0.9 * _WIDTH * height_over_width(axes) + _AROUND_MAP
-            figure.set_figheight(min(height, _TALLEST_MAP))
-    return figure
-
-
-def _on(axes: Axes, drawing: _Drawing) -> Figure:
-    if not isinstance(axes, Axes):
-        raise StationwiseError(f"ax must be one pair of axes, but is {type(axes).__name__}.")
-    letters = round(size_in_points(axes)[0] / _POINTS_PER_LETTER)
-    drawing.draw(axes)
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    axes.set_title(fill(drawing.title, max(letters, 20)), parse_math=False)
+    figure = alone(Panel(drawing.title, drawing.draw), ax, drawing.height or _TALLEST_MAP)
+    if ax is None and drawing.height is None:
+        height = 0.9 * PRINT_WIDTH * height_over_width(figure.axes[0]) + _AROUND_MAP
+        figure.set_figheight(min(height, _TALLEST_MAP))
     return figure
 
 

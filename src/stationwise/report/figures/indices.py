@@ -69,7 +69,7 @@ def series_panel(rows: pd.DataFrame, naive: str, subject: str) -> Panel:
         _draw_series(name, rows, naive, axes)
         if _draw_trend(rows, axes):
             size = words.with_unit(words.measured(*series_trend(rows), "+"), INDICES[name].unit)
-            axes.lines[-1].set_label(f"trend: {size} per decade (95% interval)")
+            axes.lines[-1].set_label(f"{size} per decade\n(trend, 95% interval)")
         axes.set_ylabel(f"{name} ({words.symbol(INDICES[name].unit)})")
         legend_inside(axes)
 
@@ -118,7 +118,7 @@ def _draw_trend(rows: pd.DataFrame, axes: Axes) -> bool:
         return False
     ends = rows["year"].iloc[[0, -1]]
     line = np.polynomial.Polynomial.fit(rows["year"], rows["expected"], 1)
-    axes.plot(ends, line(ends.to_numpy()), "--", c=INK, lw=1.1, label="trend")
+    axes.plot(ends + 0.5, line(ends.to_numpy()), "--", c=INK, lw=1.1, label="trend")
     return True
 
 
