@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def join(pieces: Sequence[Piece], log: ReadLog) -> Piece:
     A station with many such dates is skipped whole, as a problem in the `log`.
     """
     piece = gathered(pieces)
-    if _not_later(piece).any():
+    if np.count_nonzero(_not_later(piece)):
         owner = np.repeat(np.arange(len(piece.stations)), np.diff(piece.offsets))
         piece = piece.select(np.lexsort((piece.time.view(np.int64), owner)), piece.offsets)
         repeat = _not_later(piece)
@@ -60,7 +61,7 @@ def join(pieces: Sequence[Piece], log: ReadLog) -> Piece:
                 log.skip(error)
                 mixed[rows] = True
         piece = piece.without(log, {DISAGREEING: clashing, MIXED: mixed, REPEATED: repeat})
-    return piece.of_stations(np.diff(piece.offsets) > 0)
+    return piece.of_stations(piece.offsets[1:] > piece.offsets[:-1])
 
 
 def _mixed_records(piece: Piece, run: int, clashing: Mask) -> InputError | None:
@@ -112,14 +113,16 @@ def many_clashes(joined: Piece, log: ReadLog) -> str | None:
 
 def joined_series(pieces: Iterable[Piece], log: ReadLog) -> list[Series]:
     """One Series for each station, element and level, sorted by these."""
+    joined = [join(group, log) for group in alike(pieces)]
+    joined.sort(key=lambda piece: (piece.element, -(piece.level or 0)))
+    series = [one for piece in joined for one in piece.series()]
+    if len({(piece.element, piece.level or 0) for piece in joined}) == len(joined):
+        return sorted(series, key=attrgetter("station"))  # No record has a part on another grid.
     records = defaultdict(list)
-    for group in alike(pieces):
-        joined = join(group, log)
-        for series in joined.series():
-            key = series.station, series.element, -(series.level or 0)
-            records[key].append((series, joined.origins))
-    merged = (_on_one_grid(records[key], log) for key in sorted(records))
-    return [series for record in merged for series in record]
+    origins = (piece.origins for piece in joined for _ in piece.stations)
+    for one, own in zip(series, origins, strict=True):
+        records[one.station, one.element, -(one.level or 0)].append((one, own))
+    return [one for key in sorted(records) for one in _on_one_grid(records[key], log)]
 
 
 def regridded(piece: Piece, grid: Grid) -> Piece:
@@ -132,9 +135,9 @@ def regridded(piece: Piece, grid: Grid) -> Piece:
 
 def _on_one_grid(parts: list[tuple[Series, tuple[Origin, ...]]], log: ReadLog) -> Iterable[Series]:
     """One station's series from files with different grids. The commonest unit is kept."""
-    longest = max((series for series, _ in parts), key=len)
     if len(parts) == 1:
-        return [longest]
+        return [parts[0][0]]
+    longest = max((series for series, _ in parts), key=len)
     station, unit, pieces = longest.station, longest.grid.unit, []
     for series, origins in parts:
         own = tuple(origin for origin in origins if origin.first <= station <= origin.last)
@@ -170,10 +173,11 @@ def _concatenate(pieces: Sequence[Piece]) -> Piece:
         filled = zip(parts, map(len, pieces), strict=True)
         return np.concatenate([np.zeros(n, known.dtype) if p is None else p for p, n in filled])
 
+    lengths = [piece.offsets[1:] - piece.offsets[:-1] for piece in pieces]
     return replace(
         pieces[0],
         stations=[station for piece in pieces for station in piece.stations],
-        offsets=np.append(0, np.cumsum(np.concatenate([np.diff(p.offsets) for p in pieces]))),
+        offsets=np.append(0, np.cumsum(np.concatenate(lengths))),
         sites={station: site for piece in pieces for station, site in piece.sites.items()},
         origins=tuple(origin for piece in pieces for origin in piece.origins),
         **{name: column(name) for name in PER_VALUE},

@@ -1,11 +1,12 @@
 """From floating-point numbers back to the grid on which their archive stored them."""
 
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from stationwise.model.arrays import Floats, Integers
+from stationwise.io._numbers import Conversion, count_off_grid, round_to_steps, tally_sorted
+from stationwise.model.arrays import Floats, Int32s, Integers
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS, Unit
 
@@ -32,21 +33,31 @@ _TOLERANCE = 0.002
 """In steps. It admits 9.999936, and any float32 arithmetic on a temperature in kelvin."""
 _SHARE_OFF_GRID = 0.01
 """So that a few typing errors or interpolated values do not hide the archive's step."""
+_LARGEST_COUNT = 2**31 - 2
+"""Counts are stored in 32 bits."""
 _FEWEST_TO_SHOW_CONVERSION = 8
 """Distinct values. Fewer may lie on another unit's grid by chance."""
 
 
+def tally_of(numbers: Floats, limit: float = np.inf) -> Tally:
+    """The tally, in rising order, of the numbers that are nearer to zero than `limit`."""
+    ordered, counts = numbers.astype(np.float64), np.empty(len(numbers), np.int64)
+    ordered.sort()
+    size = tally_sorted(ordered, limit, counts)
+    return ordered[:size].copy(), counts[:size]
+
+
 def find_grid(tally: Tally, unit: Unit) -> Grid:
     """The coarsest grid that holds the values, in `unit` or in one they were converted from."""
-    # Dry days lie on every grid.
     values, counts = tally
-    values, weights = values[values != 0], counts[values != 0]
+    wet = values != 0  # Dry days lie on every grid.
+    tally = values[wet], counts[wet]
     for grid in _candidates(unit):
-        convincing = grid.unit == unit or len(weights) >= _FEWEST_TO_SHOW_CONVERSION
-        misses = off_grid((values, weights), unit, grid)
-        # No value is rounded to whole units, since the grid of tenths is tried next.
-        if convincing and misses <= _SHARE_OFF_GRID * weights.sum() * (grid.step < 1):
-            return grid
+        if len(tally[0]) >= _FEWEST_TO_SHOW_CONVERSION or grid.unit == unit:
+            misses = off_grid(tally, unit, grid)
+            # No value is rounded to whole units, since the grid of tenths is tried next.
+            if not misses or (grid.step < 1 and misses <= _SHARE_OFF_GRID * tally[1].sum()):
+                return grid
     return decimal_grid(unit, _FINEST_DECIMALS if unit.name != "m" else 2 * _FINEST_DECIMALS)
 
 
@@ -63,19 +74,22 @@ def converted(values: Floats, unit: Unit, target: Unit) -> Floats:
     return values * float(factor) + float(shift)
 
 
-def in_steps(values: Floats, unit: Unit, grid: Grid) -> Floats:
-    """How many of the grid's steps each value lies from its origin."""
-    steps = converted(values, unit, grid.unit) - float(grid.origin)
-    steps /= float(grid.step)
-    return steps
+def in_steps(values: Floats, unit: Unit, grid: Grid) -> tuple[Int32s, bool]:
+    """The grid's counts that are nearest to the values, and whether none was too large for that."""
+    counts = np.empty(len(values), np.int32)
+    return counts, round_to_steps(values, _conversion(unit, grid), _LARGEST_COUNT, counts)
 
 
 def off_grid(tally: Tally, unit: Unit, grid: Grid) -> int:
     """How many values lie further from `grid` than floating point explains."""
-    values, counts = tally
-    step, steps = float(grid.step), in_steps(values, unit, grid)
-    float32_error = np.abs(values) * (_FLOAT32_ERROR * float(unit.conversion(grid.unit)[0]) / step)
-    return int(counts[np.abs(steps - np.rint(steps)) > _TOLERANCE + float32_error].sum())
+    factor, _, _, step = conversion = _conversion(unit, grid)
+    return count_off_grid(*tally, conversion, _TOLERANCE, _FLOAT32_ERROR * factor / step)
+
+
+@lru_cache(maxsize=256)
+def _conversion(unit: Unit, grid: Grid) -> Conversion:
+    factor, shift = unit.conversion(grid.unit)
+    return float(factor), float(shift), float(grid.origin), float(grid.step)
 
 
 def _usual_grids(unit: Unit) -> list[Grid]:

@@ -1,13 +1,14 @@
 """Numbers that stand for a missing value."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from stationwise.io._numbers import around, mark_codes
 from stationwise.io.elements import AIR_TEMPERATURE, quantity_of
-from stationwise.io.lattice import Tally
-from stationwise.model.arrays import Floats, Integers, Mask
+from stationwise.io.lattice import Tally, tally_of
+from stationwise.model.arrays import Floats, Integers, Mask, Singles
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 
@@ -36,11 +37,12 @@ def missing(
 
     Also gives the tally of the other numbers.
     """
+    distinct, counts = tally_of(numbers, _FILL_VALUE)
     absent = ~((numbers > -_FILL_VALUE) & (numbers < _FILL_VALUE))
-    distinct, counts = np.unique_counts(numbers[~absent] if absent.any() else numbers)
-    coded = _among(distinct, _impossible_codes(element, scale) if codes is None else codes)
-    found, quantity = list(distinct[coded]), quantity_of(element)
-    distinct, counts = distinct[~coded], counts[~coded]
+    coded = _among(distinct, _impossible_codes(element, scale) if codes is None else tuple(codes))
+    found, quantity = distinct[coded].tolist(), quantity_of(element)
+    if found:
+        distinct, counts = distinct[~coded], counts[~coded]
     # Saturated air does make a peak at 99%.
     if codes is None and not (quantity and quantity.unit.name == "%"):
         step = float(scale.step) if scale else 1
@@ -64,18 +66,20 @@ def is_usual_code(numbers: Floats) -> Mask:
     return _among(numbers, _USUAL_CODES)
 
 
-def _among(numbers: Floats, codes: Iterable[float]) -> Mask:
-    # In float32, so that a code that was once stored so still matches.
-    with np.errstate(over="ignore"):
-        single = numbers.astype(np.float32)
-    # `np.isin` takes several times as long for so few codes. The NaN ends every search.
-    ordered = np.array([*codes, np.nan], np.float32)
-    ordered.sort()
-    return np.asarray(ordered.take(ordered.searchsorted(single)) == single)
+def _among(numbers: Floats, codes: tuple[float, ...]) -> Mask:
+    marked = np.empty(len(numbers), np.bool_)
+    mark_codes(numbers, _singles(codes), marked)
+    return marked
 
 
 @lru_cache(maxsize=256)
-def _impossible_codes(element: str, scale: Grid | None) -> Sequence[float]:
+def _singles(codes: tuple[float, ...]) -> Singles:
+    """In float32, so that a code that was once stored so still matches."""
+    return np.array(codes, np.float32)
+
+
+@lru_cache(maxsize=256)
+def _impossible_codes(element: str, scale: Grid | None) -> tuple[float, ...]:
     """The usual codes, but for real values such as 999.9 hPa and -99 tenths of a degree."""
     codes, quantity = np.array(_USUAL_CODES), quantity_of(element)
     if not (scale and quantity and scale.unit.dimension == quantity.unit.dimension):
@@ -86,13 +90,10 @@ def _impossible_codes(element: str, scale: Grid | None) -> Sequence[float]:
 
 def _peaks(distinct: Floats, counts: Integers, step: float) -> Iterator[int]:
     """The possible codes that are far commoner than their neighbours, or alone have decimals."""
-    for at in np.flatnonzero(_among(distinct, _POSSIBLE_CODES)).tolist():
-        others, their_counts = np.delete(distinct, at), np.delete(counts, at)
-        near = their_counts[np.abs(others - distinct[at]) <= _NEIGHBOURHOOD / step]
-        whole = their_counts.sum() >= _FEWEST_WHOLE_NUMBERS and not (others % 1).any()
-        if counts[at] >= _TIMES_COMMONER * (near.max(initial=0) + 1) or (
-            whole and distinct[at] % 1
-        ):
+    for at in _among(distinct, _POSSIBLE_CODES).nonzero()[0].tolist():
+        nearby, whole = around(distinct, counts, at, _NEIGHBOURHOOD / step)
+        alone = whole >= _FEWEST_WHOLE_NUMBERS and distinct[at] % 1
+        if alone or counts[at] >= _TIMES_COMMONER * (nearby + 1):
             yield at
 
 
@@ -100,9 +101,10 @@ def _far_extremes(distinct: Floats, counts: Integers) -> Iterator[int]:
     """The lowest or highest numbers, if they recur further from the others than those spread."""
     if len(distinct) > _FEWEST_TO_SHOW_RANGE:
         # The values are in order, so the outermost few tell all.
-        spread = distinct[-1 - _MOST_CODES] - distinct[_MOST_CODES]
-        places = range(len(distinct))
-        for inwards in (places, places[::-1]):
+        lowest = distinct[: _MOST_CODES + 1].tolist()
+        highest = distinct[::-1][: _MOST_CODES + 1].tolist()
+        spread, places = highest[-1] - lowest[-1], range(len(distinct))
+        for ends, inwards in ((lowest, places), (highest, places[::-1])):
             for count in range(1, _MOST_CODES + 1):
-                if abs(distinct[inwards[count - 1]] - distinct[inwards[count]]) > spread:
+                if abs(ends[count - 1] - ends[count]) > spread:
                     yield from (at for at in inwards[:count] if counts[at] >= _TIMES_COMMONER)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from stationwise.io._numbers import order_by_owner
 from stationwise.io.elements import UPPER_AIR_TEMPERATURE, quantity_of
 from stationwise.model.arrays import Bytes, Int32s, Integers, Mask, Singles, Times
 from stationwise.model.grid import Grid
@@ -77,7 +78,7 @@ class Piece:
     def from_file(self, name: str) -> Self:
         """The piece, which must not be empty, with the file that it was read from."""
         ticks = self.time.view(np.int64)
-        span = np.array([ticks.min(), ticks.max()]).view(self.time.dtype).astype(SECONDS)
+        span = self.time[[ticks.argmin(), ticks.argmax()]].astype(SECONDS)
         origin = Origin(name, min(self.stations), max(self.stations), *span.view(np.int64).tolist())
         return replace(self, origins=(origin,))
 
@@ -88,7 +89,7 @@ class Piece:
 
     def of_stations(self, wanted: Mask) -> Self:
         """The runs that `wanted` marks."""
-        if wanted.all():
+        if np.count_nonzero(wanted) == len(wanted):
             return self
         lengths = np.diff(self.offsets)
         part = self.select(np.repeat(wanted, lengths), np.append(0, np.cumsum(lengths[wanted])))
@@ -160,6 +161,6 @@ def runs_of(owner: NDArray[Any], stations: int) -> tuple[NDArray[np.intp], Integ
     """The order that gathers rows by the number of their station, and the runs' offsets."""
     if stations == 1:
         return np.arange(len(owner)), np.array([0, len(owner)])
-    # NumPy sorts 16-bit keys by radix, several times faster than wider ones.
-    order = np.argsort(owner.astype(np.min_scalar_type(stations)), kind="stable")
-    return order, np.append(0, np.cumsum(np.bincount(owner, minlength=stations)))
+    order, offsets = np.empty(len(owner), np.int64), np.zeros(stations + 1, np.int64)
+    order_by_owner(owner.astype(np.int32), offsets, order)
+    return order, offsets

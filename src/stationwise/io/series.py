@@ -125,6 +125,8 @@ def nothing_read(log: ReadLog, options: ReadOptions) -> StationwiseError:
 
 def report_large_loss(kept: int, log: ReadLog, excused: Collection[str] = ()) -> None:
     """Make it a problem, and so the exit status 1, if much of an input was left out."""
+    if not log.left_out:
+        return
     lost = Counter({why: n for why, n in log.left_out.items() if why not in (*_NO_LOSS, *excused)})
     total = kept + lost.total()
     if lost.total() > max(_LARGE_SHARE * total, _FEWEST_LOST) and not log.problems:

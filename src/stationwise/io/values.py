@@ -42,11 +42,11 @@ ELEMENT_OF_DIMENSION = {
 _CODE_LIKE = re.compile(r"-?(?:(\d)(?:\.?\1)+|99\d+(?:\.\d+)?|327\d\d|100+)")
 _TRACE_CODES = (0.0001, 0.001, 0.005, 0.01, 0.03, 0.05)
 """Amounts that services write for a trace of rain, in millimetres or in inches."""
-_LARGEST_COUNT = 2**31 - 2
-"""Counts are stored in 32 bits."""
 _HOTTEST_UNLABELLED = {"TMIN": (38, 34), "TAVG": (44, 37)}
 _HOTTEST_OTHERWISE = (52, 44)
 """Of daily values and of monthly means. Beyond these, a cold place in F is likelier than C."""
+_FIRST_DATES = 10_000
+"""A year of hours, which mostly shows all that the other dates would."""
 _MONTHS_THAT_HOLD_A_SUMMER = 9
 """Any nine months of the calendar come within two of the warmest."""
 
@@ -92,41 +92,46 @@ def build_piece(
     absent, (distinct, times) = missing(
         numbers, measure.element, measure.scale, measure.missing, log
     )
-    taken = np.flatnonzero(~absent)
+    taken = (~absent).nonzero()[0]
     if len(rows.stations) == 1:
         offsets = np.array([0, len(taken)])
     else:
-        order, offsets = runs_of(rows.owner[taken], len(rows.stations))
-        taken = taken[order]
+        order, offsets = runs_of(rows.owner.take(taken), len(rows.stations))
+        taken = taken.take(order)
     time, written = rows.time.take(taken), numbers.take(taken)
-    scale = measure.scale or _assumed_scale(rows, measure.element, written, time, options, log)
+    scale = measure.scale or _assumed_scale(
+        rows, measure.element, (distinct, times), time, options, log
+    )
     quantity = quantity_of(measure.element)
     if quantity and quantity.unit.dimension != scale.unit.dimension:
         raise rows.source.error(wrong_unit(measure.element, scale.unit))
-    values = written if scale.step == 1 else written * float(scale.step)
-    marks = {why: marked[taken] for why, marked in faults.items() if marked.any()}
-    marks[IMPOSSIBLE_DATES] = impossible_dates(time)
-    sound = ~np.logical_or.reduce(list(options.counted(marks).values()))
-    if quantity:
+    # Most columns have no faults, and need none of the masks.
+    marks = {why: marked[taken] for why, marked in faults.items() if np.count_nonzero(marked)}
+    if np.count_nonzero(undated := impossible_dates(time)):
+        marks[IMPOSSIBLE_DATES] = undated
+    unsound = list(options.counted(marks).values()) if marks else []
+    if quantity and np.count_nonzero(quantity.excludes(distinct, scale)):
         marks[IMPOSSIBLE_VALUES] = impossible = quantity.excludes(written, scale)
-        faulty = taken[impossible & sound]
+        faulty = taken[impossible & _none_of(unsound, len(taken))]
         if not options.checking or len(faulty) > _SHARE_FOR_CHECKS * len(taken):
             _refuse_many(rows, measure.element, scale, numbers, faulty, len(taken))
-        sound &= ~impossible
-    tally: lattice.Tally = distinct * float(scale.step), times
+        unsound.append(impossible)
+    values = written
+    tally: lattice.Tally = distinct, times
+    if scale.step != 1:
+        values, tally = written * float(scale.step), (distinct * float(scale.step), times)
     if scale.unit.dimension == "length":
-        coded = _coded_traces(values, sound, scale)
+        coded = _coded_traces(values, _none_of(unsound, len(taken)), scale)
         trace, values = coded if trace is None else coded | trace[taken], np.where(coded, 0, values)
     else:
         trace = None
-    if trace is not None or not sound.all():
-        tally = np.unique_counts(values[sound])
+    if trace is not None or unsound:
+        tally = lattice.tally_of(values[_none_of(unsound, len(taken))])
     grid = measure.grid or _grid(tally, scale, options)
     _report_changes(measure.element, tally, scale, grid, options, log)
-    if (np.abs(lattice.in_steps(tally[0], scale.unit, grid)) > _LARGEST_COUNT).any():
+    counts, fit = lattice.in_steps(values, scale.unit, grid)
+    if not (fit or lattice.in_steps(tally[0], scale.unit, grid)[1]):
         raise rows.source.error(f"{measure.element} has values too large to count in {grid}.")
-    steps = lattice.in_steps(values, scale.unit, grid)
-    counts = np.rint(steps.clip(-_LARGEST_COUNT, _LARGEST_COUNT, out=steps), out=steps)
     source = None if source is None else source[taken]
     piece = Piece(
         measure.element,
@@ -134,12 +139,16 @@ def build_piece(
         rows.stations,
         offsets,
         time,
-        counts.astype(np.int32),
+        counts,
         source,
         trace,
         sites=rows.sites,
     )
-    return options.sifted(piece, marks, log)
+    return options.sifted(piece, marks, log) if marks else piece
+
+
+def _none_of(faults: Sequence[Mask], size: int) -> Mask:
+    return np.asarray(~np.logical_or.reduce(faults)) if faults else np.ones(size, np.bool_)
 
 
 def given_scale(options: ReadOptions, element: str) -> Grid | None:
@@ -151,20 +160,19 @@ def given_scale(options: ReadOptions, element: str) -> Grid | None:
 
 
 def _assumed_scale(
-    rows: Rows, element: str, numbers: Floats, time: Times, options: ReadOptions, log: ReadLog
+    rows: Rows, element: str, tally: lattice.Tally, time: Times, options: ReadOptions, log: ReadLog
 ) -> Grid:
     """Celsius, where decimals rule out tenths and the summers rule out Fahrenheit."""
-    quantity = quantity_of(element)
+    quantity, (numbers, counts) = quantity_of(element), tally
     if not len(numbers) or (quantity and quantity.unit.name in ("deg", "%")):
         return Grid((quantity or AIR_TEMPERATURE).unit, Fraction(1))
     # The outermost thousandth may be typing errors.
-    highest = np.sort(numbers)[round(0.999 * (len(numbers) - 1))]
+    highest = numbers[counts.cumsum().searchsorted(round(0.999 * (len(time) - 1)), side="right")]
     if quantity == AIR_TEMPERATURE and (numbers != np.rint(numbers)).any():
-        dates = np.unique_counts(time[~np.isnat(time)].view(np.int64)).values.view(time.dtype)
-        months = np.unique(dates.astype(MONTHS).view(np.int64))
-        seasons = len(np.unique(months % 12))
-        hottest = _HOTTEST_UNLABELLED.get(element, _HOTTEST_OTHERWISE)[len(months) == len(dates)]
-        if highest < hottest and seasons >= _MONTHS_THAT_HOLD_A_SUMMER:
+        all_year, monthly = _seasons(time[:_FIRST_DATES])
+        if len(time) > _FIRST_DATES and (monthly or not all_year):
+            all_year, monthly = _seasons(time)
+        if all_year and highest < _HOTTEST_UNLABELLED.get(element, _HOTTEST_OTHERWISE)[monthly]:
             log.assume(f"{element} has no stated unit, and its values all year round fit only C")
             return parse_scale("C")
     usual = (quantity or AIR_TEMPERATURE).unit
@@ -176,6 +184,14 @@ def _assumed_scale(
         f"Nothing tells the unit of {element}, whose values run from {numbers.min():g} to "
         f"{numbers.max():g}. {advice}"
     )
+
+
+def _seasons(time: Times) -> tuple[bool, bool]:
+    """Whether the dates must include a summer, and whether each is alone in its month."""
+    dates = np.unique_counts(time[~np.isnat(time)].view(np.int64)).values.view(time.dtype)
+    months = set(dates.astype(MONTHS).view(np.int64).tolist())
+    seasons = {month % 12 for month in months}
+    return len(seasons) >= _MONTHS_THAT_HOLD_A_SUMMER, len(months) == len(dates)
 
 
 def wrong_unit(element: str, unit: object) -> str:
@@ -208,7 +224,7 @@ def _coded_traces(values: Floats, sound: Mask, scale: Grid) -> Mask:
     wet = values[sound & (values > 0)]
     # A trace is coded as at most half a step, and 0.6 allows for floating point.
     if len(wet) and np.isclose(wet.min(), _TRACE_CODES).any() and wet.max() > wet.min():
-        grid = lattice.find_grid(np.unique_counts(wet[wet > wet.min()]), scale.unit)
+        grid = lattice.find_grid(lattice.tally_of(wet[wet > wet.min()]), scale.unit)
         if grid.unit == scale.unit and wet.min() < 0.6 * grid.step:
             return np.asarray(values == wet.min())
     return np.zeros(len(values), np.bool_)

@@ -11,6 +11,7 @@ from stationwise.io.tables import names
 from stationwise.io.tables.any_table import read_any_table
 from stationwise.io.tables.containers import decoded, open_table
 from stationwise.io.tables.dates import date_columns
+from stationwise.io.tables.layout import layout_of
 from stationwise.io.tables.table import Table
 from stationwise.io.tables.unfolding import one_value_a_row
 from stationwise.model.errors import InputError
@@ -48,13 +49,11 @@ def read_any(source: Source, options: ReadOptions, log: ReadLog) -> tuple[str, l
 def read_table(table: Table, options: ReadOptions, log: ReadLog) -> tuple[str, list[Piece]]:
     """The name of the table's layout, and its pieces."""
     table = with_header(table, options)
-    for layout in LAYOUTS:
-        if layout.matches(table):
-            table = layout.prepare(table)
-            if layout.describes(table, options):
-                options.refuse(table.source, f"the format {layout.name}", "columns")
-                return layout.name, list(layout.read(table, options, log))
-            break
+    if layout := layout_of(table, LAYOUTS):
+        table = layout.prepare(table)
+        if layout.describes(table, options):
+            options.refuse(table.source, f"the format {layout.name}", "columns")
+            return layout.name, list(layout.read(table, options, log))
     for name, matches, read in GHCN_TABLES:
         if matches(table):
             options.refuse(table.source, f"the format {name}", "drop_flags", "columns")

@@ -83,8 +83,10 @@ class Column:
 
     def with_faults(self, faults: Mapping[str, Mask]) -> Self:
         """The column with further values to leave out."""
-        both = {why: rows | self.faults.get(why, False) for why, rows in faults.items()}
-        return replace(self, faults={**self.faults, **both})
+        both = dict(self.faults)
+        for why, rows in faults.items():
+            both[why] = rows | both[why] if why in both else rows
+        return replace(self, faults=both)
 
     def preferring(self, rank: Integers) -> Self:
         """Of a station's values at one time, keep those with the lowest `rank`.

@@ -48,7 +48,7 @@ def decoded(source: Source, encoding: str | None) -> Source:
             content = content.decode(encoding).encode()
         except UnicodeError as error:
             raise source.error(f"Not text in {encoding}: {error}. Change `--encoding`.") from None
-    elif not content.isascii():
+    elif not _is_utf8(content):
         from charset_normalizer import from_bytes
 
         matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, **_GLANCE)
@@ -67,6 +67,12 @@ def decoded(source: Source, encoding: str | None) -> Source:
         raise source.error("A web page (HTML or XML), not data. A download may have failed.")
     # Exports from fixed-width databases leave a NUL after texts.
     return replace(source, content=content.replace(b"\0", b"") if has_nul else content)
+
+
+def _is_utf8(content: bytes) -> bool:
+    with suppress(UnicodeError):
+        return content.isascii() or bool(content.decode())
+    return False
 
 
 def open_table(source: Source, options: ReadOptions, suits: Callable[[Table], object]) -> Table:

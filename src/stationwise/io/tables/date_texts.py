@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import product
 
 import numpy as np
@@ -15,6 +14,7 @@ from stationwise.io.periods import DAY, SECOND, from_parts, midnight, seconds_of
 from stationwise.io.piece import FIRST_YEAR, SECONDS, impossible_dates
 from stationwise.io.tables import names
 from stationwise.io.tables.table import LETTER, Table
+from stationwise.io.tables.texts import iso_times
 from stationwise.model.arrays import Floats, Int32s, Integers, Mask, Times
 from stationwise.model.errors import InputError
 
@@ -54,11 +54,8 @@ def read_dates(table: Table, column: int, options: ReadOptions) -> Times:
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         options.refuse(table.source, "dates that are not text", "date_format")
         return from_timestamps(cells)
-    if not form and cells.type == pa.string():
-        # Arrow itself reads clean ISO dates. It is slow to fail, so a sample goes first.
-        with suppress(pa.ArrowInvalid):
-            table.sample.columns[column].cast(pa.timestamp("s"))
-            return from_timestamps(cells.cast(pa.timestamp("s")))
+    if not form and (times := iso_times(cells)) is not None:
+        return times
     texts, index = table.distinct(column)
     if form:
         times = formatted(table, texts, form, options.century or FIRST_YEAR)[index]

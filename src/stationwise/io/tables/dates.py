@@ -15,7 +15,8 @@ from stationwise.io.tables.date_texts import (
     read_dates,
     read_months,
 )
-from stationwise.io.tables.table import Table, carried_down
+from stationwise.io.tables.table import Table, by_header, carried_down
+from stationwise.io.tables.texts import holding, iso_times
 from stationwise.model.arrays import Floats, Integers, Times
 from stationwise.model.months import UNIX_EPOCH, year_and_month
 
@@ -30,7 +31,7 @@ _DATE_OR_NUMBER = r"^(1[6-9]|20)\d\d[01]\d[0-3]\d|^[01]\d\.(1[6-9]|20)\d\d$"
 
 def date_columns(table: Table, options: ReadOptions) -> dict[str, int]:
     """The columns that tell the time, by role: `date` or `year` to `day`, `time`, `minute`."""
-    found = {role: at for role in _PARTS if (at := table.with_role(role)) is not None}
+    found = dict(_named_parts(table))
     clock: dict[str, int] = {role: found[role] for role in ("time", "minute") if role in found}
     if options.date_column is not None:
         wanted = [options.date_column]
@@ -64,6 +65,11 @@ def date_columns(table: Table, options: ReadOptions) -> dict[str, int]:
         if len(dated) == 1:
             return {"date": dated[0]} | {role: at for role, at in clock.items() if at != dated[0]}
     return {}
+
+
+@by_header
+def _named_parts(table: Table) -> dict[str, int]:
+    return {role: at for role in _PARTS if (at := table.with_role(role)) is not None}
 
 
 def read_times(table: Table, columns: dict[str, int], options: ReadOptions) -> Times:
@@ -134,8 +140,10 @@ def _holds_dates(table: Table, column: int, date_format: str | None = None) -> b
     numeric = f"|{_DATE_OR_NUMBER}" if may_be_number else ""
     if table.is_numeric(column) and not (numeric or date_format):
         return False
+    if (times := iso_times(table.sample.columns[column])) is not None:
+        return not np.isnat(times).all()
     texts, _ = table.sample.distinct(column)
-    dated = np.asarray(pc.match_substring_regex(texts, _PLAINLY_A_DATE + numeric))
+    dated = holding(texts, _PLAINLY_A_DATE + numeric)
     if date_format:
         dated = dated | ~np.isnat(formatted(table, texts, date_format))
-    return bool(2 * dated.sum() > max(pc.not_equal(texts, "").true_count, 1))
+    return bool(dated.any() and 2 * dated.sum() > max(pc.not_equal(texts, "").true_count, 1))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from io import BytesIO
 from itertools import islice, pairwise
 
@@ -16,7 +17,7 @@ from stationwise.io.tables import header as top
 from stationwise.io.tables import names
 from stationwise.io.tables.flags import is_flag
 from stationwise.io.tables.header import SPACE, WORD, Row, cells, count_data, has_data
-from stationwise.io.tables.table import Table, refuse_oversized
+from stationwise.io.tables.table import Table, by_header, refuse_oversized
 from stationwise.model.arrays import Integers
 
 _TOUCHING_NUMBERS = re.compile(r"\.\d+-\d+\.\d|\d-9{3}")
@@ -42,6 +43,11 @@ def split_text(source: Source, separator: str | None = None, header: Sequence[st
     """The table in a source of UTF-8 text. A `header` that is given replaces the file's own."""
     content, count = source.content, count_lines(source.content)
     refuse_oversized(source, count, count)
+    if not header and (plain := top.plain_header(content)) and separator in (None, plain[0]):
+        separator, header = plain
+        offset = content.index(b"\n") + 1
+        body = _Body(source, content, offset, count - 1, separator, 1, len(header), header, False)
+        return Table(source, header, *body.read())
     written = top.first_lines(source, content)
     separator = separator or top.separator_of(written)
     if separator == SPACE:
@@ -99,9 +105,20 @@ def _fitted(header: Row, data: list[Row], width: int) -> Row:
     return named if beyond and values_under_gaps else header
 
 
+@by_header
+def _measured_and_spare(table: Table, width: int) -> tuple[list[int], list[int]]:
+    """The columns of elements, and those after the first that are unnamed or meant for flags."""
+    header = list(enumerate(table.names[:width]))
+    measured = [at for at, name in header if names.element_of(name)]
+    after = header[measured[0] + 1 :] if measured else []
+    return measured, [at for at, name in after if not name or is_flag(name)]
+
+
 def _holds_tenths(table: Table, at: int) -> bool:
     """Whether whole numbers are followed by digits that are more evenly spread than flags are."""
     labels, index = table.labels(at)
+    if len(labels) < _FEWEST_DIGITS:
+        return False
     digits = np.bincount(index)[[bool(label) for label in labels]]
     return (
         all(re.fullmatch(r"\d?", label) for label in labels)
@@ -109,6 +126,13 @@ def _holds_tenths(table: Table, at: int) -> bool:
         and 3 * digits.max() < digits.sum()
         and table.mostly(at - 1, _WHOLE)
     )
+
+
+@lru_cache(maxsize=16)
+def _numbered_texts(width: int) -> tuple[list[str], pyarrow.csv.ConvertOptions]:
+    labels = [str(number) for number in range(width)]
+    types = dict.fromkeys(labels, pa.string())
+    return labels, pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types)
 
 
 @dataclass(frozen=True)
@@ -134,7 +158,7 @@ class _Body:
         usual = np.delete(lines, [line - self.lines_above - 1 for line in odd]) if odd else lines
         if len(lines) < self.line_ends and self.content.find(b'"', self.offset) >= 0:
             self._refuse_open_quote()
-        table = Table(self.source, [""] * self.width, columns, usual)
+        table = Table(self.source, self.header, columns, usual)
         self._refuse_surplus(table, odd)
         if self.separator == ",":
             self._refuse_split_numbers(table, odd)
@@ -167,7 +191,8 @@ class _Body:
             return "skip" if len(odd) * widest < _MOST_ODD_CELLS else "error"
 
         text = pa.py_buffer(self.content)[self.offset :]
-        labels, size = [str(number) for number in range(self.width)], len(text) + 1
+        labels, as_text = _numbered_texts(self.width)
+        size = len(text) + 1
         try:
             parsed = pyarrow.csv.read_csv(
                 pa.BufferReader(text),
@@ -177,9 +202,7 @@ class _Body:
                     ignore_empty_lines=False,
                     invalid_row_handler=set_aside,
                 ),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=dict.fromkeys(labels, pa.string())
-                ),
+                as_text,
             )
         except pa.ArrowInvalid as error:
             if len(odd) * widest >= _MOST_ODD_CELLS:
@@ -209,11 +232,7 @@ class _Body:
 
     def _refuse_split_numbers(self, usual: Table, odd: dict[int, Row]) -> None:
         """Decimal commas without quotes, whose extra cells hide in spare columns or empty ones."""
-        measured = [
-            at for at, name in enumerate(self.header[: self.width]) if names.element_of(name)
-        ]
-        if not measured:
-            return
+        measured, spare = _measured_and_spare(usual, self.width)
         longer = {line: row for line, row in odd.items() if len(row) > len(self.header)}
         for at in measured if longer else ():
             if usual.mostly(at, r"\d\.\d"):
@@ -221,9 +240,8 @@ class _Body:
                     if _SPLIT_NUMBER.fullmatch(",".join(row[at : at + 2])):
                         raise self.source.error(_DECIMAL_COMMAS, line)
         # If all rows are split, tenths fill a column that is unnamed or meant for flags or notes.
-        for at in range(measured[0] + 1, min(len(self.header), self.width)):
-            spare = not self.header[at] or is_flag(self.header[at])
-            if spare and _holds_tenths(usual.sample, at) and usual.mostly(measured[0], _WHOLE):
+        for at in spare:
+            if _holds_tenths(usual.sample, at) and usual.mostly(measured[0], _WHOLE):
                 raise usual.error(_DECIMAL_COMMAS, usual.matching(at, ".").argmax())
 
     def _refuse_shortfall(self, odd: dict[int, Row]) -> None:

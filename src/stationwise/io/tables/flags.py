@@ -8,7 +8,7 @@ import numpy as np
 from stationwise.io.options import ReadOptions
 from stationwise.io.piece import ESTIMATED, FAILED_CONTROL
 from stationwise.io.tables import names
-from stationwise.io.tables.table import Table, quoted
+from stationwise.io.tables.table import Table, by_header, quoted
 from stationwise.model.arrays import Mask
 from stationwise.model.log import ReadLog
 
@@ -49,6 +49,7 @@ def meaning_of(flag: str) -> str | None:
     return next((reason for reason, known in _MEANINGS.items() if known.fullmatch(plain)), None)
 
 
+@lru_cache(maxsize=1 << 16)
 def is_flag(name: str) -> bool:
     """Whether a column's name says that it holds flags or notes."""
     return flagged_name(name) is not None
@@ -68,14 +69,15 @@ def flagged_name(name: str) -> str | None:
     return re.sub(rf"\b(?:{_FILLER}|code|control|de|\d+|[mqs])\b", "", rest).strip()
 
 
-@lru_cache(maxsize=16)
-def _flags_among(header: tuple[str, ...]) -> dict[int, str]:
-    return {at: rest for at, rest in enumerate(map(flagged_name, header)) if rest is not None}
+@by_header
+def _flags_among(table: Table) -> dict[int, str]:
+    return {at: rest for at, rest in enumerate(map(flagged_name, table.names)) if rest is not None}
 
 
+@by_header
 def flag_columns(table: Table, at: int) -> list[int]:
     """The columns that flag the values in column `at`: by their names, or else by their place."""
-    flags = {n: rest for n, rest in _flags_among(tuple(table.names)).items() if n != at}
+    flags = {n: rest for n, rest in _flags_among(table).items() if n != at}
     if not flags:
         return []
     own, element = names.key(table.names[at]), names.element_of(table.names[at])

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter, defaultdict
+from functools import lru_cache
 from io import BytesIO
 from itertools import islice, takewhile
 
@@ -35,6 +36,36 @@ _DATUM = re.compile(
 )
 """A number or a numeric date, an angle, or a date with its month's name."""
 _DECIMAL_COMMA = re.compile(r"[-+−]?[\d. ]*,\d+\*?")  # noqa: RUF001
+
+
+def plain_header(content: bytes) -> tuple[str, Row] | None:
+    """The separator and the names, if the first line is a header that the rows below it fit.
+
+    That is the usual table, for which the search of `first_lines` can have no other outcome.
+    """
+    line = content[: content.find(b"\n", 0, LONGEST_LINE) + 1]
+    if (heading := _plain_heading(line)) is None:
+        return None
+    separator, header = heading
+    lines = list(islice(BytesIO(content), 1, _ROWS_OF_FIGURES + 1))
+    top = b"".join(lines)
+    rivals = top.translate(None, _NO_SEPARATORS).translate(None, f",{separator}".encode())
+    if rivals or not 0 < len(top) <= LONGEST_LINE:
+        return None
+    rows = list(csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True))
+    fit = len(rows) == len(lines) and set(map(len, rows)) == {len(header)}
+    return heading if fit and has_data(list(map(str.strip, rows[0]))) else None
+
+
+@lru_cache(maxsize=256)
+def _plain_heading(line: bytes) -> tuple[str, Row] | None:
+    """For a line with one kind of separator, whose cells all have names: dates and an element."""
+    marks = set(line.translate(None, _NO_SEPARATORS).decode())
+    if len(marks) != 1 or line.count(b'"') % 2:
+        return None
+    row = cells(line.decode(), separator := marks.pop())
+    plain = all(row) and not has_data(row) and names_dates(row) and any(map(names.element_of, row))
+    return (separator, row) if plain else None
 
 
 def first_lines(source: Source, content: bytes) -> list[str]:

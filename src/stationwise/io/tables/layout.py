@@ -15,14 +15,14 @@ from stationwise.io.tables import names
 from stationwise.io.tables.column import Column
 from stationwise.io.tables.flags import DROPPED, flag_columns, flag_faults
 from stationwise.io.tables.rows import table_rows
-from stationwise.io.tables.table import Table
+from stationwise.io.tables.table import Table, by_header
 from stationwise.io.values import Measure
 from stationwise.model.arrays import Bytes
 from stationwise.model.grid import Grid
 from stationwise.model.log import ReadLog
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """A network's table. Columns go by `names.key`: `Max Temp (°C)` is maxtemp."""
 
@@ -58,17 +58,9 @@ class Layout:
     adjust: Callable[[Column], Column] = field(default=lambda column: column)
     """Applies the service's rules that the other fields cannot express."""
 
-    def matches(self, table: Table) -> bool:
-        """Whether `table` has this layout."""
-        return (
-            table.has(self.needs)
-            and bool(self._present(table))
-            and re.search(self.title, table.title) is not None
-        )
-
     def describes(self, table: Table, options: ReadOptions) -> bool:
         """Whether the values are still in the service's scales, and a chosen column is known."""
-        present = self._present(table)
+        present = _known_columns(table, self)
         if table.chosen_column(options) not in (None, *present):
             return False
         return not any(_converted(table, at, measure.scale) for at, measure in present.items())
@@ -76,7 +68,7 @@ class Layout:
     def read(self, table: Table, options: ReadOptions, log: ReadLog) -> Iterator[Piece]:
         """The pieces of the elements that `options` choose, from a table that is prepared."""
         rows = table_rows(table, options, table.find_all(self.station))
-        measures = self._present(table)
+        measures = dict(_known_columns(table, self))
         for at, measure in measures.items():
             if names.key(table.names[at]) in self.extremes and are_months(rows.time):
                 measures[at] = replace(measure, element=MONTHLY_EXTREMES[measure.element])
@@ -91,22 +83,14 @@ class Layout:
             column = self._with_rules(column, measure, options, log)
             yield column.piece(measure, options, log, self._sources(column))
 
-    def _present(self, table: Table) -> dict[int, Measure]:
-        """What each of the table's known columns holds."""
-        found = {}
-        for described, keys in self.columns.items():
-            element, scale, *codes = described.split()
-            missing = [*map(float, codes)] or self.missing
-            for at in table.find_all(keys):
-                found[at] = Measure(element, parse_scale(scale), missing=missing)
-        return found
-
     def _with_rules(
         self, column: Column, measure: Measure, options: ReadOptions, log: ReadLog
     ) -> Column:
         """Apply the service's codes for missing values, traces and faults."""
         table, element, time = column.table, column.element, column.rows.time
-        values = np.where(np.isin(column.values, measure.missing or ()), np.nan, column.values)
+        values = column.values
+        for code in measure.missing or ():
+            values = np.where(values == code, np.nan, values)
         trace = column.trace | column.flagged(self.trace_flag or self.flag, self.trace)
         if element == "PRCP" and self.trace_value is not None:
             trace |= values == self.trace_value
@@ -125,7 +109,8 @@ class Layout:
                 options.refuse(table.source, f"{column.name!r}, which has no flags", "drop_flags")
             dropped = flag_faults(table, column.at, column.usable, options, log)[DROPPED]
             column = column.with_faults({DROPPED: dropped})
-        if dry := int((column.usable & column.flagged(self.flag, self.presumed_dry)).sum()):
+        dry_days = column.flagged(self.flag, self.presumed_dry)
+        if self.presumed_dry and (dry := int((column.usable & dry_days).sum())):
             log.kept[PRESUMED_DRY] += dry
         return column
 
@@ -138,6 +123,29 @@ class Layout:
             for labels, index in map(table.labels, found)
         ]
         return np.sum(codes, axis=0, dtype=np.uint8) if codes else None
+
+
+def layout_of(table: Table, layouts: tuple[Layout, ...]) -> Layout | None:
+    """The first of `layouts` that the table has."""
+    fitting = _fitting(table, layouts)
+    return next((one for one in fitting if re.search(one.title, table.title)), None)
+
+
+@by_header
+def _fitting(table: Table, layouts: tuple[Layout, ...]) -> list[Layout]:
+    return [one for one in layouts if table.has(one.needs) and _known_columns(table, one)]
+
+
+@by_header
+def _known_columns(table: Table, layout: Layout) -> dict[int, Measure]:
+    """What each of the table's known columns holds."""
+    found = {}
+    for described, keys in layout.columns.items():
+        element, scale, *codes = described.split()
+        missing = [*map(float, codes)] or layout.missing
+        for at in table.find_all(keys):
+            found[at] = Measure(element, parse_scale(scale), missing=missing)
+    return found
 
 
 def with_title_facts(table: Table, *patterns: str) -> Table:

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from math import isinf
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stationwise.model.arrays import Floats, Int32s, Mask
+from stationwise.io.tables._cells import LONG, OTHER, READ, WITH_COMMA, read_numbers
+from stationwise.io.tables.texts import as_text, distinct_texts, spans
+from stationwise.model.arrays import Bytes, Floats, Mask
 
-_PLAIN_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
-_NAN = pa.scalar("nan")
 _MISSING = re.compile(
     r"(?i)|n/?a|n\.[ad]\.?|nan|nat|<na>|null|none|nil|n/?d|m|miss(?:ing)?|no ?data|nulo|s/?d"
     r"|sin datos?|sem dados?|manquante?|mq|fehlt|x+|#\w+[/!?]?\w*!?|[-–—.*/?_]+"  # noqa: RUF001
@@ -39,37 +41,63 @@ class Numbers:
     """Those written after the numbers."""
 
 
-def parse_numbers(texts: pa.Array, index: Int32s, thousands: bool) -> Numbers:
-    """The numbers of a column, from its distinct `texts` and each row's `index` into them."""
-    if any_comma := pc.match_substring(texts, ",").true_count:
-        texts = _without_thousands_separators(texts, thousands)
-    values = _plain_numbers(pc.replace_substring(texts, ",", ".") if any_comma else texts)
-    unreadable, estimated, trace = np.zeros((3, len(values)), np.bool_)
-    others, units = np.flatnonzero(np.isnan(values)), set()
-    for at, written in zip(others, texts.take(others).to_pylist(), strict=True):
-        text = normalize("NFKC", written.translate(_TYPOGRAPHY)).strip("'\"= \x1a\u200b")
-        if match := _WRITTEN_NUMBER.fullmatch(text):
-            digits = _without_grouping(match["digits"])
-            values[at] = float(match["sign"] + digits + (match["power"] or ""))
-            estimated[at] = match["mark"] in ("*", "E")
-            units.add(match["mark"].strip("*#E)]°º "))
-        elif _TRACE.fullmatch(text):
-            values[at], trace[at] = 0, True
-        else:
-            unreadable[at] = not _MISSING.fullmatch(text)
+def parse_numbers(cells: pa.Array, thousands: bool) -> Numbers:
+    """The numbers in a column of text."""
+    texts = as_text(cells)
+    values, kinds, hardest = _plain_numbers(texts)
+    if hardest != WITH_COMMA:
+        return _with_others(texts, values, kinds, hardest)
+    texts, index = distinct_texts(texts)
+    texts = _without_thousands_separators(pc.utf8_trim_whitespace(texts), thousands)
+    own = _with_others(texts, *_plain_numbers(pc.replace_substring(texts, ",", ".")))
     # Few columns have any marks, and zeros cost nothing until they are read.
     unreadable, estimated, trace = (
         marked.take(index) if marked.any() else np.zeros(len(index), np.bool_)
-        for marked in (unreadable, estimated, trace)
+        for marked in (own.unreadable, own.estimated, own.trace)
     )
-    values[np.isinf(values)] = np.nan
-    return Numbers(values.take(index), unreadable, estimated, trace, frozenset(units - {""}))
+    return Numbers(own.values.take(index), unreadable, estimated, trace, own.units)
 
 
-def _plain_numbers(texts: pa.Array) -> Floats:
-    """The numbers that are written as a program would write them, and NaN for other texts."""
-    plain = pc.match_substring_regex(texts, _PLAIN_NUMBER)
-    return np.array(pc.if_else(plain, texts, _NAN).cast(pa.float64()))
+def _plain_numbers(texts: pa.Array) -> tuple[Floats, Bytes, int]:
+    values, kinds = np.empty(len(texts)), np.empty(len(texts), np.uint8)
+    return values, kinds, read_numbers(*spans(texts), values, kinds)
+
+
+def _with_others(texts: pa.Array, values: Floats, kinds: Bytes, hardest: int) -> Numbers:
+    """Complete `values` with the cells that are no short and plain numbers."""
+    marks, units = np.zeros((3, len(values)), np.bool_), set()
+    if hardest != READ:
+        if (long := np.flatnonzero(kinds == LONG)).size:
+            parsed = pc.ascii_trim_whitespace(texts.take(long)).cast(pa.float64()).to_numpy()
+            values[long] = np.where(np.isinf(parsed), np.nan, parsed)
+        if (others := np.flatnonzero(kinds >= OTHER)).size:
+            written, index = distinct_texts(texts.take(others))
+            numbers, *marked, after = zip(*map(_as_written, written.to_pylist()), strict=True)
+            values[others], marks[:, others] = np.array(numbers)[index], np.array(marked)[:, index]
+            units = set(after) - {""}
+    return Numbers(values, marks[0], marks[1], marks[2], frozenset(units))
+
+
+class _Cell(NamedTuple):
+    value: float = np.nan
+    unreadable: bool = False
+    estimated: bool = False
+    trace: bool = False
+    unit: str = ""
+
+
+def _as_written(written: str) -> _Cell:
+    text = normalize("NFKC", written.strip().translate(_TYPOGRAPHY)).strip("'\"= \x1a\u200b")
+    if match := _WRITTEN_NUMBER.fullmatch(text):
+        value = float(match["sign"] + _without_grouping(match["digits"]) + (match["power"] or ""))
+        return _Cell(
+            np.nan if isinf(value) else value,
+            estimated=match["mark"] in ("*", "E"),
+            unit=match["mark"].strip("*#E)]°º "),
+        )
+    if _TRACE.fullmatch(text):
+        return _Cell(0.0, trace=True)
+    return _Cell(unreadable=not _MISSING.fullmatch(text))
 
 
 def _without_thousands_separators(texts: pa.Array, expected: bool) -> pa.Array:

@@ -88,8 +88,10 @@ def make_sites(stations: Sequence[str], names: Sequence[str], *position: Floats)
 
 def sites_of(table: Table, stations: Sequence[str], owner: NDArray[np.integer]) -> dict[str, Site]:
     """What the first row of each station says of where it stands, or else a later row."""
-    leading = np.arange(len(table) if len(stations) > 1 else min(len(table), 1))
-    first = _first_of_each(leading, owner, len(stations))
+    first = np.arange(min(len(table), 1))
+    if len(stations) > 1:
+        changes = np.flatnonzero(owner[1:] != owner[:-1]) + 1
+        first = _first_of_each(np.append(first, changes), owner, len(stations))
     sites = _sites_in(table, stations, owner, first)
     columns = [at for role in COORDINATES[:2] if (at := table.with_role(role)) is not None]
     if columns and any(site.latitude is None for site in sites.values()):
@@ -113,8 +115,9 @@ def _sites_in(
     table: Table, stations: Sequence[str], owner: NDArray[np.integer], chosen: Integers
 ) -> dict[str, Site]:
     used = owner[chosen]
-    if not table.title and table.with_role("name", *COORDINATES) is None:
-        return {stations[at]: Site() for at in used.tolist()}
+    if not table.title and table.with_role(*COORDINATES) is None:
+        named = station_names(table, chosen)
+        return {stations[at]: Site(name) for at, name in zip(used.tolist(), named, strict=True)}
     rows = table.take(chosen)
     if len(used) > 1:
         rows = replace(rows, title="")  # A title describes one station.
@@ -129,12 +132,12 @@ def _sites_in(
         return sites
 
 
-def station_names(table: Table) -> list[str]:
-    """Each row's name, or an empty one."""
+def station_names(table: Table, rows: Integers | slice = slice(None)) -> list[str]:
+    """The name in each of these rows, or an empty one."""
     if (at := table.with_role("name")) is None:
-        return [""] * len(table)
+        return [""] * len(np.empty(len(table), np.bool_)[rows])
     labels, index = table.labels(at)
-    return [labels[number] for number in index]
+    return [labels[number] for number in index[rows].tolist()]
 
 
 def _refuse_thousands_points(table: Table, at: int) -> None:

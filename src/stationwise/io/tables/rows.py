@@ -89,7 +89,10 @@ def checked_numbers(
     if dimension != "length" and numbers.trace.any():
         values = np.where(numbers.trace, np.nan, numbers.values)
         numbers = replace(numbers, values=values, unreadable=numbers.unreadable | numbers.trace)
-    undated, filled = np.isnat(rows.time), ~np.isnan(numbers.values)
+    undated = np.isnat(rows.time)
+    if not np.count_nonzero(undated | numbers.unreadable):
+        return numbers
+    filled = ~np.isnan(numbers.values)
     if undated.any() and not undated.all():
         above_data = np.flatnonzero(undated[: np.flatnonzero(~undated)[-1]])
         _refuse_second_table(table.take(above_data), [at, *rows.date_columns])
@@ -192,6 +195,8 @@ def station_ids(
     for more, index in map(table.labels, columns[1:]):
         pairs, owner = np.unique(owner.astype(np.int64) * len(more) + index, return_inverse=True)
         stations = [f"{stations[pair // len(more)]}-{more[pair % len(more)]}" for pair in pairs]
+    if _AS_ABOVE.isdisjoint(map(str.lower, stations)):
+        return stations, owner
     named = np.array([label.lower() not in _AS_ABOVE for label in stations], np.bool_)[owner]
     if (dated & ~named).any():
         if not named[dated].any():

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, wraps
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 from unicodedata import normalize
 
 import numpy as np
@@ -14,11 +14,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stationwise.io.options import ReadOptions
-from stationwise.io.sources import Source
+from stationwise.io.sources import IN_MEMORY, Source
 from stationwise.io.tables import names
 from stationwise.io.tables.numbers import Numbers, parse_numbers
+from stationwise.io.tables.texts import distinct_texts, holding
 from stationwise.model.arrays import Int32s, Integers, Mask
 from stationwise.model.errors import InputError
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
 USE_A_DATAFRAME = (
     "If the table has another layout, reshape it with pandas to one date a row, and pass the "
@@ -34,6 +38,7 @@ _NAMES_LISTED = 40
 """Enough for a month of days, and few enough to read."""
 _COLUMNS_REMEMBERED = 4
 """A value, its time, its flag and its source. Each takes 4 bytes a row."""
+_HEADERS_REMEMBERED = 256
 _ROWS_SAMPLED = 500
 """Enough to tell what most of a column holds."""
 _AS_NUMBER = re.compile(r"(?:\d+\.0|\d{1,3}(?:,\d{3})*)?")
@@ -54,6 +59,7 @@ class Table:
     """Each row's line in a text file."""
     title: str = ""
     """The text above the header."""
+    _recent: dict[int, "_Encoded"] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -72,16 +78,18 @@ class Table:
 
     @cached_property
     def _by_key(self) -> dict[str, int]:
-        return {names.key(name): at for at, name in reversed(list(enumerate(self.names)))}
+        return _keys(self)
 
     def with_role(self, *roles: str) -> int | None:
         """The column with the best claim to a role of `names.role_of`, the first if possible."""
-        return next((self._by_role[role] for role in roles if role in self._by_role), None)
+        for role in roles:
+            if role in self._by_role:
+                return self._by_role[role]
+        return None
 
     @cached_property
     def _by_role(self) -> dict[str, int]:
-        claims = [(claim, at) for at, claim in enumerate(map(names.role_of, self.names)) if claim]
-        return {role: at for (role, _), at in sorted(claims, reverse=True)}
+        return _roles(self)
 
     def named(self, wanted: str | int, option: str) -> int:
         """The column that a user means: by its name, the start of its name, or its number."""
@@ -145,50 +153,50 @@ class Table:
         """The table with other names for the columns that have these keys."""
         return replace(self, names=[by_key.get(names.key(name), name) for name in self.names])
 
-    @cached_property
+    @property
     def sample(self) -> Self:
         """Some rows from all through the table, enough to tell what its columns hold."""
-        if len(self) < _ROWS_SAMPLED:
-            return replace(self)
+        return self if len(self) < _ROWS_SAMPLED else self._sample
+
+    @cached_property
+    def _sample(self) -> Self:
         return self.take(np.arange(0, len(self), len(self) // _ROWS_SAMPLED + 1))
 
     def distinct(self, column: int) -> tuple[pa.Array, Int32s]:
         """A column's distinct texts, trimmed, and each row's index into them."""
-        return self._distinct(column)
-
-    @cached_property
-    def _distinct(self) -> Callable[[int], tuple[pa.Array, Int32s]]:
-        # A format's rules ask for the same few columns again and again.
-        return lru_cache(_COLUMNS_REMEMBERED)(partial(_distinct_texts, self.columns))
+        encoded = self._encoded(column)
+        return encoded.trimmed, encoded.index
 
     def labels(self, column: int) -> tuple[list[str], Int32s]:
         """Like `distinct`, for columns of few labels such as stations and flags."""
-        texts, index = self.distinct(column)
-        # One name must stay one name, however a Mac, a web page or a number format spelled it.
-        labels = [
-            normalize("NFKC" if text.isdecimal() else "NFC", text).replace("\xa0", " ")
-            for text in texts.to_pylist()
-        ]
-        if all(map(_AS_NUMBER.fullmatch, labels)):
-            labels = [label.removesuffix(".0").replace(",", "") for label in labels]
-        return [_FORMULA_GUARD.sub("", label) for label in labels], index
+        encoded = self._encoded(column)
+        return encoded.labels, encoded.index
+
+    def _encoded(self, column: int) -> "_Encoded":
+        # A format's rules ask for the same few columns again and again.
+        recent = self._recent
+        found = recent.pop(column, None) or _Encoded(*distinct_texts(self.columns[column]))
+        recent[column] = found
+        if len(recent) > _COLUMNS_REMEMBERED:
+            del recent[next(iter(recent))]
+        return found
 
     def among(self, column: int, wanted: Sequence[str]) -> Mask:
         """Marks the rows whose label has a word that is one of `wanted`."""
         labels, index = self.labels(column)
-        return np.array([any(word in wanted for word in x.split()) for x in labels], bool).take(
-            index
-        )
+        found = [any(word in wanted for word in label.split()) for label in labels]
+        return np.array(found).take(index) if any(found) else np.zeros(len(index), np.bool_)
 
     def matching(self, column: int, pattern: str) -> Mask:
         """Marks the rows whose text holds a regular expression."""
         texts, index = self.distinct(column)
-        return np.asarray(pc.match_substring_regex(texts, pattern))[index]
+        return holding(texts, pattern).take(index)
 
     def mostly(self, column: int, pattern: str) -> bool:
         """Whether most of a column's filled cells hold a regular expression."""
         sample = self.sample
-        return bool(2 * sample.matching(column, pattern).sum() > sample.matching(column, ".").sum())
+        matches = sample.matching(column, pattern).sum()
+        return bool(matches and 2 * matches > sample.matching(column, ".").sum())
 
     def totals(self) -> Mask:
         """Marks the rows that sum up the others."""
@@ -212,13 +220,61 @@ class Table:
             stored = self.columns[column].to_numpy(zero_copy_only=False).astype(np.float64)
             stored[np.isinf(stored)] = np.nan
             return Numbers(stored, *np.zeros((3, len(stored)), np.bool_))
-        return parse_numbers(*self.distinct(column), thousands)
+        return parse_numbers(self.columns[column], thousands)
 
 
-def _distinct_texts(columns: Sequence[pa.Array], at: int) -> tuple[pa.Array, Int32s]:
-    texts = columns[at] if columns[at].type == pa.string() else columns[at].cast(pa.string())
-    encoded = (pc.fill_null(texts, "") if texts.null_count else texts).dictionary_encode()
-    return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
+@dataclass
+class _Encoded:
+    """A column's distinct texts, and each row's index into them."""
+
+    texts: pa.Array
+    index: Int32s
+
+    @cached_property
+    def trimmed(self) -> pa.Array:
+        return pc.utf8_trim_whitespace(self.texts)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        # One name must stay one name, however a Mac, a web page or a number format spelled it.
+        labels = [
+            normalize("NFKC" if text.isdecimal() else "NFC", text).replace("\xa0", " ")
+            for text in map(str.strip, self.texts.to_pylist())
+        ]
+        if all(map(_AS_NUMBER.fullmatch, labels)):
+            labels = [label.removesuffix(".0").replace(",", "") for label in labels]
+        return [_FORMULA_GUARD.sub("", label) for label in labels]
+
+
+def by_header(
+    function: Callable[Concatenate[Table, Arguments], Answer],
+) -> Callable[Concatenate[Table, Arguments], Answer]:
+    """Remember a function's answers for all the tables that have the same names.
+
+    The function is shown a table without cells or title, so that it cannot depend on them. Its
+    answers are shared, and must not be changed.
+    """
+
+    @lru_cache(_HEADERS_REMEMBERED)
+    def remembered(header: tuple[str, ...], *args: Any, **kwargs: Any) -> Answer:
+        return function(Table(IN_MEMORY, header, ()), *args, **kwargs)
+
+    @wraps(function)
+    def answer(table: Table, /, *args: Any, **kwargs: Any) -> Answer:
+        return remembered(tuple(table.names), *args, **kwargs)
+
+    return cast(Callable[Concatenate[Table, Arguments], Answer], answer)
+
+
+@by_header
+def _keys(table: Table) -> dict[str, int]:
+    return {names.key(name): at for at, name in reversed(list(enumerate(table.names)))}
+
+
+@by_header
+def _roles(table: Table) -> dict[str, int]:
+    claims = [(claim, at) for at, claim in enumerate(map(names.role_of, table.names)) if claim]
+    return {role: at for (role, _), at in sorted(claims, reverse=True)}
 
 
 def quoted(texts: Collection[str]) -> str:

@@ -13,7 +13,7 @@ from stationwise.io.options import ReadOptions
 from stationwise.io.tables import names
 from stationwise.io.tables.dates import date_columns, month_numbers, read_times
 from stationwise.io.tables.flags import is_flag
-from stationwise.io.tables.table import LETTER, Table, refuse_oversized
+from stationwise.io.tables.table import LETTER, Table, by_header, refuse_oversized
 
 Folded = dict[str, dict[int, int]]
 """For each thing that is spread over columns, such as "tmax" or "flag", its column by number."""
@@ -24,6 +24,8 @@ _ONLY_NUMBERING = re.compile(r"[dmxy]?|day|dia|jour|tag|mon|month|mes|year|val|v
 
 def one_value_a_row(table: Table, options: ReadOptions) -> Table:
     """Unfold a table that has a column for each day of the month, each month or each year."""
+    if not _may_be_folded(table):
+        return table
     year, month = table.with_role("year"), table.with_role("month")
     daily = table.with_role("day", "day of year") is not None
     names_years = any(map(_year_in, table.names))
@@ -50,6 +52,12 @@ def one_value_a_row(table: Table, options: ReadOptions) -> Table:
             return table
         table = by_month
     return _unfolded(table, "day", days)
+
+
+@by_header
+def _may_be_folded(table: Table) -> bool:
+    """Whether any column is named after a month, or has a number in its name."""
+    return any(_month_in(name) or re.search(r"\d", names.words(name)) for name in table.names)
 
 
 def _lacks_years(table: Table) -> bool:
