@@ -19,6 +19,7 @@ from stationwise.averaging.correlation import (
     smooth,
     stretched,
 )
+from stationwise.averaging.kriging import sparse_rows
 from stationwise.averaging.local_fit import (
     DEFAULTS,
     SEASON,
@@ -231,10 +232,8 @@ def _smoothed(sites: Floats, values: Floats, evidence: Floats, points: Floats) -
     distance, nearest = tree.query(points, k=np.arange(1, count + 1))
     reach = distance[:, -1:] + 1e-6 if count > VARIANCE_NEIGHBOURS else np.inf
     taper = (1 - distance / reach) / (1 + (distance * EARTH_RADIUS_KM / 300) ** 2)
-    total, weighted = (
-        np.einsum("pk,pkm->pm", taper, x[nearest]) for x in (evidence, evidence * values)
-    )
-    return np.asarray(weighted / total)
+    window = sparse_rows(nearest, taper, len(sites))
+    return np.asarray((window @ (evidence * values)) / (window @ evidence))
 
 
 def _pairs(points: Floats, sites: Integers) -> tuple[Integers, Integers]:

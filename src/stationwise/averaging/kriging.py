@@ -7,7 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from stationwise._runtime import thread_map
 from stationwise.model.arrays import Floats, Integers
+
+ENTRIES_AT_ONCE = 30_000
+"""So many correlations stay in the processor's cache. It does not affect the result."""
 
 
 class Kriging(NamedTuple):
@@ -21,9 +25,13 @@ class Kriging(NamedTuple):
 
     def matrix(self, sites: int) -> csr_array:
         """The weights as a sparse (targets, sites) matrix."""
-        starts = np.arange(0, self.sites.size + 1, self.sites.shape[1])
-        shape = len(self.sites), sites
-        return csr_array((self.weights.ravel(), self.sites.ravel(), starts), shape)
+        return sparse_rows(self.sites, self.weights, sites)
+
+
+def sparse_rows(columns: Integers, values: Floats, width: int) -> csr_array:
+    """A matrix with the same number of entries in every row."""
+    starts = np.arange(0, columns.size + 1, columns.shape[1])
+    return csr_array((values.ravel(), columns.ravel(), starts), (len(columns), width))
 
 
 def nearest_sites(sites: Floats, targets: Floats, count: int) -> Integers:
@@ -40,12 +48,31 @@ def krige(
     noise: Floats | None = None,
     *,
     ordinary: bool = False,
+    jobs: int | None = 1,
 ) -> Kriging:
     """Predict a field of unit variance at each target from its `chosen` sites, where -1 is none.
 
     `correlation` takes two sets of places, and `noise` is each site's error variance.
     Simple kriging takes the field's mean to be zero. With `ordinary` the weights sum to one.
     """
+    count = max(ENTRIES_AT_ONCE // chosen.shape[1] ** 2, 1)
+
+    def some(start: int) -> Kriging:
+        part = slice(start, start + count)
+        return _krige(sites, targets[part], chosen[part], correlation, noise, ordinary)
+
+    parts = thread_map(some, range(0, max(len(targets), 1), count), jobs)
+    return Kriging(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _krige(
+    sites: Floats,
+    targets: Floats,
+    chosen: Integers,
+    correlation: Callable[[Floats, Floats], Floats],
+    noise: Floats | None,
+    ordinary: bool,
+) -> Kriging:
     used = chosen >= 0
     chosen = np.where(used, chosen, np.maximum(chosen[:, :1], 0))
     places = sites[chosen]

@@ -5,6 +5,7 @@ of the cost. A level is free to move as far as a step there is expected to take 
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import convolve1d
@@ -15,7 +16,7 @@ from stationwise.averaging.solver.levels import Walk
 from stationwise.averaging.solver.mesh_solver import MeshSolver
 from stationwise.averaging.solver.posterior import Posterior
 from stationwise.averaging.solver.system import System
-from stationwise.model.arrays import Floats
+from stationwise.model.arrays import Floats, Singles
 
 LOOSE = 0.3
 """The preconditioner takes a level for free where its freedom is this share of a year's noise."""
@@ -30,16 +31,19 @@ class AnnualNetwork:
         panel, monthly = solver.panel, solver.posterior
         assert monthly is not None
         scale = np.sqrt(np.mean(monthly.design.scale**2, axis=0, keepdims=True))
-        self.design = design = replace(monthly.design, scale=scale)
+        self.design = replace(monthly.design, scale=scale)
         # Each month's kriging depends only on its ratio of noise to weather.
         season = (monthly.design.scale / scale).T[solver.mesh.station_nodes[:, 0]] ** 2
         months = np.maximum(np.count_nonzero(panel.reporting, axis=0), 1)[panel.row_year]
         by_month = zip(monthly.weight, season.T.astype(np.float32), strict=True)
         total = sum(weight * np.repeat(factor, np.diff(panel.rows)) for weight, factor in by_month)
         self.weight = (total / months).astype(np.float32)
-        self._posterior = Posterior.of(design, self.weight[None])
         # The weights are those of one month of independent noise, and not of a year's mean.
         self._per_square_degree = 12 / long_run_variance[panel.row_station]
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        return Posterior.of(self.design, self.weight[None])
 
     def system(self, freedom: Floats) -> System:
         """The problem in which each level moves into each row with the variance `freedom`."""
@@ -55,9 +59,12 @@ class AnnualNetwork:
         nearby = convolve1d(freedom, np.ones(3), mode="constant")
         to_noise = YEARS_OF_A_STEP * self._per_square_degree
         weight = self.weight / (1 + self.weight * nearby * to_noise)
-        posteriors = Posterior.of(self.design, weight[None].astype(np.float32)), self._posterior
-        blurred, sharp = thread_map(
-            lambda one: one.station_variance(0), posteriors, self.design.jobs
-        )
+
+        def variance(with_steps: bool) -> Singles:
+            if with_steps:
+                return Posterior.of(self.design, weight[None].astype("f4")).station_variance(0)
+            return self._posterior.station_variance(0)
+
+        blurred, sharp = thread_map(variance, (True, False), self.design.jobs)
         lost = blurred - sharp
         return np.asarray(np.clip(lost / (to_noise * nearby + 1e-12), 0, 1) * freedom)

@@ -91,7 +91,7 @@ def build_mesh(covariance: Covariance, region: Region, jobs: int | None = None) 
         )
     )
     to_stations, to_land = (
-        krige(annual, _beside(annual, near, targets), near, between, ordinary=True)
+        krige(annual, _beside(annual, near, targets), near, between, ordinary=True, jobs=jobs)
         for targets, near in ((stations, near_stations), (land, near_land))
     )
 

@@ -1,9 +1,8 @@
 """The default method: the joint least-squares problem on a mesh."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from stationwise._runtime import thread_map, worker_count
 from stationwise.averaging.covariance import Covariance
 from stationwise.averaging.fit import LEAST_KEPT, Fit, Surface
 from stationwise.averaging.panel import Panel, Segments
@@ -13,7 +12,7 @@ from stationwise.averaging.solver.prior import build_prior
 from stationwise.averaging.solver.system import System
 from stationwise.averaging.weights import SAMPLED_ROWS
 from stationwise.geo.region import Region
-from stationwise.model.arrays import Floats, Singles
+from stationwise.model.arrays import Floats, Integers, Singles
 
 STALE_PER_DEGREE = 10.0
 """A solve to 0.001 degrees may use the factors of weights that differ by 1% on average."""
@@ -59,8 +58,8 @@ class MeshSolver:
         values = panel.values if values is None else values
         posterior = self._posterior_for(relative_weight, tolerance)
         system = System(posterior, segments)
-        settled = system.solve(values, self.field, tolerance)
         loo_residual, precision = np.empty_like(relative_weight), np.empty_like(relative_weight)
+        settled = system.solve(values, self.field, tolerance, loo_residual)
         season, offset = system.levels(values, self.field, loo_residual)
         mean = design.area_weights @ self.field
 
@@ -95,27 +94,32 @@ class MeshSolver:
 
     def _posterior_for(self, relative_weight: Singles, tolerance: float) -> Posterior:
         """Keep the factors and variances of earlier weights for as long as they are close."""
-        weight, sample = (
-            relative_weight / self._noise_by_row,
-            np.s_[:, :: 1 + relative_weight.shape[1] // SAMPLED_ROWS],
+        # Fresh memory costs as much as the arithmetic on it, so the large arrays are reused.
+        design, earlier = self.design, self.posterior
+        weight = earlier.weight if earlier else np.empty_like(relative_weight)
+        design.each_month(lambda m: np.divide(relative_weight[m], self._noise_by_row[m], weight[m]))
+        sample = np.s_[:, :: 1 + weight.shape[1] // SAMPLED_ROWS]
+        moved = np.abs(relative_weight[sample] - self._factorised_weight[sample]).sum()
+        if earlier and moved <= STALE_PER_DEGREE * tolerance * relative_weight[sample].sum():
+            return earlier
+        self.posterior = posterior = Posterior.of(
+            design, weight, earlier.factor if earlier else None
         )
-        moved = (
-            np.abs(relative_weight[sample] - self._factorised_weight[sample]).sum()
-            / relative_weight[sample].sum()
-        )
-        if self.posterior and moved <= STALE_PER_DEGREE * tolerance:
-            self.posterior = replace(self.posterior, weight=weight)
-        else:
-            storage = self.posterior.factor if self.posterior else None
-            self.posterior = posterior = Posterior.of(self.design, weight, storage)
-            self._factorised_weight = relative_weight
-            self.design.each_month(lambda month: self._update_variances(posterior, month))
-        return self.posterior
+        self._factorised_weight = relative_weight
 
-    def _update_variances(self, posterior: Posterior, month: int) -> None:
+        def update(months: Integers) -> None:
+            covariance = np.empty_like(posterior.factor[0])
+            for month in months:
+                self._update_variances(posterior, month, posterior.covariance(month, covariance))
+
+        thread_map(
+            update, np.array_split(np.arange(12), min(worker_count(design.jobs), 12)), design.jobs
+        )
+        return posterior
+
+    def _update_variances(self, posterior: Posterior, month: int, covariance: Singles) -> None:
         """The field's variance at each station given the other stations, and at each node."""
-        prior = self.design.prior
-        covariance, variance = posterior.covariance(month), self._others_variance[month]
+        prior, variance = self.design.prior, self._others_variance[month]
         self.design.read_variance(covariance, variance)
         variance /= np.maximum(1 - posterior.weight[month] * variance, LEAST_KEPT)
         self._bound_others_variance(month, covariance[0], posterior.weight[month])

@@ -88,9 +88,9 @@ class Posterior:
         )
         return cls(design, weight, factor)
 
-    def covariance(self, month: int) -> Singles:
+    def covariance(self, month: int, out: Singles | None = None) -> Singles:
         """(entries, years): the posterior covariance on the prior's pattern."""
-        design, out = self.design, np.empty(self.factor.shape[1:], np.float32)
+        design, out = self.design, np.empty_like(self.factor[month]) if out is None else out
         correlation = design.prior.pair_correlation[design.season(month)]
         scale = np.append(0.0, design.scale[month])
         kernels.invert(design.prior.pattern, scale, correlation, self.factor[month], out)

@@ -40,12 +40,15 @@ class System:
         self._levels = Levels(segments, posterior.weight, jobs) if levels is None else levels
         self._slow = SlowModes(posterior, segments)
 
-    def solve(self, values: Singles, field: Singles, tolerance: float) -> bool:
+    def solve(
+        self, values: Singles, field: Singles, tolerance: float, work: Singles | None = None
+    ) -> bool:
         """Minimise the module's objective, starting from `field` and in place.
 
         The result meets the appendix's Eq. 2. Returns whether Tavg converged to `tolerance`.
+        `work` is like `values`, and is overwritten.
         """
-        design, excess = self._design, np.empty_like(values)
+        design, excess = self._design, np.empty_like(values) if work is None else work
 
         def multiply(field: Singles, out: Singles, values: Singles | None = None) -> None:
             def gradient(m: int) -> None:
