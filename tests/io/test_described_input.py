@@ -67,7 +67,7 @@ def test_the_advice_on_a_flagged_record_works(cli, saved, tmp_path):
         with (tmp_path / folder / "flags.csv").open("a") as flags:
             flags.write("ASN00000001,TMAX,2001-01-02,45.8,,right,,,C\n")
     assert sw.records(tmp_path / "kept")["archived"].max() == 45.8
-    with pytest.raises(sw.StationwiseError, match="has no TMAX at"):
+    with pytest.raises(sw.StationwiseError, match=r"has no TMAX at .* keep_flagged=True"):
         sw.records(tmp_path / "usual")
     with pytest.raises(sw.StationwiseError, match=r"keep_flagged=True cannot .* original files"):
         sw.records(tmp_path / "usual", keep_flagged=True)

@@ -97,7 +97,11 @@ class SavedCheck(SavedSeries):
         if (rows := self._edited.get((series.station, series.element))) is not None:
             places = pd.Index(series.time).get_indexer(rows["time"])
             for line, time in rows["time"][places < 0].head(1).items():
-                problem = f"{series.station} has no {series.element} at {time}."
+                problem = (
+                    f"{series.station} has no {series.element} at {time}. If its source flagged "
+                    "the value, run check on the original files with `--keep-flagged`, into a new "
+                    "folder, and give your verdicts there."
+                )
                 raise InputError(problem, str(self.folder / FLAGS), line)
             verdict[places] = rows["verdict"].map(VERDICTS)
         return replace(series, verdict=verdict)
