@@ -165,7 +165,9 @@ def _encode_block(piece: Piece, start: int, stop: int) -> bytes:
         "sites": {name: vars(piece.sites[name]) for name in stations if name in piece.sites},
         "origins": [o for o in piece.origins if o.first <= stations[-1] and stations[0] <= o.last],
     }
-    return Ragged(description, offsets - offsets[0], columns.pop("time"), columns).to_bytes()
+    block = Ragged(description, offsets - offsets[0], columns.pop("time"), columns)
+    # A run is read once and removed, so it is better packed fast than small.
+    return block.to_bytes("lz4")
 
 
 def _decode_block(encoded: bytes) -> Piece:

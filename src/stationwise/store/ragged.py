@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from stationwise.model.grid import Grid
 from stationwise.model.units import UNITS
 
-_WRITE_OPTIONS = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _READ_OPTIONS = pa.ipc.IpcReadOptions(use_threads=False)
 
 
@@ -34,7 +33,7 @@ class Ragged:
         """Where each record lies."""
         return [slice(*ends) for ends in pairwise(self.offsets.tolist())]
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, compression: str = "zstd") -> bytes:
         """Encode. Times are kept as differences in seconds, which compress to almost nothing."""
         seconds = self.time.astype("datetime64[s]", copy=False).view(np.int64)
         steps = np.ediff1d(seconds, to_begin=seconds[:1])
@@ -45,7 +44,8 @@ class Ragged:
         }
         batch = pa.record_batch(lists, metadata={"description": json.dumps(self.description)})
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema, options=_WRITE_OPTIONS) as writer:
+        options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+        with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
             writer.write_batch(batch)
         return bytes(sink.getvalue())
 
