@@ -80,6 +80,28 @@ def test_the_result_serves_as_its_folder_does(folder):
     pd.testing.assert_frame_equal(*counts)
 
 
+@pytest.mark.parametrize("checked", [False, True])
+def test_rain_is_carried_unadjusted_for_the_commands_that_ask(checked, tmp_path):
+    world, random = daily_world(4, 6, seed=0), np.random.default_rng(0)
+    (files := tmp_path / "files").mkdir()
+    for station, maxima in zip(world.stations["station"], world.true["TMAX"], strict=True):
+        rain = random.exponential(5, len(maxima)) * (random.random(len(maxima)) < 0.4)
+        table = pd.DataFrame({"date": world.time, "tmax (C)": maxima, "prcp (mm)": rain})
+        table.round({"tmax (C)": 1, "prcp (mm)": 1}).to_csv(files / f"{station}.csv", index=False)
+    given, out = sw.check(files, jobs=1) if checked else files, tmp_path / "out"
+    result = sw.homogenise(given, stations=world.stations, out=out, report=False, jobs=1)
+    assert result.elements == ["TMAX"]
+    assert "Rain is not homogenised" in result.notes[0]
+    wet = {"element": "PRCP", "at_least": "1mm", "jobs": 1}
+    for later in (out, result, sw.load(out)):
+        pd.testing.assert_frame_equal(sw.count_days(later, **wet), sw.count_days(files, **wet))
+        assert set(sw.count_days(later, above="30C", jobs=1).element) == {"TMAX"}
+    sw.decode(out, element=["TMAX", "PRCP"], out=tmp_path / "decoded", report=False, jobs=1)
+    values = pd.read_parquet(tmp_path / "decoded" / "values.parquet")
+    np.testing.assert_allclose(values.archived[-len(rain) :], table["tmax (C)"], atol=0.051)
+    assert set(sw.indices(out, index=["SU", "R10mm"], jobs=1).indices["index"]) == {"SU", "R10mm"}
+
+
 def test_the_folder_cannot_be_joined_with_other_input(folder):
     with pytest.raises(sw.StationwiseError, match="Give it alone"):
         sw.count_days([folder, folder / "stations.csv"], at_least="90F")

@@ -53,6 +53,8 @@ class Daily(NamedTuple):
     """The decoded series of the stations that have a position."""
 
     decoded: list[DecodedSeries]
+    rain: list[DecodedSeries]
+    """That of the same stations, which is passed on to later commands as it is."""
     settings: Settings
     places: pd.DataFrame
     notes: list[str]
@@ -193,13 +195,19 @@ def _failed(log: ReadLog) -> set[str]:
 def _daily(
     data: Data, elements: Sequence[str], stations: StationList, options: PipelineOptions
 ) -> Daily:
-    pipeline = pipeline_for(data, elements or None, options, stations)
+    # Reading as `check` does brings the rain, but also impossible values that only it removes.
+    checking = options.get("check") is not False
+    pipeline = pipeline_for(data, elements or None, options, stations, checking=checking)
     lists, log = station_lists(stations, pipeline), pipeline.log
     everything = [one for part in pipeline.parts(steps.keep_decoded) for one in part.decoded]
     decoded = [one for one in everything if len(one) and one.series.element in ELEMENTS]
     if not decoded:
         raise _no_temperature({one.series.element for one in everything})
-    others = [f"{x.series.station} {x.series.element}" for x in set(everything) - set(decoded)]
+    others = [
+        f"{one.series.station} {one.series.element}"
+        for one in set(everything) - set(decoded)
+        if one.series.element != "PRCP"
+    ]
     log.leave_out(f"series that are no {', '.join(ELEMENTS)}", len(others), *sorted(others))
     for one in decoded:
         _require_days(one)
@@ -218,7 +226,11 @@ def _daily(
     spans = pd.DataFrame(rows, columns=["station", "element", "first", "last"]).merge(places)
     kept, notes = _with_neighbours({str(x): y for x, y in spans.groupby("element")}, elements, log)
     decoded = [one for one in decoded if one.series.element in kept]
-    return Daily(decoded, pipeline.settings, places, notes, log)
+    known = {one.series.station for one in decoded}
+    rain = [x for x in everything if x.series.element == "PRCP" and x.series.station in known]
+    if rain:
+        notes.append("Rain is not homogenised. Later commands get it from this result, unadjusted.")
+    return Daily(decoded, rain, pipeline.settings, places, notes, log)
 
 
 def _lists_among(paths: Sequence[Path], reading: ReadOptions) -> list[pd.DataFrame]:

@@ -23,6 +23,7 @@ from stationwise.model.public import public
 from stationwise.results.decoding import Decoding
 from stationwise.results.homogenised import Homogenised
 from stationwise.store import homogenised as store
+from stationwise.store.decoded import placed_at
 from stationwise.store.exchange import WRITERS, Format
 from stationwise.store.homogenised_daily import write_days
 from stationwise.store.output import output_folder
@@ -125,6 +126,7 @@ def homogenise(
             progress("Writing", 0, None)
             settings = {name: value for name, value in options.items() if name not in _RUNNING}
             settings |= {"element": result.elements, "fill": fill, "format": format or "csv"}
+            settings["carried"] = ["PRCP"] if isinstance(given, Daily) and given.rain else []
             settings["baseline"] = result.baseline
             settings["breaks"] = store.GIVEN_BREAKS if reviewed else None
             writers = writer, store.write_homogenised
@@ -166,7 +168,10 @@ def _homogenised(
             log=log,
         )
         values, found, notes = days.values, days.breaks, days.notes
-        decoding = Decoding(days.decoded, log, given.settings)
+        sites = {one.series.station: one.series.site for one in days.decoded}
+        series = [*days.decoded, *(placed_at(one, sites) for one in given.rain)]
+        series.sort(key=lambda one: (one.series.station, one.series.element))
+        decoding = Decoding(tuple(series), log, given.settings)
     else:
         values, found, notes = homogenise_months(
             given.networks, listed=listed, fill=fill, jobs=jobs, progress=progress, log=log

@@ -81,7 +81,9 @@ def load(
             if element is not None:
                 raise StationwiseError("`--element` cannot apply to this result. Leave it out.")
             plain = read_homogenised(folder)
-            return Homogenised(**vars(plain), days=sw.decode(folder) if plain.daily else None)
+            held = [*plain.elements, *record["settings"].get("carried", ())]
+            days = sw.decode(folder, element=held) if plain.daily else None
+            return Homogenised(**vars(plain), days=days)
         case "indices":
             from stationwise.results.indices import Indices
             from stationwise.store.indices import read_indices

@@ -33,8 +33,12 @@ class Batch:
 
     @classmethod
     def of_decoded(cls, earlier: Decoding, elements: Sequence[str]) -> Self:
-        """The `elements` of an earlier result, or all. The others remain as evidence."""
-        wanted = elements or {one.series.element for one in earlier}
+        """The `elements` of an earlier result, or all. The others remain as evidence.
+
+        The rain that a homogenised result carries must be asked for, as in the original files.
+        """
+        adjusted = {one.series.element for one in earlier if one.series.shift is not None}
+        wanted = elements or adjusted or {one.series.element for one in earlier}
         chosen = tuple(one for one in earlier if one.series.element in wanted)
         others = tuple(one.series for one in earlier if one.series.element not in wanted)
         series = SeriesList(tuple(one.series for one in chosen), others)

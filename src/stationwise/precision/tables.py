@@ -153,8 +153,9 @@ def _value_columns(
         "probability": pa.array(confidence / CERTAIN, mask=wrong),
     }
     if any("shift" in part for part in parts):
-        # Homogenised series are never joined with others. The reading stays the observer's own.
-        shift = joined("shift", np.float32).astype(float)
+        # The reading stays the observer's own, and rain has no shift.
+        shifts = [part.get("shift", np.zeros(len(part["row"]))) for part in parts]
+        shift = np.concatenate(shifts, dtype=float)
         for name in ("archived", "corrected", "lower", "upper"):
             columns[name] = pc.add(columns[name], shift)
     if levels:

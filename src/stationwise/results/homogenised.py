@@ -34,8 +34,8 @@ class Homogenised(result.Homogenised):
     notes : tuple of str
         What a reader of the result must know.
     days : Decoding or None
-        Of daily data: the observed days with their adjustments, for `count_days`, `indices`,
-        `quantile_trend`, `records` and `restore`, which keep them free of rounding bias.
+        Of daily data: the observed days with their adjustments, and the stations' rain without
+        any. They are what `count_days`, `indices` and the other analyses take from this result.
     """
 
     days: Decoding | None = None
