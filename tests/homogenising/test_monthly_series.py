@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
+from stationwise.homogenising.review import Review
 from stationwise.simulate.days import daily_world
 
 MONTHS = pd.date_range("1961-01", "2020-12", freq="MS")
@@ -258,6 +259,23 @@ def test_each_daily_format_is_read_back(form, tmp_path):
     for one, (_, rows) in zip(series, written, strict=True):
         np.testing.assert_array_equal(one.time, rows["time"])
         np.testing.assert_allclose(one.values, rows["homogenised"], atol=0.051)
+
+
+def test_filled_days_in_the_csv_file_are_not_read_back_as_observed(tmp_path):
+    world = daily_world(4, 6, seed=0)
+    world.true["TMAX"][0, 100:130] = np.nan
+    result = sw.homogenise(world.archive(), stations=world.stations, out=tmp_path, report=False)
+    assert result.stations["filled"].sum() == 30
+    series = sw.read_series(tmp_path / "homogenised.csv")
+    assert list(map(len, series)) == result.stations["n"].tolist()
+
+
+def test_a_listed_date_stands_for_a_break_whose_range_holds_it():
+    found = pd.DataFrame({"station": ["A", "B"], "element": "TAVG", "year": 1990, "month": 3})
+    found = found.assign(earliest="1989-10", latest="1990-06", cause="data", decision="keep")
+    review = Review.of(found.assign(month=[5, 9]), [("A", "TAVG"), ("B", "TAVG")])
+    assert review.redated(found)["month"].tolist() == [5, 3]
+    assert review.lost(review.redated(found)).tolist() == [False, True]
 
 
 def test_daily_files_are_told_from_monthly_ones_and_serve_later_commands(cli, tmp_path):

@@ -58,6 +58,9 @@ def homogenise_months(
         for search in count(1):
             models = list(_adjustments(networks, review.rules, jobs, progress))
             breaks = pd.concat([one.breaks for one in models], ignore_index=True)
+            if search > 1:
+                # Imposed breaks shift the others' likeliest months, which changes no adjustment.
+                breaks = review.redated(breaks)
             if not (lost := review.lost(breaks)).any():
                 break
             review = review.imposing(lost if search + 1 < MOST_SEARCHES else review.free)

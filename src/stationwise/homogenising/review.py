@@ -50,6 +50,17 @@ class Review:
         """Marks the rows that were left to the search, and that it has not `found`."""
         return self.free & ~_among(self.listed, found)
 
+    def redated(self, found: pd.DataFrame) -> pd.DataFrame:
+        """The breaks, with its listed date for each lost one that lies within a new one's range."""
+        new = found[~_among(found, self.listed)].reset_index(names="row")
+        pairs = new.drop(columns=["year", "month"]).merge(self.listed[self.lost(found)][_PLACE])
+        date = pd.Series(map("{:04}-{:02}".format, pairs["year"], pairs["month"]), dtype="str")
+        pairs = pairs[date.between(pairs["earliest"], pairs["latest"])]
+        pairs = pairs.drop_duplicates("row").drop_duplicates(_PLACE)
+        found = found.copy()
+        found.loc[pairs["row"], ["year", "month"]] = pairs[["year", "month"]].to_numpy(np.int64)
+        return found
+
     def imposing(self, rows: Mask) -> Self:
         """The list with these rows among the rules."""
         return replace(self, free=self.free & ~rows)

@@ -13,9 +13,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from stationwise._runtime import NETCDF_LOCK
-from stationwise.homogenising.result import Homogenised
+from stationwise.homogenising.result import OBSERVED, Homogenised
 from stationwise.io.formats import climatol
-from stationwise.model.arrays import Floats, Singles, Times
+from stationwise.model.arrays import Floats, Mask, Singles, Times
 from stationwise.model.months import UNIX_EPOCH, year_and_month
 from stationwise.model.network import Network
 from stationwise.model.series import Series
@@ -73,9 +73,10 @@ def homogenised_dataset(result: Homogenised) -> "xr.Dataset":
 
 
 def _write_csv(result: Homogenised, folder: Path) -> None:
-    """A row for each station and time, and a column for each element."""
+    """A row for each station and time, and for each element its values and their flags."""
     places, time = as_arrow(result.places.drop(columns="name")), _calendar(result)
     grids = {f"{name} (C)": _rounded(result, name, time) for name in result.elements}
+    filled = {name: _filled(result, name, time) for name in result.elements}
     dates = {"date": time.astype("datetime64[D]")} if result.daily else _date_parts(time)
     dates.pop("day", None)
 
@@ -85,6 +86,9 @@ def _write_csv(result: Homogenised, folder: Path) -> None:
         table = places.take(np.full(len(held), number))
         for name, column in (dates | values).items():
             table = table.append_column(name, pa.array(column[held], from_pandas=True))
+        for name, grid in filled.items():
+            flags = pa.array(["", "filled"]).take(grid[number, held].view(np.int8))
+            table = table.append_column(f"{name} flag", flags)
         return table
 
     write_csv_tables(map(rows, range(len(places))), folder / f"{STEM}.csv")
@@ -210,6 +214,11 @@ def _grid_for(result: Homogenised, element: str, time: Times) -> Callable[[str],
 
 def _rounded(result: Homogenised, element: str, time: Times) -> Floats:
     return _grid_for(result, element, time)("homogenised").astype(np.float64).round(DECIMALS) + 0.0
+
+
+def _filled(result: Homogenised, element: str, time: Times) -> Mask:
+    """Marks the values that neighbours supplied, for a gap or in place of an outlier."""
+    return _grid_for(result, element, time)("status") > OBSERVED
 
 
 def _texts(values: Floats, missing: str) -> list[str]:
