@@ -55,7 +55,7 @@ def average_network(
         solved = _solve(scope, covariance, dates, chosen, settings, progress)
         solution, surface, errors, splitter, of_parts = solved
         progress("Fitting the climate", 0, None)
-        climate = _climate(scope, solution, surface)
+        climate = _climate(scope, solution, surface, settings.jobs)
         gridded = build_field(region, panel, surface, climate, baseline) if settings.field else None
         region_parts, place_parts = (
             splitter.parts(surface, climate, of_parts) if splitter else (None, None)
@@ -161,10 +161,10 @@ def _solve(
     return solution, surface, simulation.of_region(baseline), splitter, of_parts
 
 
-def _climate(scope: Scope, solution: Solution, surface: Surface) -> Climate:
+def _climate(scope: Scope, solution: Solution, surface: Surface, jobs: int | None) -> Climate:
     """Fit the climate to each station's normals, at the level of its latest segment."""
     panel, fit = scope.panel, solution.fit
     latest = fit.offset[solution.segments.latest]
     normals = panel.means + fit.season + latest[:, None] + surface.station_normals
     normals[panel.counts == 0] = np.nan
-    return fit_climate(panel.stations, normals, solution.weights.station, scope.region)
+    return fit_climate(panel.stations, normals, solution.weights.station, scope.region, jobs)

@@ -41,8 +41,9 @@ EXPOSURE_DEVIATION = 1.0
 """Degrees by which valleys, where cold air pools, differ from summits of the same height."""
 EXPOSURE_RANGE_KM = 0.7
 """Places are alike in that if their heights above the land around them differ by less than this."""
-LAYERED_RANGE_KM = 500.0
-"""The e-folding distance of both effects: about the width of a mountain range."""
+LAYERED_RANGE_KM = 1000.0
+"""The e-folding distance of both effects: about the length of a mountain range. A shorter one
+predicts no better, and takes more of a lone station's own offset for climate."""
 EXPOSURE = HEIGHT + 1
 """The column of a site that holds its height in km above the mean of the land around it."""
 STRETCH = 100.0
@@ -92,7 +93,9 @@ class Climate:
     """The normals at any other region's points."""
 
 
-def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region: Region) -> Climate:
+def fit_climate(
+    stations: pd.DataFrame, normals: Floats, weight: Floats, region: Region, jobs: int | None = 1
+) -> Climate:
     """Fit C(x) of Eq. 2 and the baselines b_i to normals, which are NaN in months without data.
 
     `weight` is each station's weight, 1 for the best. A month that no station has stays NaN.
@@ -108,12 +111,14 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
     sites = _sites(latitude, longitude, elevation)
     levels = _completed(normals, sites[:, POINT])
 
-    parameters, residual, loo_residual, excess, variance = _fit(sites, noise, terms, levels)
+    parameters, residual, loo_residual, excess, variance = _fit(sites, noise, terms, levels, jobs)
     # Where levels scatter more than siting explains, they would pass for a false lapse rate.
     typical = np.median(loo_residual.mean(axis=1) ** 2 / variance) / MEDIAN_OF_HALF_NORMAL**2
     if typical > 1 and len(sites) > NEIGHBOURS:
         noise = noise + (typical - 1) * np.median(variance)
-        parameters, residual, loo_residual, excess, variance = _fit(sites, noise, terms, levels)
+        parameters, residual, loo_residual, excess, variance = _fit(
+            sites, noise, terms, levels, jobs
+        )
 
     # Kriging at a station's own place moves the others' prediction this far towards the station.
     baselines = loo_residual - (loo_residual - excess) * (1 - noise / variance)[:, None]
@@ -125,7 +130,7 @@ def fit_climate(stations: pd.DataFrame, normals: Floats, weight: Floats, region:
         found = np.tile(unseen, (len(land.area), 1))
         for heights in land.levels:
             targets = _sites(land.latitude, land.longitude, heights)
-            to_land, _ = _kriging(sites, noise, targets, leave_own_out=False)
+            to_land, _ = _kriging(sites, noise, targets, jobs, leave_own_out=False)
             regression = climate_terms(land.latitude, heights) @ parameters
             found += (regression + to_land @ (residual - excess)) / len(land.levels)
         return found
@@ -166,12 +171,14 @@ def _prior() -> tuple[Floats, Floats]:
     return mean, np.asarray(np.linalg.inv(covariance), np.float64)
 
 
-def _fit(sites: Floats, noise: Floats, terms: Floats, levels: Floats) -> tuple[Floats, ...]:
+def _fit(
+    sites: Floats, noise: Floats, terms: Floats, levels: Floats, jobs: int | None
+) -> tuple[Floats, ...]:
     """The parameters, the residuals, and the leave-one-out residuals.
 
     After those come the part of each that is discounted as an outlier's, and their variance.
     """
-    from_others, variance = _kriging(sites, noise, sites, leave_own_out=True)
+    from_others, variance = _kriging(sites, noise, sites, jobs, leave_own_out=True)
     variance += noise
     robust, excess = np.ones(len(levels)), np.zeros_like(levels)
     for _ in range(ROBUST_PASSES):
@@ -209,7 +216,7 @@ def _sites(latitude: Floats, longitude: Floats, elevation: Floats) -> Floats:
 
 
 def _kriging(
-    sites: Floats, noise: Floats, targets: Floats, *, leave_own_out: bool
+    sites: Floats, noise: Floats, targets: Floats, jobs: int | None, *, leave_own_out: bool
 ) -> tuple[csr_array, Floats]:
     """Simple kriging of the residual from the nearest sites: the weights, and the variance left."""
     coordinates = [stretched(x[:, POINT], x[:, HEIGHT], STRETCH) for x in (sites, targets)]
@@ -217,7 +224,9 @@ def _kriging(
     if leave_own_out:
         chosen[chosen == np.arange(len(sites))[:, None]] = -1
     sill = RESIDUAL_DEVIATION**2 + LAYERED_DEVIATION**2 + EXPOSURE_DEVIATION**2
-    kriging = krige(sites, targets, chosen, lambda a, b: _covariance(a, b) / sill, noise / sill)
+    kriging = krige(
+        sites, targets, chosen, lambda a, b: _covariance(a, b) / sill, noise / sill, jobs=jobs
+    )
     return kriging.matrix(len(sites)), sill * kriging.variance
 
 

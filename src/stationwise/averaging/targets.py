@@ -21,8 +21,6 @@ SITE_NEIGHBOURS = 8
 """A place's own local weather is as large as the noise of this many stations around it."""
 LEAST_UNRESOLVED = 0.1
 """The mean over a node's whole surroundings keeps at least this share of a point's error."""
-POINTS_AT_ONCE = 20_000
-"""Kriging holds a small matrix for each point, so more would only take memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,11 +124,7 @@ def _from_nodes(mesh: Mesh, covariance: Covariance, land: Floats, coordinates: F
     near = nearest_sites(mesh.coordinates, coordinates, NODES_PER_POINT)
     nodes = mesh.places.mean(axis=0)
     land = np.column_stack([land, nodes[near[:, 0], HEIGHT + 1 :]])
-    batches = (
-        krige(nodes, land[x], near[x], covariance.correlation.between, ordinary=True)
-        for x in np.array_split(np.arange(len(land)), 1 + len(land) // POINTS_AT_ONCE)
-    )
-    return Kriging(*map(np.concatenate, zip(*batches, strict=True)))
+    return krige(nodes, land, near, covariance.correlation.between, ordinary=True)
 
 
 def _left_in_patches(
