@@ -28,8 +28,10 @@ def run(table, element, **options):
 
 
 def test_a_clear_step_in_one_element_dates_a_faint_one_in_the_other(table):
+    # The noise of another station has a run with an even chance of being a step, in both elements.
     (alone,), (shared,) = (
-        run(data, "TMAX").breaks.itertuples() for data in (table.drop(columns="tmin"), table)
+        run(data, "TMAX").breaks.query("probability > 2 / 3").itertuples()
+        for data in (table.drop(columns="tmin"), table)
     )
     assert (shared.year, shared.month, shared.element) == (1970, 6, "TMAX")
     assert alone.earliest < shared.earliest <= shared.latest < alone.latest

@@ -41,7 +41,7 @@ EXPOSURE_DEVIATION = 1.0
 """Degrees by which valleys, where cold air pools, differ from summits of the same height."""
 EXPOSURE_RANGE_KM = 0.7
 """Places are alike in that if their heights above the land around them differ by less than this."""
-LAYERED_RANGE_KM = 1000.0
+LAYERED_RANGE_KM = 750.0
 """The e-folding distance of both effects: about the length of a mountain range. A shorter one
 predicts no better, and takes more of a lone station's own offset for climate."""
 EXPOSURE = HEIGHT + 1

@@ -83,6 +83,8 @@ def _step_months(network: Network, settings: Settings, listed: pd.DataFrame | No
     assert model is not None
     steps = model.steps
     clear = steps.probability * steps.size**2 / (steps.size**2 + steps.variance + model.doubt)
+    # The elements share much of their noise, so a chance run must not vouch for itself in another.
+    clear *= np.minimum(np.convolve(clear, np.ones(3), "same"), 1)
     probability = steps.month_share * clear.astype(np.float32)
     month, row = np.nonzero(probability > LEAST_SHARED)
     return pd.DataFrame(
