@@ -4,10 +4,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from operator import call
 from os import PathLike
 from pathlib import Path
 from typing import Literal, Protocol, Unpack
 
+import pandas as pd
+
+from stationwise._runtime import thread_map
 from stationwise.api._elements import with_companions
 from stationwise.api.region import make_region, make_split, region_file
 from stationwise.averaging.average import average_network, with_errors_of
@@ -206,13 +210,21 @@ def average(
             result = with_errors_of(unadjusted, result)
         if output:
             progress("Writing", 0, None)
-            write_average(result, output.path, jobs)
+            writers = [partial(write_average, result, output.path, jobs)]
             if report:
-                from stationwise.report.pages.average import write_average_page
-
-                write_average_page(result, output.path, inputs, published)
+                writers.append(partial(_write_page, result, output.path, inputs, published))
+            # The page is drawn by Python alone, which would leave the other cores idle.
+            thread_map(call, writers, jobs)
             output.publish(result.settings, result.log, **average_details(result))
     return extended(result, Average)
+
+
+def _write_page(
+    result: Plain, folder: Path, inputs: list[Path], published: Mapping[str, pd.DataFrame]
+) -> None:
+    from stationwise.report.pages.average import write_average_page
+
+    write_average_page(result, folder, inputs, published)
 
 
 def _homogenised_in(paths: list[Path]) -> Homogenised | None:
