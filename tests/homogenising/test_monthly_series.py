@@ -270,6 +270,13 @@ def test_filled_days_in_the_csv_file_are_not_read_back_as_observed(tmp_path):
     assert list(map(len, series)) == result.stations["n"].tolist()
 
 
+def test_filled_months_are_flagged_in_ghcns_layout(tmp_path):
+    run(faulty_means(), out=tmp_path, format="ghcn", report=False)
+    lines = (tmp_path / "homogenised.dat").read_text().splitlines()
+    flagged = {line[11:15]: line[24::8] for line in lines if line[24::8].strip()}
+    assert flagged == {"1975": "  E         ", "1980": " EEEEEE     "}
+
+
 def test_a_listed_date_stands_for_a_break_whose_range_holds_it():
     found = pd.DataFrame({"station": ["A", "B"], "element": "TAVG", "year": 1990, "month": 3})
     found = found.assign(earliest="1989-10", latest="1990-06", cause="data", decision="keep")

@@ -115,7 +115,8 @@ def _write_ghcn(result: Homogenised, folder: Path) -> None:
         else:
             month = (time.view(np.int64)[np.nonzero(known)[1]] + UNIX_EPOCH).astype(np.int32)
             offsets = np.append(0, known.sum(axis=1).cumsum())
-            lines.append(monthly_text(Network(places, offsets, month, grid[known], element)))
+            network = Network(places, offsets, month, grid[known], element)
+            lines.append(monthly_text(network, _filled(result, element, time)[known]))
     (folder / f"{STEM}.{'dly' if result.daily else 'dat'}").write_bytes(b"".join(lines))
     (folder / f"{STEM}.inv").write_bytes(inventory_text(places))
 

@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from stationwise.model.arrays import Mask
 from stationwise.model.network import Network
 from stationwise.model.series import Series
 
 _MISSING = -9999
-_FIELDS = np.array([b"%5d   " % value for value in range(_MISSING, 10_000)])
-"""Every value's eight characters, with its three flags blank."""
+_FIELDS = np.array(
+    [[b"%5d%s  " % (value, flag) for value in range(_MISSING, 10_000)] for flag in (b" ", b"E")]
+)
+"""Every value's eight characters: with its three flags blank, and flagged as an estimate."""
 
 
 def dly_text(station_series: Iterable[Series]) -> bytes:
@@ -26,15 +29,15 @@ def dly_text(station_series: Iterable[Series]) -> bytes:
     return b"".join(line for _, line in sorted(lines))
 
 
-def monthly_text(network: Network) -> bytes:
+def monthly_text(network: Network, estimated: Mask | None = None) -> bytes:
     """A network's values as a GHCN-Monthly v4 `.dat` file."""
     lines = []
     for index, station in enumerate(network.stations["station"]):
         own = slice(*network.offsets[index : index + 2])
         hundredths = np.rint(100 * network.value[own]).astype(np.intp)
-        for year, fields in _rows(
-            network.month[own] // 12, network.month[own] % 12, hundredths, 12
-        ):
+        years, months = np.divmod(network.month[own], 12)
+        marked = False if estimated is None else estimated[own]
+        for year, fields in _rows(years, months, hundredths, 12, marked):
             lines.append(f"{station:11}{year}{network.element}".encode() + fields + b"\n")
     return b"".join(lines)
 
@@ -49,10 +52,15 @@ def inventory_text(stations: pd.DataFrame) -> bytes:
 
 
 def _rows(
-    line: NDArray[np.integer], slot: NDArray[np.integer], values: NDArray[np.integer], width: int
+    line: NDArray[np.integer],
+    slot: NDArray[np.integer],
+    values: NDArray[np.integer],
+    width: int,
+    estimated: Mask | bool = False,
 ) -> Iterable[tuple[int, bytes]]:
     numbers, row = np.unique(line, return_inverse=True)
     table = np.full((len(numbers), width), _MISSING)
-    table[row, slot] = values
-    text = _FIELDS[table - _MISSING].view(f"S{8 * width}")[:, 0]
+    flags = np.zeros_like(table)
+    table[row, slot], flags[row, slot] = values, estimated
+    text = _FIELDS[flags, table - _MISSING].view(f"S{8 * width}")[:, 0]
     return zip(numbers.tolist(), text.tolist(), strict=True)
