@@ -3,20 +3,22 @@
     python -m benchmarks.accuracy_networks                  # the countries and seeds reported
     python -m benchmarks.accuracy_networks disjoint --tuning
 
-The parts `disjoint`, `steady` and `given_back` use real stations, and need no truth. The part
-`small` is simulated. Constants are chosen only on what `--tuning` selects.
+The part `small` is simulated. The others use real stations, and need no truth. Constants are
+chosen only on what `--tuning` selects.
 """
 
 import argparse
 from itertools import cycle
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy_average import UNBIASED_STEPS
-from benchmarks.common import MONTHLY_ARCHIVE, print_table
+from benchmarks.common import DAILY_SAMPLE, DATA, MONTHLY_ARCHIVE, print_table
 from benchmarks.known_truth import FIRST_REPORTED_SEED, rms, slope, with_error, with_stations
 from stationwise.api.average import average
+from stationwise.api.monthly import monthly_means
 from stationwise.geo.region import country
 from stationwise.io.network import read_network
 from stationwise.simulate.worlds import World, invented_layout, keep_values, within_years
@@ -174,6 +176,33 @@ def given_back(study):
     print_table([*header, "Of the years' intervals"], rows)
 
 
+def iceland(study):
+    """The sea-ice years cooled several coastal stations at once, which can pass for breaks."""
+
+    def row(breaks):
+        result = study.solve(study.archive, country("Iceland"), breaks=breaks)
+        cooling = result.difference((1965, 1971), (1931, 1960))
+        return ["With breaks" if breaks else "Without", cooling, result.trend(1901, 2020)]
+
+    rows = map(row, (True, False))
+    print_table(["Iceland", "1965-1971 less 1931-1960", "Trend, 1901-2020"], rows)
+
+
+def midpoint(study):
+    def row(name, daily, positions, region):
+        with TemporaryDirectory() as folder:
+            monthly_means(daily, stations=DATA / "daily" / positions, out=folder, report=False)
+            results = (study.solve(folder, region, element=element) for element in elements)
+            return [name, *(result.trend(1901, 2010) for result in results)]
+
+    elements = ("TMAX", "TAVG", "TMIN", "DTR")
+    networks = [
+        ("Contiguous US", DAILY_SAMPLE, "ghcnd-stations.txt", "Contiguous United States"),
+        ("Midwest", DATA / "daily" / "us_midwest.tar.gz", "us_midwest_stations.csv", None),
+    ]
+    print_table(["Trend, 1901-2010", *elements], (row(*network) for network in networks))
+
+
 def small(study):
     regions, rows = [country(name) for name in study.countries], []
     for seed in study.seeds:
@@ -209,7 +238,7 @@ def small(study):
         print_table([f"Simulated stations, {name}", *header], rows)
 
 
-PARTS = {part.__name__: part for part in (disjoint, steady, given_back, small)}
+PARTS = {part.__name__: part for part in (disjoint, steady, given_back, iceland, midpoint, small)}
 
 
 def main():
