@@ -157,18 +157,20 @@ def broken() -> None:
         for values in world.true.values():
             level = np.cumsum(moves * rng.normal(-0.2, 0.7, moves.shape), axis=1)
             values[:] += level - level[:, -1:]
-        days = homogenised(world.archive("1F"), world.stations, fill=True).values
-        errors = [days[name].to_numpy().reshape(true.shape) - true for name in COLUMNS]
+        result = sw.homogenise(world.archive("1F"), stations=world.stations)
+        errors = [result.values[name].to_numpy().reshape(true.shape) - true for name in COLUMNS]
         century = np.arange(true.shape[-1]) / 36_524
         trends = (np.polyfit(century, np.nanmean(x, axis=(0, 1)), 1)[0] for x in errors)
+        own = np.polyfit(10 * century, errors[1].reshape(-1, len(century)).T, 1)[0]
         return [
             seed,
             *(f"{np.nanmean(x**2) ** 0.5:.2f}" for x in errors),
             *(f"{x:+.2f}" for x in trends),
+            f"{np.mean(abs(own) <= result.stations['trend_uncertainty']):.0%}",
         ]
 
     header = ["Seed", "Daily error: raw", "homogenised", "Network's trend: raw", "homogenised"]
-    print_table(header, map(row, range(3)))
+    print_table([*header, "Stations' trends covered"], map(row, range(3)))
 
 
 def agreement() -> None:

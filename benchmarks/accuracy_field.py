@@ -47,7 +47,6 @@ NORMALS_IN = {
     "Western China": "95,22,110,40",
     "Great Plains": "-100,38,-88,45",
 }
-AROUND_SION = "7.30,46.20,7.36,46.24"
 HIGH_M = 1400
 FOLDS, REWEIGHTINGS, TOLERANCE = 5, 2, 4e-3
 SUMMIT_M = 400
@@ -146,11 +145,6 @@ def normals(network):
             rows[-1] += [len(part), *figures]
     columns = ["RMS error of months (C)", "Of the year (C)"]
     print_table(["Normals", "Stations", *columns, f"Above {HIGH_M:,} m", *columns], rows)
-
-    sion = average(network, region=AROUND_SION, start=1991, end=LAST, uncertainty=False)
-    own = sion.stations.loc[sion.stations["name"].str.startswith("SION"), "station"]
-    observed = sion.adjusted[sion.adjusted["station"].isin(own)]["observed"].mean()
-    print(f"Around Sion: {sion.monthly['temperature'].mean():.1f} C. Its station: {observed:.1f}.")
 
 
 def main():

@@ -165,15 +165,16 @@ def steady(study):
 def given_back(study):
     def row(region, network):
         first = study.solve(network, region, start=1901)
-        again = study.solve(network, region, start=1901, breaks=first.breaks)
-        trends = [result.trend(1961, 2010) for result in (first, again)]
-        years = (again.annual["uncertainty"] / first.annual["uncertainty"]).mean()
-        ratio = trends[1].uncertainty / trends[0].uncertainty
-        return [region.name, *trends, f"{ratio:.2f}", f"{years:.2f}"]
+        trend, ratios = first.trend(1961, 2010), []
+        for breaks in (first.breaks, first.breaks.assign(cause="user")):
+            again = study.solve(network, region, start=1901, breaks=breaks)
+            ratios.append(again.trend(1961, 2010).uncertainty / trend.uncertainty)
+            ratios.append((again.annual["uncertainty"] / first.annual["uncertainty"]).mean())
+        return [region.name, trend, *(f"{ratio:.2f}" for ratio in ratios)]
 
     rows = (row(*one) for one in study.networks())
-    header = ["Own breaks given back", "Trend, 1961-2010", "With them", "Ratio of its intervals"]
-    print_table([*header, "Of the years' intervals"], rows)
+    header = ["Own breaks given back", "Trend, 1961-2010", "Ratio of its intervals", "Of years'"]
+    print_table([*header, "Declared certain: of the trend's", "Of years'"], rows)
 
 
 def iceland(study):

@@ -53,5 +53,5 @@ def test_the_summary_names_the_step(tmp_path):
     days.rename_axis("date").to_csv(tmp_path / "Bern.csv")
     words = ["trend", tmp_path / "Bern.csv", "--unit", "C", "--draws", 1, "--jobs", 1]
     result = CliRunner().invoke(app, [*map(str, words), "--out", str(tmp_path / "trend.csv")])
-    assert result.output.count("C in 1987.") == 1
+    assert result.output.count("C around 1987.") == 1
     assert set(pd.read_csv(tmp_path / "trend.csv").step_year) == {1987}

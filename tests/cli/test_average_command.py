@@ -193,7 +193,7 @@ def test_its_own_breaks_are_read_back(german, tmp_path):
     listed = pd.DataFrame(dates, columns=["station", "year", "month"])
     quick = {"uncertainty": False, "field": False, "report": False}
     first = average(german, breaks=listed, out=tmp_path / "out", **quick)
-    again = read_breaks(tmp_path / "out" / "breaks.csv")
+    again = read_breaks(tmp_path / "out" / "breaks.csv").drop(columns="day")
     assert len(again) > 30
     assert again.to_numpy().tolist() == first.breaks[again.columns].to_numpy().tolist()
 

@@ -57,7 +57,8 @@ def test_a_homogeneous_network_is_left_alone():
     result = homogenise(archive(protocol="1F"))
     assert result.breaks.empty
     assert result.values.homogenised.equals(result.values.observed)
-    assert not result.values.uncertainty.any()
+    # A faint step cannot be ruled out, except at the very end.
+    assert 0 < own(result, "uncertainty")[-1] < own(result, "uncertainty")[0] < 0.5
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,27 @@ def test_the_user_has_the_last_word_on_a_date():
     unfounded = breaks[:1].assign(year=2001)
     again = homogenise(series, listed=pd.concat([redated, unfounded, unfounded.assign(year=1900)]))
     assert again.breaks[["year", "month"]].to_numpy().tolist() == [[2001, 5], [2009, 9], [2015, 3]]
+
+
+def test_a_rejected_step_does_not_come_back_beside_its_date():
+    series = archive(EARLY * (1.7 + 0.8 * CYCLE) + (TIME.year < 2002))
+    found = homogenise(series).breaks.query("year < 2005").reset_index(drop=True)
+    result = homogenise(series, listed=listed(2009, 5, "reject"))
+    pd.testing.assert_frame_equal(result.breaks, found)
+    shift = own(result) - own(result, "observed")
+    assert not shift[TIME.year > 2002].any()
+    assert shift[TIME.year < 2001].mean() == pytest.approx(-1, abs=0.2)
+
+
+def test_a_listed_day_is_the_first_of_the_new_level_and_stays_in_the_list(tmp_path):
+    early = np.asarray(TIME < "2009-05-20")
+    history, options = tmp_path / "history.csv", {"stations": WORLD.stations, "jobs": 1}
+    history.write_text(f"station,year,month,day\n{MOVED},2009,5,20\nSIM0001,2005,3,\n")
+    first = sw.homogenise(archive(2.0 * early), breaks=history, **options)
+    again = sw.homogenise(archive(2.0 * early), breaks=first.breaks, **options)
+    for result in (first, again):
+        np.testing.assert_array_equal(own(result) - own(result, "observed") < -1, early)
+        assert set(result.breaks["day"]) == {20, 1}
 
 
 def test_order_and_unit_change_nothing():

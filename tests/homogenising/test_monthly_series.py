@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import stationwise as sw
-from stationwise.homogenising.review import Review
 from stationwise.simulate.days import daily_world
 
 MONTHS = pd.date_range("1961-01", "2020-12", freq="MS")
@@ -122,6 +121,13 @@ def test_normals_are_means_over_the_latest_standard_period(result):
     assert run(faulty_means(), baseline="1941-1970").normals["normal"].isna().all()
 
 
+def test_a_period_that_has_not_ended_gives_no_normals():
+    year = pd.Timestamp.today().year
+    means = true_means()[-12 * 33 :]
+    means.index = pd.date_range(end=f"{year - 1}-12", periods=len(means), freq="MS")
+    assert run(means).baseline[1] < year
+
+
 def test_a_review_in_place_is_obeyed_and_loses_nothing(cli, extremes, tmp_path):
     out, listing = tmp_path / "out", tmp_path / "out" / "breaks.csv"
     command = "homogenise", extremes, "--out", out, "--no-report", "--jobs", 1
@@ -227,6 +233,7 @@ def test_the_page_holds_every_station_and_its_breaks(tmp_path):
         (lambda t: t.drop(columns=["lat", "lon"]), {}, "No station has a position.*stations="),
         (lambda t: t, {"element": "PRCP"}, r"Precipitation \(PRCP\) cannot"),
         (lambda t: t.assign(**{"prcp (mm)": t.pop("tavg").abs()}), {}, r"Precipitation \(PRCP\)"),
+        (lambda t: t.assign(prcp=9 * t.pop("tavg").abs()), {}, r"Precipitation \(PRCP\)"),
         (lambda t: t, {"method": "paper"}, "method= cannot apply to monthly"),
         (lambda t: t, {"baseline": "1901-1930"}, "outside the data"),
         (lambda t: t, {"format": "csv"}, "only to a folder"),
@@ -275,14 +282,6 @@ def test_filled_months_are_flagged_in_ghcns_layout(tmp_path):
     lines = (tmp_path / "homogenised.dat").read_text().splitlines()
     flagged = {line[11:15]: line[24::8] for line in lines if line[24::8].strip()}
     assert flagged == {"1975": "  E         ", "1980": " EEEEEE     "}
-
-
-def test_a_listed_date_stands_for_a_break_whose_range_holds_it():
-    found = pd.DataFrame({"station": ["A", "B"], "element": "TAVG", "year": 1990, "month": 3})
-    found = found.assign(earliest="1989-10", latest="1990-06", cause="data", decision="keep")
-    review = Review.of(found.assign(month=[5, 9]), [("A", "TAVG"), ("B", "TAVG")])
-    assert review.redated(found)["month"].tolist() == [5, 3]
-    assert review.lost(review.redated(found)).tolist() == [False, True]
 
 
 def test_daily_files_are_told_from_monthly_ones_and_serve_later_commands(cli, tmp_path):

@@ -28,5 +28,11 @@ def test_a_row_that_cannot_be_placed_is_refused(columns, message):
 
 def test_ids_that_lost_their_zeros_are_found_unless_they_are_ambiguous():
     stations = pd.DataFrame({"station": ["0042", "07", "7", "08", "008"], "name": list("ABCDE")})
-    breaks = keyed_by_id(read_breaks(listing(station=["42", "7", "8", "B"])), stations)
-    assert breaks["station"].tolist() == ["0042", "7", "8", "07"]
+    breaks = keyed_by_id(read_breaks(listing(station=["42", "7", "b"])), stations)
+    assert breaks["station"].tolist() == ["0042", "7", "07"]
+    with pytest.raises(sw.StationwiseError, match="'8', which may be station 08 or 008"):
+        keyed_by_id(read_breaks(listing(station=["8"])), stations)
+
+
+def test_a_history_may_know_the_day_of_some_changes():
+    assert read_breaks(listing(day=["17", ""], year=[1990, 1995]))["day"].tolist() == [17, 1]

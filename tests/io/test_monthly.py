@@ -150,7 +150,7 @@ def test_bad_lists_of_stations(rows, problem, saved):
 )
 def test_breaks(table, saved):
     expected = [["007", 1950, 3, "keep", ""], ["=B", 1987, 11, "keep", ""]]
-    breaks = read_breaks(saved(table)).drop(columns="cause")
+    breaks = read_breaks(saved(table)).drop(columns=["cause", "day"])
     assert breaks.to_numpy().tolist() == expected
 
 

@@ -16,6 +16,7 @@ from stationwise.api._elements import with_companions
 from stationwise.api.region import make_region, make_split, region_file
 from stationwise.averaging.average import average_network, with_errors_of
 from stationwise.averaging.result import Average as Plain
+from stationwise.averaging.review import with_decisions
 from stationwise.averaging.settings import Settings
 from stationwise.homogenising.result import Homogenised
 from stationwise.io.breaks import keyed_by_id, read_breaks
@@ -39,6 +40,10 @@ from stationwise.store.homogenised import homogenised_network, read_homogenised
 from stationwise.store.monthly import MEANS, STATIONS, read_monthly
 from stationwise.store.output import output_folder
 from stationwise.store.record import written_by
+
+_ALREADY_ADJUSTED = (
+    "The records were already homogenised. Only further breaks are counted and listed here."
+)
 
 
 class Shape(Protocol):
@@ -201,13 +206,18 @@ def average(
             read = partial(_network, source, stations, options=options, side_files=side_files)
             network, companions = with_companions(read, element, wanted=settings.breaks)
             own = None if listed is None else keyed_by_id(listed, network.stations)
-            return average_network(network, settings, progress, own, companions)
+            if isinstance(source, Homogenised) and settings.breaks:
+                own = pd.concat([own, source.rejected(network.element)], ignore_index=True)
+            found = average_network(network, settings, progress, own, companions)
+            return replace(found, breaks=with_decisions(found.breaks, own))
 
         result = run(source, settings)
         if isinstance(source, Homogenised) and uncertainty and result.settings["breaks"]:
             observed = source.values.assign(homogenised=source.values["observed"])
             unadjusted = run(replace(source, values=observed), replace(settings, field=False))
             result = with_errors_of(unadjusted, result)
+        if isinstance(source, Homogenised):
+            result = replace(result, notes=(*result.notes, _ALREADY_ADJUSTED))
         if output:
             progress("Writing", 0, None)
             writers = [partial(write_average, result, output.path, jobs)]

@@ -11,9 +11,9 @@ from stationwise._runtime import thread_map
 from stationwise.api._options import PipelineOptions
 from stationwise.api._pipeline import Elements, Out, StationList, paths_in
 from stationwise.api._temperatures import Daily, Input, Monthly, read_temperatures, reading_options
+from stationwise.averaging.review import with_days, with_decisions
 from stationwise.homogenising import summaries
 from stationwise.homogenising.monthly import homogenise_months
-from stationwise.homogenising.review import with_decisions
 from stationwise.io.breaks import keyed_by_id, read_breaks
 from stationwise.io.side_files import SideFile
 from stationwise.model.checks import span_of_years, whole_number
@@ -177,6 +177,7 @@ def _homogenised(
             given.networks, listed=listed, fill=fill, jobs=jobs, progress=progress, log=log
         )
     found, daily = with_decisions(found, listed), decoding is not None
+    found = with_days(found, listed) if daily else found
     records = list(summaries.records_of(values, daily=daily))
     period = summaries.normal_period(records, baseline)
     stations = summaries.station_table(records, given.places, found)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stationwise.averaging.break_table import break_table
+from stationwise.averaging.break_table import step_table
 from stationwise.averaging.companions import at_stations, scope_and_dates, solve_stations
 from stationwise.averaging.iteration import Solution
 from stationwise.averaging.settings import Settings
@@ -31,8 +31,8 @@ class Adjustments:
     of an adjusted value about it. Both are NaN where there is nothing to predict from. weight is
     the value's, relative to a typical one's.
     """
-    breaks: pd.DataFrame
-    """As in `Average.breaks`."""
+    steps: pd.DataFrame
+    """The columns of `Average.breaks`, and whether each step is `likely` enough to be a break."""
     notes: tuple[str, ...]
     log: ReadLog
 
@@ -81,7 +81,7 @@ def find_adjustments(
     values = values.sort_index(kind="stable").reset_index(drop=True)
     # The baseline and the region play no part here, so neither do the notes on them.
     notes = tuple(note for note in scope.notes if "baseline" not in note)
-    return Adjustments(values, break_table(scope, solution), notes, scope.log)
+    return Adjustments(values, step_table(scope, solution), notes, scope.log)
 
 
 def _from_others(solver: MeshSolver, solution: Solution) -> tuple[Singles, Singles]:

@@ -9,7 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from stationwise.averaging import tables
-from stationwise.averaging.break_table import break_table
+from stationwise.averaging.break_table import step_table
 from stationwise.averaging.breaks.cuts import PriorDates
 from stationwise.averaging.breaks.model import BreakModel
 from stationwise.averaging.climate import Climate, fit_climate
@@ -21,6 +21,7 @@ from stationwise.averaging.iteration import LOOSE_TOLERANCE, Solution, iterate
 from stationwise.averaging.paper import PaperSolver
 from stationwise.averaging.parts import Parts
 from stationwise.averaging.result import Average
+from stationwise.averaging.review import Review
 from stationwise.averaging.selection.caveats import poor_coverage
 from stationwise.averaging.selection.scope import Scope
 from stationwise.averaging.settings import Settings
@@ -42,11 +43,28 @@ def average_network(
 ) -> Average:
     """Average a network.
 
-    `listed_breaks` has station, year and month, and may have decision and element. `companions`
-    are other elements of the same stations, whose steps show where this one's are likely.
+    `listed_breaks` has station, year and month, and may have decision, element and cause.
+    `companions` are other elements of the same stations, whose steps show where this one's are
+    likely.
     """
+    sought = network.stations["station"] if settings.breaks and settings.method == "robust" else ()
+
+    def search(review: Review) -> tuple[Average, pd.DataFrame]:
+        average = _average(network, settings, progress, review, companions)
+        return average, average.breaks
+
+    return Review.of(listed_breaks, {(name, network.element) for name in sought}).held(search)[0]
+
+
+def _average(
+    network: Network,
+    settings: Settings,
+    progress: Progress,
+    review: Review,
+    companions: Sequence[Network],
+) -> Average:
     progress("Fitting the covariance", 0, None)
-    scope, dates = scope_and_dates(network, settings, listed_breaks, companions)
+    scope, dates = scope_and_dates(network, settings, review.rules, companions)
     panel, region, baseline = scope.panel, scope.region, scope.baseline_weights
     chosen = choose_parts(scope, settings)
     # The work is spread over our own threads, which also keeps results the same on any number.
@@ -61,8 +79,7 @@ def average_network(
             splitter.parts(surface, climate, of_parts) if splitter else (None, None)
         )
     monthly = tables.monthly_table(scope, solution.fit, surface, climate, errors)
-
-    breaks = break_table(scope, solution)
+    breaks = review.breaks(step_table(scope, solution))
 
     notes = scope.notes + poor_coverage(panel, region, monthly) + chosen.notes
     if not solution.converged:

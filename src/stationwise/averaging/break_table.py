@@ -1,4 +1,4 @@
-"""The table of breaks: the steps that are more likely than not, each with its range of dates."""
+"""The table of steps, each with its range of dates. Those that are likely are the breaks."""
 
 import numpy as np
 import pandas as pd
@@ -23,10 +23,12 @@ WHOLE = 0.999
 """A step with this probability takes in no further dates."""
 LISTED = 0.5
 """The probability above which a step is listed."""
+FAINT = 0.25
+"""Down to this probability, a step that an earlier run listed counts as found again."""
 
 
-def break_table(scope: Scope, solution: Solution) -> pd.DataFrame:
-    """Each break, in the network's own order of stations. A size is the new level less the old."""
+def step_table(scope: Scope, solution: Solution) -> pd.DataFrame:
+    """Each step, in the network's own order of stations. A size is the new level less the old."""
     panel, model = scope.panel, solution.model
     table = _cuts(panel, solution, model.dates.cuts if model else scope.listed_breaks)
     if model:
@@ -44,6 +46,7 @@ def break_table(scope: Scope, solution: Solution) -> pd.DataFrame:
         earliest=_labels(panel, table["earliest"].to_numpy(np.int64)),
         latest=_labels(panel, table["latest"].to_numpy(np.int64)),
         decision="keep",
+        likely=table["likely"].to_numpy(np.bool_),
     )
     return found.sort_index(kind="stable").reset_index(drop=True)
 
@@ -61,7 +64,7 @@ def _cuts(panel: Panel, solution: Solution, causes: pd.Series) -> pd.DataFrame:
         )
     size = fit.offset[after] - fit.offset[after - 1]
     table = pd.DataFrame({"at": at, "size": size, "variance": variance, "cause": causes.to_numpy()})
-    return table.assign(probability=1.0, earliest=at, latest=at)
+    return table.assign(probability=1.0, earliest=at, latest=at, likely=True)
 
 
 def _steps(panel: Panel, model: BreakModel) -> pd.DataFrame:
@@ -99,11 +102,11 @@ def _steps(panel: Panel, model: BreakModel) -> pd.DataFrame:
     # Many networks have a tiny step every few years, so a date that nothing marks needs a size too.
     clear = size**2 > STANDARD_ERRORS_IN_95**2 * (square - size**2)
     likely = clear | ((cause != "data") & (steps.probability[at // 12] > LISTED))
+    likely &= total > LISTED
     # A step that no other record runs through is as much the neighbour's, or the climate's.
     bridged = model.dates.timeline.bridged(Segments.of(panel.rows, at[likely]), at)
-    return table[
-        (bridged & likely & (table["probability"] > LISTED)) | (certain & (cause == "user"))
-    ]
+    likely &= bridged & (table["probability"].to_numpy() > LISTED)
+    return table.assign(likely=likely | (certain & (cause == "user")))
 
 
 @kernel
@@ -128,7 +131,7 @@ def _gathered(station: Integers, probability: Floats, peaks: Integers) -> tuple[
             elif high < len(free):
                 place, high = high, high + 1
         totals[k] = total
-    return rows[totals > LISTED], owned[totals > LISTED]
+    return rows[totals > FAINT], owned[totals > FAINT]
 
 
 def _dates(panel: Panel, at: Integers) -> tuple[Integers, Integers]:

@@ -94,7 +94,8 @@ def trend(
     shown = trends.drop(columns=["step_year", "step_size"])
     steps = trends.dropna(subset="step_year").drop_duplicates(["station", "element", "step_year"])
     warnings = [
-        f"{row.station} {row.element} steps by {row.step_size:+.2g} {row.unit} in {row.step_year}."
+        f"{row.station} {row.element} steps by {row.step_size:+.2g} {row.unit} "
+        f"around {row.step_year}."
         for row in steps.itertuples()
     ]
     if warnings:

@@ -123,7 +123,7 @@ def _summary(result: "Average") -> list[str]:
 
     first, last = result.monthly["year"].iloc[[0, -1]]
     counts = [warming.station_count(result), words.counted(len(result.adjusted), "value")]
-    counts += [words.counted(len(result.breaks), "break")]
+    counts += [words.counted(result.stations["breaks"].sum(), "break")]
     lines = warming.sentences(result)
     lines += [f"{result.element} of {result.region}, {first}-{last}: {', '.join(counts)}."]
     for noun, parts in (("region", result.regions), ("place", result.places)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,11 @@ from stationwise.analysis.calendar import run_starts
 from stationwise.averaging.adjustments import Adjustments, find_adjustments
 from stationwise.averaging.breaks.habits import USUAL
 from stationwise.averaging.breaks.model import SEASONAL_DEVIATIONS
+from stationwise.averaging.review import Review
 from stationwise.averaging.uncertainty.ensemble import STANDARD_ERRORS_IN_95
 from stationwise.geo.geography import unit_vectors
 from stationwise.homogenising.expectation import Layout, expect
 from stationwise.homogenising.result import FILLED, OBSERVED, OUTLIER, STATUSES
-from stationwise.homogenising.review import Review
 from stationwise.model.arrays import Floats, Integers
 from stationwise.model.log import ReadLog
 from stationwise.model.months import UNIX_EPOCH, month_number
@@ -28,8 +28,6 @@ from stationwise.model.series import PARTNERS
 STAGE = "Homogenising"
 FEW_VALUES = 100_000
 """Up to this size, handing work to threads costs more than the work."""
-MOST_SEARCHES = 8
-"""Each break that is imposed can unsettle others, so the last search imposes them all."""
 DECIMALS = 4
 """Means are held in single precision, whose further digits are noise."""
 
@@ -53,19 +51,17 @@ def homogenise_months(
 ) -> HomogenisedMonths:
     """Homogenise each element. A step in TMAX makes one likely in TMIN, and the reverse."""
     series = {(name, one.element) for one in networks for name in one.stations["station"]}
-    review, values, notes = Review.of(listed, series), {}, list[str]()
+    values, notes = {}, list[str]()
+
+    def search(review: Review) -> tuple[list[Adjustments], pd.DataFrame]:
+        models = list(_adjustments(networks, review.rules, jobs, progress))
+        return models, review.breaks(pd.concat([one.steps for one in models], ignore_index=True))
+
     with threadpool_limits(1, "blas"):
-        for search in count(1):
-            models = list(_adjustments(networks, review.rules, jobs, progress))
-            breaks = pd.concat([one.breaks for one in models], ignore_index=True)
-            if search > 1:
-                # Imposed breaks shift the others' likeliest months, which changes no adjustment.
-                breaks = review.redated(breaks)
-            if not (lost := review.lost(breaks)).any():
-                break
-            review = review.imposing(lost if search + 1 < MOST_SEARCHES else review.free)
+        models, breaks = Review.of(listed, series).held(search)
         for network, model in zip(networks, models, strict=True):
-            values[network.element] = _value_table(network, model, fill)
+            own = breaks[breaks["element"] == network.element]
+            values[network.element] = _value_table(network, model.values, own, fill)
             notes += model.notes
             log.merge(model.log)
     progress(STAGE, len(networks), len(networks))
@@ -86,9 +82,10 @@ def _adjustments(
         yield find_adjustments(replace(network, log=ReadLog()), rules, partners, jobs=threads)
 
 
-def _value_table(network: Network, found: Adjustments, fill: bool) -> pd.DataFrame:
+def _value_table(
+    network: Network, model: pd.DataFrame, breaks: pd.DataFrame, fill: bool
+) -> pd.DataFrame:
     """The rows of `values.parquet`, from the break model's tables of one element."""
-    model = found.values
     month = month_number(model["year"], model["month"]).to_numpy(np.int64)
     starts = run_starts(model["station"].cat.codes.to_numpy())
     sources = pd.Index(network.stations["station"]).get_indexer(model["station"].iloc[starts])
@@ -105,7 +102,7 @@ def _value_table(network: Network, found: Adjustments, fill: bool) -> pd.DataFra
     homogenised = np.where(sound, adjusted, expected.value if fill else np.nan)
     # An adjustment has the errors of two levels, then and now. An expected value has only now's.
     of_levels = model["uncertainty"].to_numpy()
-    of_adjusted = np.hypot(of_levels, _of_seasons(model, found.breaks))
+    of_adjusted = np.hypot(of_levels, _of_seasons(model, breaks))
     uncertainty = np.where(sound, of_adjusted, np.hypot(of_levels / np.sqrt(2), expected.margin))
     status = np.select([sound, known], [OBSERVED, OUTLIER], FILLED)
     table = pd.DataFrame(

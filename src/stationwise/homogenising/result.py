@@ -42,6 +42,12 @@ class Homogenised:
         columns = ["station", "latitude", "longitude", "elevation", "name"]
         return self.stations[columns].drop_duplicates("station", ignore_index=True)
 
+    def rejected(self, element: str) -> pd.DataFrame:
+        """The rejected dates, which also hold in an element that is derived from these series."""
+        columns = ["station", "year", "month", "decision", "element"]
+        rows = self.breaks.loc[self.breaks["decision"] == "reject", columns]
+        return rows if element in self.elements else rows.assign(element="").drop_duplicates()
+
     def __repr__(self) -> str:
         return (
             f"<Homogenised {'daily' if self.daily else 'monthly'} {', '.join(self.elements)}: "

@@ -1,6 +1,7 @@
 """What homogenised values add up to: monthly and annual means, trends and normals."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -95,7 +96,7 @@ def station_table(
 def normal_period(records: list[Record], wanted: tuple[int, int] | None) -> tuple[int, int]:
     """By default the latest standard period that the data cover, wholly or else well enough.
 
-    Data that cover none have their own span.
+    A period that has not yet ended does not count. Data that cover none have their own span.
     """
     first = int(min(one.years[0] for one in records))
     last = int(max(one.years[-1] for one in records))
@@ -110,7 +111,8 @@ def normal_period(records: list[Record], wanted: tuple[int, int] | None) -> tupl
                 f"{first} to {last}. Choose years within them."
             )
         return wanted
-    periods = [(end - NORMAL_YEARS + 1, end) for end in range(last // 10 * 10 + 10, first, -10)]
+    ended = max(last, min(last + 10, date.today().year - 1))
+    periods = [(end - NORMAL_YEARS + 1, end) for end in range(ended // 10 * 10, first, -10)]
     fitting = (one for share in (1, NORMAL_SHARE) for one in periods if covered(*one) >= share)
     return next(fitting, (first, last))
 

@@ -13,6 +13,7 @@ from stationwise.io.tables.names import ANY_TEMPERATURE, element_of
 from stationwise.io.tables.rows import station_ids
 from stationwise.io.tables.table import Table
 from stationwise.model.arrays import Mask
+from stationwise.model.errors import StationwiseError
 
 DECISIONS = ("keep", "reject", "possible")
 TEMPERATURES = ("TMAX", "TMIN", "TAVG", "DTR")
@@ -22,8 +23,9 @@ _SPELLINGS = {"": "", "all": "", "both": "", "dtr": "DTR"}
 def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFrame:
     """Read station, year and month, the first after each change, from a file or a DataFrame.
 
-    One column of dates may take the place of year and month. Each row also gets its decision, by
-    default "keep", its element, which is empty where it holds for all, and any cause.
+    One column of dates may take the place of year and month. Each row also gets its day, by
+    default 1, its decision, by default "keep", its element, which is empty where it holds for all,
+    and any cause.
     """
     return read_dated_table(data, _breaks_in, options)
 
@@ -31,13 +33,22 @@ def read_breaks(data: SideFile, options: ReadOptions | None = None) -> pd.DataFr
 def keyed_by_id(breaks: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     """The breaks, with a station's id where the list calls it by another label that it alone has.
 
-    That is its name, or its id without the leading zeros that a spreadsheet drops.
+    That is its name in any case, or its id without the leading zeros that a spreadsheet drops.
     """
     own = pd.Index(stations["station"])
-    labels = pd.Series([*stations["name"], *own.str.lstrip("0")], [*own, *own])
-    labels = labels[~labels.isin(own)].drop_duplicates(keep=False)
-    ids = dict(zip(labels, labels.index, strict=True))
-    return breaks.assign(station=breaks["station"].map(lambda name: ids.get(name, name)))
+    labels = pd.Series([*stations["name"], *own.str.lstrip("0")], [*own, *own], "str")
+    meant = labels.index.groupby(pd.Index(labels.str.casefold()))
+
+    def id_of(label: str) -> str:
+        ids = [] if label in own else list(dict.fromkeys(meant.get(label.casefold(), [])))
+        if len(ids) > 1:
+            raise StationwiseError(
+                f"The list of breaks names {label!r}, which may be station "
+                f"{' or '.join(ids[:3])}. Write its id instead."
+            )
+        return str(ids[0]) if ids else label
+
+    return breaks.assign(station=breaks["station"].map(id_of))
 
 
 def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
@@ -46,7 +57,11 @@ def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
         raise table.error(
             f"A list of breaks needs the columns station, year and month. {table.listing()}"
         )
-    times = read_times(table, dates, options)
+    times = read_times(table, dates, options).astype("datetime64[D]")
+    if "day" in dates:
+        # A history knows the day of some changes, and only the month of others.
+        months = read_times(table, {role: dates[role] for role in ("year", "month")}, options)
+        times = np.where(table.matching(dates["day"], "^$"), months, times)
     dated = ~np.isnat(times)
     # A break that is passed over would spoil an average, so only notes and blank rows may be.
     wrong = ~dated & (table.digits(dates.values()) > 0) & ~table.totals()
@@ -61,6 +76,7 @@ def _breaks_in(table: Table, options: ReadOptions) -> pd.DataFrame:
     stations, owner = station_ids(table, [station], dated)
     year, month = month_numbers(times[dated])
     listed = {"station": np.array(stations, object)[owner[dated]], "year": year, "month": month}
+    listed["day"] = (times - times.astype("datetime64[M]"))[dated].astype(np.int64) + 1
     decision, element = _words(table, "decision"), _elements(table, dated)
     if (unknown := dated & ~np.isin(decision, ("", *DECISIONS))).any():
         problem = f"{decision[unknown.argmax()]!r} is no decision. Write keep, reject or possible."

@@ -35,7 +35,16 @@ def survey(data: list[Path] | Labelled, options: ReadOptions) -> Survey:
     elif not options.elements:
         with suppress(StationwiseError):
             return look(options)
-    return look(replace(options, elements=options.elements or ("TAVG",)))
+    try:
+        return look(replace(options, elements=options.elements or ("TAVG",)))
+    except StationwiseError:
+        if not (options.column or options.elements):
+            # Rain without a unit cannot be read, but it can be recognised.
+            with suppress(StationwiseError):
+                found = look(replace(options, everything=True, unit="mm"))
+                if found.elements == {"PRCP"}:
+                    return found
+        raise
 
 
 def _look(data: list[Path] | Labelled, options: ReadOptions) -> Survey:

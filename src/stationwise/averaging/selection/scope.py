@@ -109,7 +109,8 @@ def _choose_panel(
     log.leave_out(f"values outside the years {first}-{last}", nearby - panel.counts.sum())
 
     cuts = station_months(Timeline(panel).locate(listed)) if len(listed) else np.zeros(0, np.int64)
-    log.leave_out("listed breaks without values on both sides", len(listed) - len(cuts))
+    at_stations = int(listed["station"].isin(network.stations["station"]).sum())
+    log.leave_out("listed breaks without values on both sides", at_stations - len(cuts))
     segments = Segments.of(panel.rows, cuts)
     linked = _linked_months(panel, segments, settings.baseline or DEFAULT_BASELINE)
     if not linked.any():

@@ -35,7 +35,8 @@ class Search(NamedTuple):
     """station, element, cause, size and probability. `at` is the month's number, and `first` and
     `last` bound it."""
     adjustments: Floats
-    """(stations, months)."""
+    uncertainty: Floats
+    """(stations, months): what the model would add to each mean, and half its 95% interval."""
     notes: list[str]
 
 
@@ -51,17 +52,22 @@ def search(
     if np.sum(present.sum(axis=1) >= FEWEST_MONTHS) < 2:
         note = f"No breaks are sought in {anomalies.element}: no two stations have two years of it."
         none = _numbered(pd.DataFrame(columns=BREAK_COLUMNS))
-        return Search(none, np.zeros(present.shape), [note])
+        return Search(none, np.zeros(present.shape), np.zeros(present.shape), [note])
     means = moments.values[..., 0] + anomalies.normal[:, timeline.month_season]
     # Barred from a rejected date, the search would put a real step beside it, or at the neighbours.
     listed = listed[listed["decision"] != "reject"]
     model = find_adjustments(_network(anomalies, present, means, places), listed, jobs=jobs)
     values = model.values
     months = month_number(values["year"], values["month"]) - timeline.first_month
-    laid = values.assign(at=months).pivot(index="station", columns="at", values="adjustment")
-    laid = laid.reindex(index=anomalies.stations, columns=range(present.shape[1]))
-    adjustments = laid.bfill(axis=1).fillna(0).to_numpy(float)
-    return Search(_numbered(model.breaks), adjustments, list(model.notes))
+    values = values.assign(at=months)
+
+    def laid(column: str) -> Floats:
+        table = values.pivot(index="station", columns="at", values=column)
+        table = table.reindex(index=anomalies.stations, columns=range(present.shape[1]))
+        return np.asarray(table.bfill(axis=1).fillna(0), float)
+
+    found = _numbered(model.steps[model.steps["likely"]])
+    return Search(found, laid("adjustment"), laid("uncertainty"), list(model.notes))
 
 
 def _numbered(breaks: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +97,7 @@ def _network(anomalies: Anomalies, present: Mask, means: Floats, places: pd.Data
     )
 
 
-def proposed(found: pd.DataFrame, element: str, listed: pd.DataFrame) -> pd.DataFrame:
+def proposed(found: pd.DataFrame, element: str) -> pd.DataFrame:
     """The searches' breaks as they bear on one element: a row for each change, in order.
 
     `size` is the step that this element's means showed, and `certain` marks the dates at which the
@@ -114,8 +120,7 @@ def proposed(found: pd.DataFrame, element: str, listed: pd.DataFrame) -> pd.Data
         first=table["at"].where(dated, alike["first"].transform("min") - LEEWAY_MONTHS),
         last=table["at"].where(dated, alike["last"].transform("max") + LEEWAY_MONTHS),
     )
-    table = table[table["change"] == table.index].sort_values("at")
-    return table[table["certain"] | ~_rejected(table, element, listed)]
+    return table[table["change"] == table.index].sort_values("at")
 
 
 def with_earlier(made: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
@@ -141,8 +146,8 @@ def _month_numbers(labels: pd.Series) -> Integers:
     return np.array(labels.tolist(), "datetime64[M]").astype(np.int64) + UNIX_EPOCH
 
 
-def _rejected(table: pd.DataFrame, element: str, listed: pd.DataFrame) -> Mask:
-    """Marks the changes near a date that the user rejected, for this element or for all."""
+def rejected(table: pd.DataFrame, element: str, listed: pd.DataFrame) -> Mask:
+    """Marks the breaks near a date that the user rejected, for this element or for all."""
     applies = listed["element"].isna() | listed["element"].isin(["", element])
     near = np.zeros(len(table), bool)
     for rule in listed[applies & (listed["decision"] == "reject")].itertuples():
@@ -150,7 +155,7 @@ def _rejected(table: pd.DataFrame, element: str, listed: pd.DataFrame) -> Mask:
         within = (table["first"] <= date) & (date <= table["last"])
         within |= abs(table["at"] - date) <= 12 * REJECTED_YEARS
         near |= (within & (table["station"] == rule.station)).to_numpy()
-    return near
+    return np.asarray(near & ~table["certain"].to_numpy(bool))
 
 
 def _changes(table: pd.DataFrame) -> list[int]:

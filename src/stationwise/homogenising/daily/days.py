@@ -28,15 +28,21 @@ class Days:
     homogenised: Floats
     uncertainty: Singles
     """Half the 95% interval: of an observed value's adjustment, or of a filled value."""
+    doubt: Floats
+    """(months): a further error, from the steps that were too faint to be made."""
 
     @classmethod
     def adjusted(
-        cls, one: DecodedSeries, timeline: Timeline, shift: Singles, uncertainty: Singles
+        cls,
+        one: DecodedSeries,
+        timeline: Timeline,
+        shift: Singles,
+        uncertainty: Singles,
+        doubt: Floats,
     ) -> Self:
         """The archived values, with each day's `shift`."""
-        return cls(
-            one, timeline, _spread_out(one, timeline, one.series.values) + shift, uncertainty
-        )
+        homogenised = _spread_out(one, timeline, one.series.values) + shift
+        return cls(one, timeline, homogenised, uncertainty, doubt)
 
     def shifted(self) -> DecodedSeries:
         """The decoded series, with each value's adjustment. It has no filled values."""
@@ -93,7 +99,9 @@ def _columns(days: Days) -> tuple[np.ndarray, ...]:
         status[timeline.days_of(wrong)] = OUTLIER
     rows = np.flatnonzero(~(np.isnan(observed) & np.isnan(days.homogenised)))
     homogenised = days.homogenised[rows]
-    uncertainty = np.where(np.isnan(homogenised), homogenised, days.uncertainty[rows])
+    doubt = np.repeat(days.doubt, np.diff(timeline.month_edges))[rows]
+    uncertainty = np.hypot(days.uncertainty[rows], doubt)
+    uncertainty[np.isnan(homogenised)] = np.nan
     time = ((rows + timeline.first_day) * SECONDS_PER_DAY).view("datetime64[s]")
     numbers = (x.round(DECIMALS) for x in (observed[rows], homogenised, uncertainty))
     return time, *numbers, status[rows]

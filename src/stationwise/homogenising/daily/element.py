@@ -1,23 +1,24 @@
 """One element of a network: its breaks, and then its adjusted and filled days."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from stationwise.averaging.review import Review
 from stationwise.averaging.uncertainty.ensemble import STANDARD_ERRORS_IN_95
 from stationwise.geo.geography import unit_vectors
 from stationwise.homogenising.daily.adjustment import adjustment
 from stationwise.homogenising.daily.anomalies import Anomalies, Timeline
 from stationwise.homogenising.daily.comparison import Comparison, dated
-from stationwise.homogenising.daily.dates import proposed, search, with_earlier
+from stationwise.homogenising.daily.dates import proposed, rejected, search, with_earlier
 from stationwise.homogenising.daily.days import Days
 from stationwise.homogenising.daily.filling import fill_gaps
 from stationwise.homogenising.daily.moments import Moments
 from stationwise.homogenising.daily.neighbours import find_neighbours
 from stationwise.homogenising.daily.scan import Sighting, scan
 from stationwise.homogenising.daily.steps import Proposal, Steps
-from stationwise.homogenising.review import Review
 from stationwise.model.arrays import Floats, Integers, Singles
 from stationwise.model.months import UNIX_EPOCH, month_number, year_and_month
 from stationwise.precision.result import DecodedSeries
@@ -29,6 +30,16 @@ UNRELATED = 1 / 360
 # A change of precision counts from the month whose first day is nearest.
 _HALF_MONTH = 16
 _DATES = ["at", "first", "last"]
+
+
+class Fitted(NamedTuple):
+    """One station's steps, and what they leave open."""
+
+    steps: Steps
+    doubt: Floats
+    """(months): half the 95% interval of the level, from steps that were too faint to be made."""
+    listed_days: Integers
+    """The days on the timeline that the user's list gives for breaks within a month."""
 
 
 class Element:
@@ -43,14 +54,15 @@ class Element:
         points = unit_vectors(places["latitude"], places["longitude"])
         self.neighbours = find_neighbours(points, self.moments)
 
-    def days(self, fits: Sequence[Steps], *, fill: bool) -> list[Days]:
+    def days(self, fits: Sequence[Fitted], *, fill: bool) -> list[Days]:
         """Each station's days, adjusted by its fit."""
         anomalies, timeline = self.anomalies, self.anomalies.timeline
         series, standard = [], np.empty_like(anomalies.values)
         for row, (one, fit) in enumerate(zip(anomalies.decoded, fits, strict=True)):
-            shift, variance = adjustment(anomalies, row, fit, _first_days(one, timeline, fit))
+            first_days = _first_days(one, timeline, fit)
+            shift, variance = adjustment(anomalies, row, fit.steps, first_days)
             uncertainty = STANDARD_ERRORS_IN_95 * variance**0.5
-            series.append(Days.adjusted(one, timeline, shift, uncertainty))
+            series.append(Days.adjusted(one, timeline, shift, uncertainty, fit.doubt))
             standard[row] = (anomalies.values[row] + shift) / anomalies.spread[row, timeline.season]
         if fill:
             for row, days in enumerate(series):
@@ -78,10 +90,8 @@ class ElementBreaks:
     def __init__(self, element: Element, review: Review, jobs: int | None) -> None:
         self._anomalies, self._present = element.anomalies, element.moments.present
         self._review = review
-        self.in_means, adjustments, self.notes = search(
-            element.anomalies, element.moments, element.places, review.rules, jobs
-        )
-        season = element.anomalies.timeline.month_season
+        self.search = search(element.anomalies, element.moments, element.places, review.rules, jobs)
+        season, adjustments = element.anomalies.timeline.month_season, self.search.adjustments
         self._comparison = Comparison(element.moments, element.neighbours, season, adjustments)
 
     def in_shapes(self, found: pd.DataFrame) -> pd.DataFrame:
@@ -113,19 +123,39 @@ class ElementBreaks:
 
     def settle(
         self, chances: Mapping[str, list[Floats]], others: Sequence[Mapping[str, list[Floats]]]
-    ) -> tuple[list[Steps], pd.DataFrame]:
+    ) -> tuple[list[Fitted], pd.DataFrame]:
         """Date the steps together with the `others` of their stations, and give the final fits."""
         anomalies, comparison, fits = self._anomalies, self._comparison, []
         for station, fit in zip(anomalies.stations, comparison.fits, strict=True):
             theirs = [other[station] for other in others if other.get(station)]
             fits.append(dated(fit, [_pooled(own, theirs) for own in chances[station]]))
         comparison.finish(self._propose(with_earlier(self._made(fits), self._earlier())))
-        made = self._made(comparison.fits).assign(element=anomalies.element)
-        return comparison.fits, _described(made, comparison.fits)
+        # A rejected step has been fitted like any other, or a date beside it would take it up.
+        left = rejected(self._made(comparison.fits), anomalies.element, self._review.rules)
+        by_station = np.split(left, np.cumsum([len(fit.proposed) for fit in comparison.fits[:-1]]))
+        fits = [fit.without(own) for fit, own in zip(comparison.fits, by_station, strict=True)]
+        made = self._made(fits).assign(element=anomalies.element)
+        fitted = map(Fitted, fits, self._doubts(), self._listed_days())
+        return list(fitted), _described(made, fits)
+
+    def _doubts(self) -> Floats:
+        """The break model weighs every step, however faint, and so knows what the fits omit."""
+        from scipy.ndimage import uniform_filter1d
+
+        levels = np.array([fit.levels() for fit in self._comparison.fits])
+        omitted = uniform_filter1d(self.search.adjustments - (levels[:, -1:] - levels), 12)
+        return np.asarray(np.hypot(self.search.uncertainty, STANDARD_ERRORS_IN_95 * omitted))
+
+    def _listed_days(self) -> list[Integers]:
+        listed, timeline = self._review.listed, self._anomalies.timeline
+        listed = listed[(listed["day"] > 1) & (listed["decision"] != "reject")]
+        months = month_number(listed["year"], listed["month"]).to_numpy(np.int64) - UNIX_EPOCH
+        days = months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+        days += listed["day"].to_numpy(np.int64) - 1 - timeline.first_day
+        return [days[listed["station"] == station] for station in self._anomalies.stations]
 
     def _start(self, found: pd.DataFrame) -> None:
-        table = proposed(found, self._anomalies.element, self._review.rules)
-        self._comparison.start(self._propose(table))
+        self._comparison.start(self._propose(proposed(found, self._anomalies.element)))
 
     def _propose(self, table: pd.DataFrame) -> list[Proposal]:
         """Each station's part of a table of dates, which `_made` then refers to."""
@@ -179,10 +209,13 @@ def _described(made: pd.DataFrame, fits: Sequence[Steps]) -> pd.DataFrame:
     )
 
 
-def _first_days(one: DecodedSeries, timeline: Timeline, fit: Steps) -> Integers:
-    """The first day after each break: that of its month, or that of a new precision."""
-    first_days = timeline.month_edges[fit.ends[:-1]]
+def _first_days(one: DecodedSeries, timeline: Timeline, fit: Fitted) -> Integers:
+    """The first day after each break: that of its month, of a new precision, or of the list."""
+    months, edges = fit.steps.ends[:-1], timeline.month_edges
+    first_days = edges[months]
     for era in one.changes:
         day = timeline.days_of(one.series)[era.start]
         first_days[abs(first_days - day) <= _HALF_MONTH] = day
+    for day in fit.listed_days:
+        first_days[(edges[months] <= day) & (day < edges[months + 1])] = day
     return first_days

@@ -7,12 +7,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from stationwise._runtime import thread_map
+from stationwise.averaging.review import Review
 from stationwise.homogenising.daily.anomalies import Timeline
 from stationwise.homogenising.daily.dates import BREAK_COLUMNS
 from stationwise.homogenising.daily.days import uncross, values_table
-from stationwise.homogenising.daily.element import Element, ElementBreaks
-from stationwise.homogenising.daily.steps import Steps
-from stationwise.homogenising.review import Review
+from stationwise.homogenising.daily.element import Element, ElementBreaks, Fitted
 from stationwise.model.log import ReadLog
 from stationwise.model.progress import Progress, no_progress
 from stationwise.model.series import Site
@@ -83,18 +82,19 @@ def homogenise_days(
 
 def _breaks(
     elements: Sequence[Element], review: Review, jobs: int | None
-) -> tuple[pd.DataFrame, Sequence[list[Steps]], list[str]]:
+) -> tuple[pd.DataFrame, Sequence[list[Fitted]], list[str]]:
     """The table of breaks, each element's fits, and the notes of the search."""
     each = thread_map(lambda element: ElementBreaks(element, review, jobs), elements, jobs)
-    in_means = pd.concat(one.in_means for one in each)
+    in_means = pd.concat(one.search.found for one in each)
     found = pd.concat([in_means, *thread_map(lambda one: one.in_shapes(in_means), each, jobs)])
     chances = dict(zip(each, thread_map(lambda one: one.fit(found), each, jobs), strict=True))
 
-    def settled(one: ElementBreaks) -> tuple[list[Steps], pd.DataFrame]:
+    def settled(one: ElementBreaks) -> tuple[list[Fitted], pd.DataFrame]:
         return one.settle(chances[one], [chances[other] for other in each if other is not one])
 
     fits, tables = zip(*thread_map(settled, each, jobs), strict=True)
-    return pd.concat(tables)[BREAK_COLUMNS], fits, [note for one in each for note in one.notes]
+    notes = [note for one in each for note in one.search.notes]
+    return pd.concat(tables)[BREAK_COLUMNS], fits, notes
 
 
 def _key(one: DecodedSeries) -> tuple[str, str]:

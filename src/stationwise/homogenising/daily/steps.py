@@ -89,6 +89,13 @@ class Steps:
         terms[-1, 0] = proposal.sizes @ proposal.months / months
         return cls(np.arange(len(proposal.months)), ends, proposal.ranges, terms, np.empty(0))
 
+    def without(self, breaks: Mask) -> Self:
+        """The fit with some breaks left in the record. The others keep their sizes."""
+        kept = np.append(~breaks, True)
+        covariance = self.covariance[kept][:, :, kept]
+        own = self.proposed[~breaks], self.ends[kept], self.ranges[~breaks], self.terms[kept]
+        return type(self)(*own, covariance)
+
     @property
     def segment(self) -> Integers:
         """The segment in which each month lies."""

@@ -26,7 +26,7 @@ from stationwise.report.figures.axis import (
 )
 from stationwise.report.figures.maps import ROOM_FOR_KEY, Map, Outline
 from stationwise.report.own_stations import FEWEST_MONTHS, own_stations
-from stationwise.report.station_view import cause_in_words
+from stationwise.report.station_view import cause_in_words, dated_breaks
 
 # A shorter record is drawn month by month.
 _FEWEST_YEARS = 8
@@ -38,7 +38,7 @@ _AS_SMALL_AS = 1000
 def fit_plates(average: Average) -> Iterator[Plate]:
     """The fitted correlation, and the weights and breaks of the region's own stations."""
     stations = own_stations(average)
-    breaks = average.breaks.merge(stations["station"])
+    breaks = dated_breaks(average.breaks).merge(stations["station"])
     around = average.stations.drop(index=stations.index)
     weighted = stations["weight"].nunique() > 1
     region = None if average.region == ALL_LAND else average.gridded
@@ -118,7 +118,7 @@ def station_plates(average: Average, station: str) -> list[Plate]:
     """One station against what its neighbours predict, with its breaks."""
     site = find_station(average.stations, str(station))
     values = average.adjusted[average.adjusted["station"] == site["station"]]
-    breaks = average.breaks[average.breaks["station"] == site["station"]]
+    breaks = dated_breaks(average.breaks[average.breaks["station"] == site["station"]])
     heading = words.station_named(site["station"], site["name"])
     years = values["year"].min(), values["year"].max() + 1
     plates = [

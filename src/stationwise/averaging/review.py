@@ -1,8 +1,9 @@
 """An expert's decisions on breaks, carried from one run to the next."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import count
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,11 @@ from stationwise.model.arrays import Mask
 
 FOUND_CAUSES = ("data", "gap", "precision", "history")
 """The causes of the breaks that a run finds by itself."""
+MOST_SEARCHES = 8
+"""Each break that is imposed can unsettle others, so the last search imposes them all."""
 _PLACE = ["station", "element", "year", "month"]
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +30,15 @@ class Review:
     listed: pd.DataFrame
     free: Mask
     """Marks the rows that are left to the search."""
+    repeated: bool = False
+    """Whether a search has lost some of them, which are now imposed."""
 
     @classmethod
     def of(cls, listed: pd.DataFrame | None, series: Collection[tuple[str, str]]) -> Self:
-        """`series` has the station and the element of each that is to be homogenised."""
-        columns = [*_PLACE, "decision", "cause"]
+        """`series` has the station and the element of each that is to be searched."""
+        columns = [*_PLACE, "day", "decision", "cause"]
         listed = (pd.DataFrame() if listed is None else listed).reindex(columns=columns)
+        listed["decision"] = listed["decision"].astype(object).fillna("keep")
         known = pd.MultiIndex.from_frame(listed[["station", "element"]]).isin(series)
         found = listed["cause"].isin(FOUND_CAUSES) & (listed["decision"] == "keep")
         return cls(listed, known & found.to_numpy())
@@ -43,8 +51,31 @@ class Review:
     @property
     def rules(self) -> pd.DataFrame:
         """The rows that the search is given. A date from a history is a possible one again."""
-        rows = self.listed.assign(decision=np.where(self.free, "possible", self.listed["decision"]))
+        rows = self.listed.assign(decision=self.listed["decision"].mask(self.free, "possible"))
         return rows[~self.free | (rows["cause"] == "history")].drop(columns="cause")
+
+    def held(
+        self, search: Callable[[Self], tuple[Result, pd.DataFrame]]
+    ) -> tuple[Result, pd.DataFrame]:
+        """Repeat a search, which gives a result and its `breaks`, until it loses no listed one."""
+        review, attempts = self, count(1)
+        while True:
+            result, found = search(review)
+            if not (lost := review.lost(found)).any():
+                return result, found
+            del result  # That of all land takes a gigabyte.
+            free = review.free & ~lost & (next(attempts) + 1 < MOST_SEARCHES)
+            review = replace(review, free=free, repeated=True)
+
+    def breaks(self, steps: pd.DataFrame) -> pd.DataFrame:
+        """The likely ones in a table of steps, and those that an earlier run listed.
+
+        A step that has grown a little fainter is still adjusted nearly as before.
+        """
+        # Imposed breaks shift the others' likeliest months, which changes no adjustment.
+        steps = self.redated(steps) if self.repeated else steps
+        listed = steps["likely"] | _among(steps, self.earlier)
+        return steps[listed].drop(columns="likely").reset_index(drop=True)
 
     def lost(self, found: pd.DataFrame) -> Mask:
         """Marks the rows that were left to the search, and that it has not `found`."""
@@ -60,10 +91,6 @@ class Review:
         found = found.copy()
         found.loc[pairs["row"], ["year", "month"]] = pairs[["year", "month"]].to_numpy(np.int64)
         return found
-
-    def imposing(self, rows: Mask) -> Self:
-        """The list with these rows among the rules."""
-        return replace(self, free=self.free & ~rows)
 
 
 def _among(rows: pd.DataFrame, others: pd.DataFrame) -> Mask:
@@ -85,3 +112,13 @@ def with_decisions(found: pd.DataFrame, listed: pd.DataFrame | None) -> pd.DataF
     carried = carried[~cut | (carried["decision"] == "reject")]
     table = pd.concat([found, carried.assign(cause="user")], ignore_index=True)[found.columns]
     return table.sort_values(_PLACE, kind="stable", ignore_index=True)
+
+
+def with_days(found: pd.DataFrame, listed: pd.DataFrame | None) -> pd.DataFrame:
+    """The breaks with a column `day`, if the list dates any of them within its month."""
+    if listed is None:
+        return found
+    month = ["station", "year", "month"]
+    exact = listed.loc[listed["day"] > 1, [*month, "day"]].drop_duplicates(month)
+    days = found[month].merge(exact, how="left")["day"]
+    return found.assign(day=days.fillna(1).to_numpy(np.int64)) if days.notna().any() else found
