@@ -7,6 +7,7 @@ from stationwise.averaging.breaks.noise import residual_noise
 from stationwise.averaging.breaks.walk import AnnualNetwork
 from stationwise.averaging.iteration import Solution
 from stationwise.averaging.solver.mesh_solver import MeshSolver
+from stationwise.averaging.solver.system import System
 from stationwise.averaging.weights import residual_scale
 from stationwise.model.arrays import Floats, Integers, Singles
 
@@ -43,17 +44,22 @@ class StationErrors:
         cuts = np.setdiff1d(solution.segments.bounds, 12 * panel.rows)
         freedom[np.setdiff1d((cuts + 6) // 12, panel.rows)] = FREE
         self.design, self._system = annual.design, annual.system(freedom)
+        self._annual = annual
+        self._all_steps = np.maximum(freedom, seen + model.unseen) if model else freedom
         self._deviations = np.sqrt(np.array([lasting, passing, variance], np.float32))
 
-    def error(self, values: Singles, truth: Singles) -> Singles:
-        """(unknowns, years): the field's error, if the stations observe `values` of a `truth`."""
-        field = truth[None].copy()
-        self._system.solve(values[None], field, TOLERANCE)
-        return np.asarray(field[0] - truth)
+    def missed(self, truth: Singles, *, slow: bool = False) -> Singles:
+        """(unknowns, years): the field's error, if perfect stations observe a `truth`.
+
+        A `slow` one passes for steps where a station stands alone, and is partly adjusted away.
+        """
+        truth = truth - truth.mean(axis=1, keepdims=True)
+        values = self.design.read(truth, np.empty(self.design.panel.rows[-1], np.float32))
+        return _error(self._annual.system(self._all_steps) if slow else self._system, values, truth)
 
     def draw(self, random: np.random.Generator) -> Singles:
         """(unknowns, years): the field's error in a world without weather."""
-        return self.error(self._faulty(random)[1], self.design.zeros()[0])
+        return _error(self._system, self._faulty(random)[1], self.design.zeros()[0])
 
     def adjustment_variance(self, seed: int) -> Floats:
         """(12, rows): the error variance of each adjustment's annual part, its date included."""
@@ -81,6 +87,12 @@ class StationErrors:
         lasting, passing, noise = draws * self._deviations
         level = _levels(self.design.panel.rows, lasting, passing)
         return level, level + noise
+
+
+def _error(system: System, values: Singles, truth: Singles) -> Singles:
+    field = truth[None].copy()
+    system.solve(values[None], field, TOLERANCE)
+    return np.asarray(field[0] - truth)
 
 
 @kernel
