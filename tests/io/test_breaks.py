@@ -34,5 +34,15 @@ def test_ids_that_lost_their_zeros_are_found_unless_they_are_ambiguous():
         keyed_by_id(read_breaks(listing(station=["8"])), stations)
 
 
+def test_the_cause_data_is_no_heading_for_dates_wherever_the_columns_stand(saved):
+    header = "decision,element,cause,size,day,month,year,station\n"
+    rows = "keep,TMAX,data,-0.7,12,6,1995,Bern\nreject,,user,,,10,2008,Sion\n"
+    breaks = read_breaks(saved(header + rows))
+    assert breaks[["station", "decision"]].to_numpy().tolist() == [
+        ["Bern", "keep"],
+        ["Sion", "reject"],
+    ]
+
+
 def test_a_history_may_know_the_day_of_some_changes():
     assert read_breaks(listing(day=["17", ""], year=[1990, 1995]))["day"].tolist() == [17, 1]

@@ -178,7 +178,7 @@ def header_span(rows: list[Row]) -> tuple[int, int]:
         # A note between rows of data does not start another table.
         elif _is_heading(row) and (not data_below[heading] or any(map(names.is_known, row))):
             heading = first_seen.setdefault(tuple(row), number)
-            dated_width = len(row) if names_dates(row) else None
+            dated_width = len(row) if names_dates(row, within=None) else None
     # Data above every heading mean that there is no header, unless they are only a preamble.
     if data_below[-1] < 2 * max(data_below.values(), default=0) / 3:
         del data_below[-1]
@@ -211,9 +211,9 @@ def _is_heading(row: Row) -> bool:
     return any(row[1:]) and (not has_data(row) or names_dates(row))
 
 
-def names_dates(row: Row) -> bool:
-    """Whether a row names a part of the date before any figures, or among years."""
-    leading = takewhile(lambda cell: not _DATUM.fullmatch(cell), row[:6])
+def names_dates(row: Row, within: int | None = 6) -> bool:
+    """Whether a row's first cells name a part of the date before any figures, or among years."""
+    leading = takewhile(lambda cell: not _DATUM.fullmatch(cell), row[:within])
     if {"date", "year", "time"}.intersection(map(names.role_name, leading)):
         return True
     years_across = all(map(names.year_of, filter(_DATUM.fullmatch, row))) and has_data(row)
