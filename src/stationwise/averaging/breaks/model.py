@@ -101,6 +101,15 @@ class BreakModel:
         loose = self._by_boundary(self.steps.probability * square * clear * many)
         return FIRM * self.seen + loose * min(LITTLE_SLOW_SHARE / self.habits.slow_share, 10)
 
+    @property
+    def slow_freedom(self) -> Floats:
+        """The same for a change that lasts decades, which pass after pass takes for steps.
+
+        That happens only where the stations show little slow variation to explain it by.
+        """
+        share = 1 / (1 + (self.habits.slow_share / LITTLE_SLOW_SHARE) ** 2)
+        return np.maximum(self.freedom, share * (self.seen + self.unseen))
+
     def update(self, fit: Fit, segments: Segments, noise: ResidualNoise) -> None:
         """Make one pass, from the solver's `fit` of the adjusted values."""
         self.passes_left -= 1

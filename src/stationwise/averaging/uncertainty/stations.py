@@ -44,8 +44,7 @@ class StationErrors:
         cuts = np.setdiff1d(solution.segments.bounds, 12 * panel.rows)
         freedom[np.setdiff1d((cuts + 6) // 12, panel.rows)] = FREE
         self.design, self._system = annual.design, annual.system(freedom)
-        self._annual = annual
-        self._all_steps = np.maximum(freedom, seen + model.unseen) if model else freedom
+        self._annual, self._freedom = annual, freedom
         self._deviations = np.sqrt(np.array([lasting, passing, variance], np.float32))
 
     def missed(self, truth: Singles, *, slow: bool = False) -> Singles:
@@ -55,7 +54,10 @@ class StationErrors:
         """
         truth = truth - truth.mean(axis=1, keepdims=True)
         values = self.design.read(truth, np.empty(self.design.panel.rows[-1], np.float32))
-        return _error(self._annual.system(self._all_steps) if slow else self._system, values, truth)
+        system = self._system
+        if slow and self._model:
+            system = self._annual.system(np.maximum(self._freedom, self._model.slow_freedom))
+        return _error(system, values, truth)
 
     def draw(self, random: np.random.Generator) -> Singles:
         """(unknowns, years): the field's error in a world without weather."""
