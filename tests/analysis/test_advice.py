@@ -35,7 +35,7 @@ def station(known):
         (sw.records, {"element": "WDF2"}, "another element=", {"element": "TMAX"}),
         (sw.restore, {"draws": -1}, "draws= must be a whole number from 0", {"draws": 0}),
         (sw.restore, {"seed": 0.5}, "seed= must be a whole number from 0", {"seed": 0}),
-        (sw.quantile_trend, {"months": "DJF"}, "months= .* 12,1,2", {"months": "12,1,2"}),
+        (sw.quantile_trend, {"months": "winter"}, "months=.DJF.", {"months": "DJF"}),
         (sw.quantile_trend, {"start": "2001-01"}, "start= .* 1961", {"start": 1961}),
         (sw.quantile_trend, {"start": 2004, "end": 2001}, "start=2004 is after", {"end": 2005}),
         (sw.quantile_trend, {"quantile": 95}, "quantile= .* 0.95", {"quantile": 0.95}),

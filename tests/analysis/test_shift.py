@@ -27,7 +27,8 @@ def test_counts_stay_free_of_rounding_bias(moved):
     years = sw.count_days(sw.Decoding((moved,)), at_least="32C")
     early, true = years[years.year < 1990].sum(numeric_only=True), np.sum(TRUE[EARLY] >= 32)
     assert early.expected == pytest.approx(true, rel=0.02)
-    assert early.naive == early.as_read < 0.95 * true
+    assert early.naive < 0.95 * true
+    assert early.as_read == np.sum(TRUE[EARLY] + 1.3 >= 31.5)
     assert years.naive[years.year >= 1990].sum() == np.sum(TRUE[~EARLY] >= 31.5)
 
 

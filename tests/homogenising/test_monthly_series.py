@@ -162,7 +162,7 @@ def test_unedited_breaks_change_nothing_and_a_new_date_is_imposed(tmp_path):
     edited = first.breaks.assign(month=first.breaks["month"] + [0, 2])
     moved = run(means, breaks=edited).breaks
     assert moved[["year", "month"]].equals(edited[["year", "month"]])
-    assert moved["cause"].tolist() == ["data", "user"]
+    assert moved["cause"].tolist() == ["data", "held"]
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -37,7 +37,7 @@ def test_an_average_s_own_breaks_change_nothing_and_a_new_date_is_imposed():
     pd.testing.assert_frame_equal(again.breaks, first.breaks)
     pd.testing.assert_frame_equal(again.annual, first.annual)
     moved = average(faulty_means(), breaks=first.breaks.assign(year=1992)).breaks
-    assert moved.query("year == 1992")["cause"].tolist() == ["user"]
+    assert moved.query("year == 1992")["cause"].tolist() == ["held"]
 
 
 def test_an_average_hands_on_the_decisions(tmp_path):
@@ -47,6 +47,24 @@ def test_an_average_hands_on_the_decisions(tmp_path):
     assert again.breaks["decision"].tolist() == ["reject", "possible"]
     assert not again.stations["breaks"].any()
     assert again.plot(station="Aarau").axes
+
+
+def test_an_average_takes_its_edited_breaks_in_place_and_keeps_them(tmp_path):
+    first = average(faulty_means(), out=tmp_path, report=False)
+    first.breaks.assign(decision="reject").to_csv(tmp_path / "breaks.csv", index=False)
+    edited = (tmp_path / "breaks.csv").read_text()
+    again = average(faulty_means(), breaks=tmp_path / "breaks.csv", out=tmp_path, report=False)
+    assert set(again.breaks["decision"]) == {"reject"}
+    assert (tmp_path / "breaks.kept.csv").read_text() == edited
+
+
+def test_an_edit_that_has_not_been_applied_is_pointed_out(tmp_path, caplog):
+    result = run(faulty_means(), out=tmp_path, report=False)
+    sw.load(tmp_path)
+    assert not caplog.text
+    result.breaks.assign(decision="reject").to_csv(tmp_path / "breaks.csv", index=False)
+    sw.load(tmp_path)
+    assert "run homogenise again" in caplog.text
 
 
 def test_a_step_that_the_review_rejected_stays_in_the_average():

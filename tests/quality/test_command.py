@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import stationwise as sw
 from stationwise.pipeline import batches
+from stationwise.quality.overruling import NOT_APPLIED
 from stationwise.quality.verdicts import LEFT_OUT
 from tests.daily_files import contents
 from tests.quality.network import STATIONS, joined, network
@@ -123,6 +124,29 @@ def test_a_verdict_that_the_user_edits_holds(folder):
     flags.assign(verdict="maybe").to_csv(folder / "flags.csv", index=False)
     with pytest.raises(sw.InputError, match="'maybe' is not wrong, suspect or right"):
         highest(folder)
+
+
+@pytest.mark.parametrize("route", ["elsewhere", "in place", "the folder"])
+def test_edited_verdicts_are_carried_into_the_next_run(cli, file, folder, route):
+    flags = pd.read_csv(folder / "flags.csv")
+    flags.loc[flags["value"] == 58, "verdict"] = "right"
+    known = {"station": ["B"], "element": "TMAX", "time": "1994-05-06", "verdict": "wrong"}
+    pd.concat([flags, pd.DataFrame(known)]).to_csv(folder / "flags.csv", index=False)
+    out = folder if route == "in place" else folder.with_name("next")
+    given = [file, "--stations", file.with_name("stations.csv"), "--flags", folder / "flags.csv"]
+    run = cli("check", *([folder] if route == "the folder" else given), "--out", out)
+    assert f"{WITH_NEIGHBOURS} wrong" in run.out
+    assert highest(out) == 58
+    again = sw.load(out).flags
+    assert len(again) == len(flags) + 1
+    assert again.query("verdict == 'right'")["value"].tolist() == [58]
+    assert again.query("station == 'B' and verdict == 'wrong'")["check"].tolist() == ["listed"]
+
+
+def test_a_verdict_lapses_once_its_value_is_corrected(table, folder):
+    found = sw.check(table.replace(58.0, 5.8), stations=STATIONS, flags=sw.load(folder).flags)
+    assert SPIKE not in set(found.flags.query("verdict == 'wrong'")["time"].astype(str))
+    assert found.log.left_out[NOT_APPLIED] == 1
 
 
 @pytest.fixture(scope="module")

@@ -80,8 +80,7 @@ class Threshold:
         }
         if (shift := one.series.shift) is not None:
             # A value that homogenisation has moved lies on no lattice, and so makes no ties.
-            for name, values in (("naive", one.series.values), ("as_read", one.corrected)):
-                high[name] = np.where(shift == 0, high[name], values > float(amount))
+            high["naive"] = np.where(shift == 0, high["naive"], one.series.values > float(amount))
         return high if self.upward else {name: 1 - chance for name, chance in high.items()}
 
 

@@ -30,6 +30,10 @@ BREAK_COLUMNS = {"station": "str", "element": "str", "year": "int64", "month": "
 DECIMALS = 4
 # The synoptic hours part a day in four.
 QUARTERS = 4
+MIDWAY = (
+    "TAVG is midway between TMAX and TMIN; for the data's own daily means, decode it first with "
+    "`--element TAVG`"
+)
 PARTIAL_DAYS = "days without a reading in every six hours"
 # A change after this many days of a month leaves that month with the earlier practice.
 _HALF_MONTH = 15
@@ -120,6 +124,8 @@ def station_means(decoded: Sequence[DecodedSeries], log: ReadLog) -> dict[str, M
         choices.insert(0, means["TMAX"].midway_to(means["TMIN"]))
     if choices:
         means["TAVG"] = max(choices, key=lambda choice: len(choice.month))
+        if len(means["TAVG"].sources) > 1:
+            log.assume(MIDWAY)
     return {element: found for element, found in means.items() if len(found.month)}
 
 

@@ -11,6 +11,7 @@ from stationwise.analysis import calendar
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.month_names import Months, named_months
 from stationwise.model.series import Series
 
 # A season needs this share of the days that it usually has, so two months of three are too few.
@@ -28,25 +29,18 @@ class Season:
     @classmethod
     def of(
         cls,
-        months: str | int | Iterable[int] | None,
+        months: Months,
         start: int | None = None,
         end: int | None = None,
     ) -> Self:
-        """From month numbers, or a text such as `12,1,2`. None is the whole year."""
-        if isinstance(months, str):
-            words = months.replace(",", " ").split()
-        else:
-            words = list(map(str, flattened(range(1, 13) if months is None else months)))
-        if not words or not all(word.isdecimal() and 1 <= int(word) <= 12 for word in words):
-            raise StationwiseError(
-                f"`--months` takes numbers from 1 to 12, such as 12,1,2, but got {months!r}."
-            )
+        """From months as `named_months` reads them."""
+        chosen = tuple(named_months(months))
         for name, year in (("start", start), ("end", end)):
             if year is not None and not isinstance(year, int | np.integer):
                 raise StationwiseError(f"`--{name}` takes a year, such as 1961, but got {year!r}.")
         if start is not None and end is not None and start > end:
             raise StationwiseError(f"`--start {start}` is after `--end {end}`.")
-        return cls(tuple(dict.fromkeys(map(int, words))), start, end)
+        return cls(chosen, start, end)
 
     @property
     def first_month(self) -> int:

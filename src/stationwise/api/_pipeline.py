@@ -30,6 +30,7 @@ from stationwise.store.decoding import (
     decoding_in,
     is_decoding,
 )
+from stationwise.store.homogenised import warn_if_reviewed
 from stationwise.store.record import written_by
 
 Data: TypeAlias = (
@@ -82,6 +83,8 @@ def pipeline_for(
             "A result of homogenise cannot be joined with other input, which would lose its "
             "adjustments. Give it alone."
         )
+    if paths != paths_in(data):
+        warn_if_reviewed(paths_in(data)[0])
     saved = [SavedDecoding.open(path) for path in paths if is_decoding(path)]
     earlier = data if isinstance(data, Decoding) else saved[0] if saved else None
     # These also say how to read the file of `--stations`.

@@ -38,7 +38,7 @@ from stationwise.results.compared import Compared, named_sources, read_compared
 from stationwise.store.average import average_details, write_average
 from stationwise.store.homogenised import homogenised_network, read_homogenised
 from stationwise.store.monthly import MEANS, STATIONS, read_monthly
-from stationwise.store.output import output_folder
+from stationwise.store.output import is_own_table, output_folder
 from stationwise.store.record import written_by
 
 _ALREADY_ADJUSTED = (
@@ -190,7 +190,8 @@ def average(
     paths = (
         [] if isinstance(data, Network | Homogenised) or is_labelled(data) else input_paths(data)
     )
-    others = (stations, breaks, places, region_file(region), *named_sources(compare).values())
+    listing = None if is_own_table(breaks, out, "breaks.csv") else breaks
+    others = (stations, listing, places, region_file(region), *named_sources(compare).values())
     if settings.split and settings.split.features:
         others += (region_file(split),)
     inputs = paths + [Path(one).expanduser() for one in others if isinstance(one, str | PathLike)]

@@ -23,22 +23,25 @@ from stationwise.api._pipeline import (
     station_lists,
 )
 from stationwise.io.locations import locate
+from stationwise.io.side_files import SideFile
 from stationwise.model.errors import StationwiseError
 from stationwise.model.public import public
 from stationwise.model.series import Series
-from stationwise.pipeline.checking import Exchange, check_batch, offer_departures
+from stationwise.pipeline.checking import Exchange, Given, check_batch, offer_departures
 from stationwise.pipeline.run import Pipeline
 from stationwise.quality.neighbours import FARTHEST_KM
+from stationwise.quality.overruling import NOT_APPLIED
 from stationwise.quality.record import UNIT_OF
 from stationwise.quality.summary import review_table
 from stationwise.quality.tables import FLAGS, SUSPECT, WRONG
 from stationwise.results.checked import Checked
 from stationwise.store import checked as store
 from stationwise.store.decoding import sites_in
-from stationwise.store.output import Output, output_folder
+from stationwise.store.output import Output, is_own_table, output_folder
 from stationwise.store.parts import Part
 from stationwise.store.series import decode_series
 from stationwise.store.tables import write_csv, write_csv_tables
+from stationwise.store.verdicts import read_edited_flags, with_leading_zeros
 
 # The report lists so many wrong values, which keeps it small.
 _MOST_LISTED = 3_000
@@ -50,6 +53,7 @@ def check(
     *,
     element: Elements = None,
     stations: StationList = None,
+    flags: SideFile | None = None,
     out: Out | None = None,
     report: bool = True,
     **options: Unpack[RunOptions],
@@ -65,6 +69,9 @@ def check(
     stations : path or pandas.DataFrame, optional
         A list of the stations' positions. Stations with positions, from here or from their files,
         are compared with their neighbours.
+    flags : path or pandas.DataFrame, optional
+        The flags of an earlier run, with your own verdicts. These hold for each listed value that
+        has not changed since.
     out : path, optional
         A folder to write, which `load` and the other commands read. An archive of any size is
         then streamed, and a stopped call resumes.
@@ -93,22 +100,28 @@ def check(
     0 2003-06-01    3.1  decimal slip   wrong    31.0
     """
     pipeline = pipeline_for(data, element, options, stations, checking=True)
-    sink = _Sink(pipeline, station_lists(stations, pipeline))
+    earlier = pipeline.data
+    if flags is None and isinstance(earlier, store.SavedCheck) and earlier.is_changed(store.FLAGS):
+        flags = earlier.folder / store.FLAGS
+    verdicts = None if flags is None else read_edited_flags(flags)
+    sink = _Sink(pipeline, station_lists(stations, pipeline), verdicts)
     if out is None:
-        flags, series = [], list[Series]()
+        by_part, series = [], list[Series]()
         for part in sink.parts(None):
-            flags.append(part.tables["flags"])
+            by_part.append(part.tables["flags"])
             series += decode_series(part.files[store.part_file(part.name)])
         sites = sites_in(sink.stations)
         placed = [replace(one, site=sites[one.station]) for one in series]
-        held = pa.concat_tables(flags).to_pandas(), placed
+        held = pa.concat_tables(by_part).to_pandas(), placed
         return Checked(*sink.tables(), pipeline.log, held)
 
     listed = paths_in(stations)
     settings = {"element": pipeline.reading.elements, **pipeline.given}
     settings["stations"] = listed[0] if listed else bool(sink.lists) or None
-    inputs = [*pipeline.inputs, *listed]
-    fingerprint = pipeline.fingerprint("check", [one.to_csv() for one in sink.lists])
+    reviewed = [] if is_own_table(flags, out, store.FLAGS) else paths_in(flags)
+    inputs = [*pipeline.inputs, *listed, *reviewed]
+    side_tables = [one.to_csv() for one in (*sink.lists, verdicts) if one is not None]
+    fingerprint = pipeline.fingerprint("check", side_tables)
     with output_folder(out, "check", inputs, names=store.FILES, fingerprint=fingerprint) as output:
         found = filter(len, (part.tables["flags"] for part in sink.parts(output)))
         write_csv_tables(
@@ -138,6 +151,8 @@ class _Sink:
 
     pipeline: Pipeline
     lists: list[pd.DataFrame]
+    verdicts: pd.DataFrame | None
+    """Those of the user."""
     stations: pd.DataFrame = field(default_factory=pd.DataFrame)
     spans: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The first and last station of each part, in order of name."""
@@ -148,14 +163,24 @@ class _Sink:
 
     def parts(self, output: Output | None) -> Iterator[Part]:
         """Each batch, checked."""
-        pipeline, checked = self.pipeline, 0
+        pipeline, checked, applied, stations_of = self.pipeline, 0, 0, {}
         with TemporaryFile(dir=output.work if output else None) as file:
             exchange = Exchange(file)
             for part in pipeline.raw_parts(offer_departures, "Checking stations", output):
                 exchange.add(part)
+                stations_of[part.name] = list(part.sites)
             self.stations = locate(pipeline.sites, self.lists)[STATION_TABLE]
             exchange.match(self.stations)
-            for part in pipeline.raw_parts(check_batch, "Comparing", output, given=exchange.near):
+            if (listed := self.verdicts) is not None:
+                ids = with_leading_zeros(listed["station"], self.stations["station"])
+                listed = listed.assign(station=ids)
+
+            def given(name: str) -> Given:
+                own = stations_of.get(name, ())
+                rows = None if listed is None else listed[listed["station"].isin(own)]
+                return Given(exchange.near(name), rows)
+
+            for part in pipeline.raw_parts(check_batch, "Comparing", output, given=given):
                 self.spans[part.name] = min(part.sites), max(part.sites)
                 self.rows += part.totals["series"]
                 self.counts.append(part.tables["counts"])
@@ -163,7 +188,10 @@ class _Sink:
                 self.wrong.append(part.tables["flags"].filter(pc.field("verdict") == WRONG)[:room])
                 self.levels |= part.totals["levels"]
                 checked += part.totals["checked"]
+                applied += part.totals["applied"]
                 yield part
+        if listed is not None:
+            pipeline.log.leave_out(NOT_APPLIED, len(listed) - applied)
         if not checked:
             raise StationwiseError(
                 f"There is nothing to check: that takes dated daily values of {', '.join(UNIT_OF)}."

@@ -1,8 +1,6 @@
 """Homogenisation, from monthly or daily records to a result and its output folder."""
 
 from contextlib import nullcontext
-from os import PathLike
-from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
@@ -26,7 +24,7 @@ from stationwise.store import homogenised as store
 from stationwise.store.decoded import placed_at
 from stationwise.store.exchange import WRITERS, Format
 from stationwise.store.homogenised_daily import write_days
-from stationwise.store.output import output_folder
+from stationwise.store.output import is_own_table, output_folder
 from stationwise.store.record import written_by
 
 _RUNNING = ("jobs", "progress", "scheduler")
@@ -189,8 +187,7 @@ def _homogenised(
 
 def _reviewed_in_place(breaks: SideFile | None, out: Out | None) -> bytes | None:
     """The list of breaks, if it is one that this run will replace, and must keep a copy of."""
-    if out is None or not isinstance(breaks, str | PathLike):
+    if not is_own_table(breaks, out, store.BREAKS, store.GIVEN_BREAKS):
         return None
-    path, folder = (Path(one).expanduser().resolve() for one in (breaks, out))
-    ours = path in (folder / store.BREAKS, folder / store.GIVEN_BREAKS)
-    return path.read_bytes() if ours and written_by(folder) == store.COMMAND else None
+    (path,) = paths_in(breaks)
+    return path.read_bytes() if written_by(path.parent) == store.COMMAND else None

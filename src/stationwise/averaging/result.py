@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from stationwise.averaging.cf import ATTRIBUTES, series_dataset
 from stationwise.averaging.field import Field
 from stationwise.averaging.parts import Parts
-from stationwise.averaging.seasons import Months, Season
+from stationwise.averaging.seasons import Season
 from stationwise.averaging.selection.caveats import poor_months
 from stationwise.averaging.series import MonthlySeries
 from stationwise.model.arrays import Floats
 from stationwise.model.checks import near_matches
 from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
+from stationwise.model.month_names import Months
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -12,6 +12,8 @@ from stationwise.model.arrays import Mask
 
 FOUND_CAUSES = ("data", "gap", "precision", "history")
 """The causes of the breaks that a run finds by itself."""
+HELD = "held"
+"""The cause of such a break once a later search has lost it, and it is imposed."""
 MOST_SEARCHES = 8
 """Each break that is imposed can unsettle others, so the last search imposes them all."""
 _PLACE = ["station", "element", "year", "month"]
@@ -75,6 +77,9 @@ class Review:
         # Imposed breaks shift the others' likeliest months, which changes no adjustment.
         steps = self.redated(steps) if self.repeated else steps
         listed = steps["likely"] | _among(steps, self.earlier)
+        imposed = self.listed["cause"].isin([HELD, *FOUND_CAUSES * self.repeated]) & ~self.free
+        held = _among(steps, self.listed[imposed]) & (steps["cause"] == "user")
+        steps = steps.assign(cause=steps["cause"].mask(held, HELD))
         return steps[listed].drop(columns="likely").reset_index(drop=True)
 
     def lost(self, found: pd.DataFrame) -> Mask:

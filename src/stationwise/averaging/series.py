@@ -16,7 +16,7 @@ from stationwise.averaging.ranks import (
     possible_series,
     range_of_place,
 )
-from stationwise.averaging.seasons import STANDARD_SEASONS, Months, Season
+from stationwise.averaging.seasons import STANDARD_SEASONS, Season
 from stationwise.averaging.uncertainty.ensemble import (
     NO_WIDTHS,
     STANDARD_ERRORS_IN_95,
@@ -27,6 +27,7 @@ from stationwise.averaging.uncertainty.ensemble import (
 )
 from stationwise.model.arrays import Floats, Integers, Mask
 from stationwise.model.errors import StationwiseError
+from stationwise.model.month_names import Months
 from stationwise.model.months import month_number
 
 PREINDUSTRIAL = (1850, 1900)

@@ -29,7 +29,9 @@ class CountOptions(PipelineOptions, total=False):
     above: Annotated[str, Help("Count days that exceed this.", "AMOUNT")]
     at_most: Annotated[str, Help("Count days at or below this.", "AMOUNT")]
     below: Annotated[str, Help("Count days below this, such as -5C.", "AMOUNT")]
-    months: Annotated[str, Help("The season, such as 12,1,2. Default: the whole year.", "LIST")]
+    months: Annotated[
+        str, Help("The season, such as 12,1,2 or DJF. Default: the whole year.", "LIST")
+    ]
     year_starts: Annotated[
         int, Help("7 for July to June. Default: the season's start.", "MONTH", int)
     ]
@@ -42,7 +44,9 @@ class TrendOptions(PipelineOptions, total=False):
         list[float],
         Help("From 0 to 1; repeatable. Default: 0.05, 0.5, 0.95.", "LEVEL", list[float]),
     ]
-    months: Annotated[str, Help("The season, such as 12,1,2. Default: the whole year.", "LIST")]
+    months: Annotated[
+        str, Help("The season, such as 12,1,2 or DJF. Default: the whole year.", "LIST")
+    ]
     start: Annotated[int, Help("The year in which the first season begins.", "YEAR", int)]
     end: Annotated[int, Help("The year in which the last season begins.", "YEAR", int)]
     draws: Annotated[int, Help("Restorations to average over. Default: 32.", "N", int)]

@@ -23,6 +23,9 @@ def check(
     stations: Annotated[
         Path | None, option("A station list, so that neighbours are consulted.", metavar="FILE")
     ] = None,
+    flags: Annotated[
+        Path | None, option("An earlier flags.csv, whose verdicts hold.", metavar="FILE")
+    ] = None,
     report: Annotated[bool, option("Write report.html.")] = True,
     options: RunOptions,
 ) -> None:
@@ -33,7 +36,13 @@ def check(
     """
     with showing_progress() as options["progress"]:
         found = sw.check(
-            inputs, out=out, element=element, stations=stations, report=report, **options
+            inputs,
+            out=out,
+            element=element,
+            stations=stations,
+            flags=flags,
+            report=report,
+            **options,
         )
     n, wrong, suspect = found.series[["n", "wrong", "suspect"]].sum()
     size = len(found.stations)

@@ -13,6 +13,7 @@ from stationwise.geo.geography import unit_vectors
 from stationwise.model.series import DOUBTED, REJECTED, Series, SeriesList
 from stationwise.quality import neighbours
 from stationwise.quality.neighbours import Departures
+from stationwise.quality.overruling import overruled
 from stationwise.quality.record import Record
 from stationwise.quality.station import Station
 from stationwise.quality.summary import flag_counts
@@ -24,6 +25,14 @@ from stationwise.store.series import encode_series
 
 Near = Mapping[str, Mapping[str, Sequence[Departures]]]
 """The departures of each station's neighbours, by element."""
+
+
+class Given(NamedTuple):
+    """What a batch needs in the second pass."""
+
+    near: Near
+    listed: pd.DataFrame | None
+    """The user's verdicts on its stations."""
 
 
 def offer_departures(series: SeriesList, part: Part) -> None:
@@ -40,8 +49,9 @@ def offer_departures(series: SeriesList, part: Part) -> None:
 
 
 def check_batch(series: SeriesList, part: Part) -> None:
-    """The second pass. `part.given` holds what the batch needs of its neighbours."""
-    near: Near = part.given or {}
+    """The second pass."""
+    given: Given = part.given
+    near, applied = given.near, 0
     records: dict[Series, Record] = {}
     consulted = {}
     whole = [one.whole() for one in series]
@@ -58,10 +68,13 @@ def check_batch(series: SeriesList, part: Part) -> None:
         for one in whole
     ]
     flags = flags_table(records[one] for one in whole if one in records)
+    if given.listed is not None and len(given.listed):
+        checked, flags, applied = overruled(checked, flags, given.listed)
     part.files = {part_file(part.name): encode_series(checked)}
     part.tables = {"flags": flags, "counts": flag_counts(flags)}
     part.totals = {
         "series": [_row(one, consulted.get((one.station, one.element), 0)) for one in checked],
+        "applied": applied,
         "levels": part.has_levels,
         "checked": sum(one in records for one in whole),
     }

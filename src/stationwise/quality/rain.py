@@ -203,6 +203,8 @@ def check_against_neighbours(record: Record, near: Consensus) -> None:
     # A lost decimal point leaves a round amount, and few others are.
     days = days[far | (_is_round(amounts) & (amounts >= np.maximum(highest, 3.5 * mean + 25)))]
     fits = (values[days] / 10 <= 2 * most[days]) & (values[days] / 10 >= expected[days] / 3)
+    # A downpour is likelier than a slip if it is the nearer of the two to the wettest neighbour.
+    fits &= values[days] ** 2 / 10 >= most[days] ** 2
     evidence = "No neighbour had more than {:v} on this day or the days beside it."
     for check, these, factor in ((Check.decimal, fits, 0.1), (Check.neighbours, ~fits, np.nan)):
         chosen = days[these]

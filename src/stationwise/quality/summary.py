@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from stationwise.quality.tables import SUSPECT, WRONG
+from stationwise.quality.tables import RIGHT, SUSPECT, WRONG
 
 _COUNTED = ["station", "element", "check", "verdict"]
 # A station without a wrong value is worth a look if this share of its values is suspect.
@@ -18,6 +19,7 @@ def shortlist(candidates: int) -> int:
 
 def flag_counts(flags: pa.Table) -> pa.Table:
     """How many values each check has flagged in each series, and from when to when."""
+    flags = flags.filter(pc.field("verdict") != RIGHT)
     counted = flags.group_by(_COUNTED, use_threads=False).aggregate(
         [("time", "count"), ("time", "min"), ("time", "max")]
     )

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from stationwise.model.arrays import Floats
 from stationwise.quality.record import Check, Flags, Record
 
-WRONG, SUSPECT = "wrong", "suspect"
+WRONG, SUSPECT, RIGHT = "wrong", "suspect", "right"
+"""Only a user calls a value right."""
 FLAGS = pa.schema(
     {
         "station": pa.string(),

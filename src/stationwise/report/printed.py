@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stationwise.averaging.result import Average
-from stationwise.averaging.seasons import Months, Season
+from stationwise.averaging.seasons import Season
 from stationwise.model.checks import whole_number
 from stationwise.model.errors import StationwiseError
+from stationwise.model.month_names import Months
 from stationwise.report import warming, words
 from stationwise.report.canvas import PRINT_HEIGHT, PRINT_WIDTH, Panel, alone
 from stationwise.report.figures import fields, years

@@ -17,6 +17,7 @@ _CAUSES = {
     "gap": "after a gap",
     "precision": "at a change of precision",
     "user": "listed beforehand",
+    "held": "held from an earlier run",
     "history": "at a change in the station's history",
 }
 _STEP = 0.02

@@ -9,6 +9,8 @@ from stationwise.report import words
 _TREND_YEARS, _FEWEST_TREND_YEARS = 50, 10
 _WIDE_INTERVAL = 0.6
 """Degrees: about twice what a country with a good early network has."""
+_LEAST_TOLD = 0.1
+"""Degrees: adjustments that move the warming by more, and beyond its interval, are named."""
 _ELEMENTS = {
     "TAVG": "Mean temperature",
     "TMAX": "Mean daily maximum temperature",
@@ -81,6 +83,12 @@ def since_preindustrial(average: Average) -> str:
     except StationwiseError:
         return ""
     told = f"{words.span(*warming.period)} was {_against(average, warming, warming.reference)}."
+    years = average.annual.set_index("year")
+    adjusted = years["anomaly"] - years["unadjusted"]
+    spans = warming.period, warming.reference
+    late, early = (adjusted.loc[first:last].mean() for first, last in spans)
+    if abs(late - early) > max(warming.uncertainty, _LEAST_TOLD):
+        told += f" The adjustments for breaks contribute {words.decimal(late - early, 2, '+')} °C."
     if warming.uncertainty > _WIDE_INTERVAL:
         told += " That interval is wide because few stations link those early years to the present."
     return told

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from stationwise.averaging import result
-from stationwise.averaging.seasons import Months
+from stationwise.model.month_names import Months
 from stationwise.results.compared import Compared, read_compared
 
 if TYPE_CHECKING:

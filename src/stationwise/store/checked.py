@@ -10,12 +10,13 @@ import pandas as pd
 from stationwise.model.errors import InputError
 from stationwise.model.log import ReadLog
 from stationwise.model.series import PASSED, Series, Site
+from stationwise.quality.overruling import VERDICTS
 from stationwise.store.decoding import sites_in
 from stationwise.store.record import damaged, verify
 from stationwise.store.saved import SavedSeries
 from stationwise.store.series import decode_series
 from stationwise.store.tables import STATION_COLUMNS, read_csv
-from stationwise.store.verdicts import VERDICTS, read_edited_flags
+from stationwise.store.verdicts import read_edited_flags
 
 FLAGS, SERIES, STATIONS, REVIEW = FILES = ("flags.csv", "series.csv", "stations.csv", "review.csv")
 _COUNTS = dict.fromkeys(("n", "wrong", "suspect"), "int64")

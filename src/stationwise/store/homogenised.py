@@ -1,5 +1,6 @@
 """The output folder of `homogenise`."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from stationwise.model.errors import StationwiseError
 from stationwise.model.log import ReadLog
 from stationwise.model.months import month_number
 from stationwise.model.network import Network
-from stationwise.store.record import read_record, verify
+from stationwise.store.record import is_changed, read_record, verify
 from stationwise.store.tables import as_arrow, write_csv, write_parquet_tables
 
 COMMAND = "homogenise"
@@ -44,10 +45,21 @@ def read_homogenised(folder: Path) -> Homogenised:
     """The result that a folder holds."""
     record, names = read_record(folder), [f"{_STATE}/{name}.parquet" for name in _TABLES]
     verify(folder, record, [VALUES, *names])
+    warn_if_reviewed(folder)
     values = pd.read_parquet(folder / VALUES).astype({"time": "datetime64[s]"})
     breaks, stations, normals = (pd.read_parquet(folder / name) for name in names)
     account = record["daily"], tuple(record["notes"]), ReadLog.from_json(record)
     return Homogenised(values, breaks, stations, normals, tuple(record["baseline"]), *account)
+
+
+def warn_if_reviewed(folder: Path) -> None:
+    """An edit of `flags.csv` holds at once, so users may expect that of `breaks.csv` too."""
+    if (folder / BREAKS).is_file() and is_changed(folder, read_record(folder), BREAKS):
+        logging.getLogger("stationwise").warning(
+            "%s has been edited, but the series are adjusted as before. To apply your decisions, "
+            "run homogenise again with that file as its list of breaks.",
+            folder / BREAKS,
+        )
 
 
 def homogenised_network(result: Homogenised, element: str) -> Network:

@@ -147,3 +147,14 @@ def reporting_write_errors(out: Path) -> Iterator[None]:
         raise ObstacleError(
             f"Cannot write {out}: {error.strerror or error}. {advice} `--out`."
         ) from error
+
+
+def is_own_table(given: object, out: str | PathLike[str] | None, *names: str) -> bool:
+    """Whether a side file is one of these tables of the output folder, which the run may renew.
+
+    If the user has edited it, it is set aside like any edited file.
+    """
+    if out is None or not isinstance(given, str | PathLike):
+        return False
+    path, folder = (Path(one).expanduser().resolve() for one in (given, out))
+    return path.parent == folder and path.name in names

@@ -150,3 +150,9 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def _own_checksum(record: Record) -> str:
     return checksum(json.dumps(record, sort_keys=True).encode())
+
+
+def is_changed(folder: Path, record: Record, name: str) -> bool:
+    """Whether a file has been edited or deleted since the run wrote it."""
+    path, stated = folder / name, record["files"].get(name)
+    return bool(stated) and not (path.is_file() and checksum(path) == stated)

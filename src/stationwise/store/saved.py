@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from stationwise.model.series import Series
-from stationwise.store.record import Record, checksum, read_record
+from stationwise.store.record import Record, is_changed, read_record
 
 
 @dataclass(frozen=True)
@@ -32,5 +32,4 @@ class SavedSeries(ABC):
 
     def is_changed(self, name: str) -> bool:
         """Whether a file has been edited or deleted since the run wrote it."""
-        path, stated = self.folder / name, self.record["files"].get(name)
-        return bool(stated) and not (path.is_file() and checksum(path) == stated)
+        return is_changed(self.folder, self.record, name)

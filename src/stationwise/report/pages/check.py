@@ -76,7 +76,7 @@ def write_check_page(
             *[_review_table(review, stations)] * (len(stations) > 1),
             *body,
         ],
-        terms=_TERMS | {check: _CHECKS[Check(check)] for check in sorted(set(counts["check"]))},
+        terms=_TERMS | {str(one): _CHECKS[one] for one in sorted(_CHECKS.keys() & counts["check"])},
         method="The checks follow the ideas of Durre et al. (2010), Comprehensive automated "
         "quality assurance of daily surface observations, and also use each era's decoded lattice.",
     )
