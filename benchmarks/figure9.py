@@ -25,7 +25,7 @@ def variants(rng):
     yield "true", true
     for name in ("1C", "1F"):
         series = sw.Series("SIMULATED", "TMAX", TIME, sw.Protocol(name).archive(true))
-        (decoded,) = sw.decode(series, jobs=1)
+        (decoded,) = sw.decode(series, check=False, jobs=1)
         yield name, series.values
         yield f"{name}, jitter of 0.05", series.values + rng.uniform(-0.05, 0.05, len(true))
         yield f"{name}, restored", decoded.posterior().draw(rng)[0]

@@ -38,12 +38,6 @@ def test_readings_are_compared_exactly():
     assert share("90.2", True) == [0, 0, 0, 0.5]
 
 
-def test_only_a_zero_draws_readings_from_far_away():
-    far = origins((1.3, 1, 1.1, 1, 1, 1, 0.8, 0.8, 1, 1))[:, abs(OFFSETS) > 2]
-    assert far[0].any()
-    assert not far[1:].any()
-
-
 def test_origins_make_the_true_digits_uniform():
     preference = (2.2, 0.5, 1.1, 0.7, 0.8, 1.7, 0.8, 0.7, 1.0, 0.5)
     mass = origins(preference) * np.array(preference)[:, None]

@@ -21,9 +21,8 @@ DISTANCE_DECAY = 0.2
 # Sinkhorn's balancing of ten digits needs no test of convergence with so many rounds.
 BALANCING_ROUNDS = 40
 _SOURCE = (np.arange(DIGITS)[:, None] + OFFSETS) % DIGITS
-# Only a zero draws readings from more than two steps away: nobody writes 12 for 17.
-_ODDS = DISTANCE_DECAY ** abs(OFFSETS) * ((abs(OFFSETS) <= 2) | (np.arange(DIGITS)[:, None] == 0))
-_AFFINITY = np.array([np.bincount(*row) for row in zip(_SOURCE, _ODDS, strict=True)])
+_ODDS = DISTANCE_DECAY ** abs(OFFSETS)
+_AFFINITY = np.array([np.bincount(source, _ODDS) for source in _SOURCE])
 _TINY = 1e-30
 
 
@@ -127,7 +126,7 @@ def origins(preference: tuple[float, ...]) -> Floats:
     surplus, deficit = np.maximum(written - 1, 0), np.maximum(1 - written, 0)
     taking = surplus
     for _ in range(BALANCING_ROUNDS):
-        giving = deficit / (taking @ _AFFINITY + _TINY)
+        giving = deficit / (_AFFINITY @ taking + _TINY)
         taking = surplus / (_AFFINITY @ giving + _TINY)
     moved = taking[:, None] * giving[_SOURCE] * _ODDS
     moved[:, OFFSETS == 0] = np.minimum(written, 1)[:, None]
