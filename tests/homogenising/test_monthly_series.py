@@ -99,9 +99,10 @@ def test_intervals_cover_hidden_values_in_noisy_and_quiet_seasons():
     truth += random.normal(0, 0.6, truth.shape) * winter[:, None]
     result = run(truth.mask(random.random(truth.shape) < 0.2))
     filled = wide(result, "status") == "filled"
-    covered = ((wide(result) - truth).abs() <= wide(result, "uncertainty")).where(filled)
+    error = wide(result).to_numpy() - truth[filled.columns].to_numpy()
+    covered = abs(error) <= wide(result, "uncertainty").to_numpy()
     for season in (winter, ~winter):
-        assert 0.9 < covered[season].stack().dropna().mean() < 0.99
+        assert 0.9 < covered[filled.to_numpy() & season[:, None]].mean() < 0.99
 
 
 def test_records_are_not_extended_and_unobserved_months_stay_empty():
