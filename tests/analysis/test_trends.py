@@ -41,7 +41,7 @@ def test_the_march_of_the_seasons_is_no_trend(trend):
     assert abs(row.trend) < 0.01
 
 
-@pytest.mark.parametrize("months", ["DJF", "1, 2, 12", [2, 12, 1], np.array([12, 1, 2])])
+@pytest.mark.parametrize("months", ["12,1,2", "DJF", "1, 2, 12", [2, 12, 1], np.array([12, 1, 2])])
 def test_winter_stays_whole_across_new_year(trend, months):
     winter = YEARS - (DAYS.month < 7)
     (row,) = trend(winter - 1970, months=months, start=1970, end=1972).itertuples()

@@ -1,11 +1,9 @@
 """The months of each year that an analysis takes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stationwise.analysis import calendar
 from stationwise.model.arrays import Floats, Integers, Mask
@@ -78,9 +76,3 @@ def _patchy_years(years: Integers, months: Integers) -> Integers:
     present = np.bincount(12 * year + months, minlength=12 * len(distinct)).reshape(-1, 12)
     usual = np.median(present, axis=0)
     return distinct.compress(np.minimum(present, usual).sum(axis=1) < WELL_COVERED * usual.sum())
-
-
-def flattened(given: float | Iterable[float]) -> NDArray[Any]:
-    """One number or several, as an array."""
-    several = isinstance(given, Iterable) and not isinstance(given, str | np.ndarray)
-    return np.ravel(list(given) if several else given)  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from stationwise.analysis.persistence import CONFIDENCE
 from stationwise.analysis.regression import fit_quantile, slope_interval
 from stationwise.analysis.restore import Drawing
 from stationwise.analysis.rows import require_dates, require_order, rows_of
-from stationwise.analysis.seasons import Season, flattened
+from stationwise.analysis.seasons import Season
 from stationwise.analysis.step import find_step
 from stationwise.analysis.tilt import true_values
 from stationwise.model.arrays import Floats
@@ -26,7 +26,8 @@ _ESTIMATES = ("naive", "trend", "lower", "upper")
 
 def as_quantiles(given: float | Iterable[float]) -> tuple[float, ...]:
     """One or more levels strictly between 0 and 1, each once."""
-    levels = flattened(given)
+    several = isinstance(given, Iterable) and not isinstance(given, str | np.ndarray)
+    levels = np.ravel(list(given) if several else given)  # type: ignore[arg-type]
     if not len(levels) or levels.dtype.kind not in "fiu" or not ((levels > 0) & (levels < 1)).all():
         raise StationwiseError(
             f"`--quantile` must lie between 0 and 1, such as 0.95, but got {levels.tolist()}."

@@ -77,14 +77,15 @@ def pipeline_for(
     data = _with_folders(data)
     if isinstance(data, Checked):
         data = _as_read(data, element, checking)
-    paths = list(map(decoding_in, paths_in(data)))
-    if len(paths) > 1 and paths != paths_in(data):
-        raise StationwiseError(
-            "A result of homogenise cannot be joined with other input, which would lose its "
-            "adjustments. Give it alone."
-        )
-    if paths != paths_in(data):
-        warn_if_reviewed(paths_in(data)[0])
+    named = paths_in(data)
+    paths = list(map(decoding_in, named))
+    if paths != named:
+        if len(paths) > 1:
+            raise StationwiseError(
+                "A result of homogenise cannot be joined with other input, which would lose its "
+                "adjustments. Give it alone."
+            )
+        warn_if_reviewed(named[0])
     saved = [SavedDecoding.open(path) for path in paths if is_decoding(path)]
     earlier = data if isinstance(data, Decoding) else saved[0] if saved else None
     # These also say how to read the file of `--stations`.

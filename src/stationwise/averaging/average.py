@@ -53,7 +53,8 @@ def average_network(
         average = _average(network, settings, progress, review, companions)
         return average, average.breaks
 
-    return Review.of(listed_breaks, {(name, network.element) for name in sought}).held(search)[0]
+    series = {(name, network.element) for name in sought}
+    return Review.of(listed_breaks, series).settled(search)[0]
 
 
 def _average(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Self, TypeVar
 
 import numpy as np
@@ -56,17 +55,18 @@ class Review:
         rows = self.listed.assign(decision=self.listed["decision"].mask(self.free, "possible"))
         return rows[~self.free | (rows["cause"] == "history")].drop(columns="cause")
 
-    def held(
+    def settled(
         self, search: Callable[[Self], tuple[Result, pd.DataFrame]]
     ) -> tuple[Result, pd.DataFrame]:
         """Repeat a search, which gives a result and its `breaks`, until it loses no listed one."""
-        review, attempts = self, count(1)
+        review, searches = self, 0
         while True:
             result, found = search(review)
+            searches += 1
             if not (lost := review.lost(found)).any():
                 return result, found
             del result  # That of all land takes a gigabyte.
-            free = review.free & ~lost & (next(attempts) + 1 < MOST_SEARCHES)
+            free = review.free & ~lost & (searches + 1 < MOST_SEARCHES)
             review = replace(review, free=free, repeated=True)
 
     def breaks(self, steps: pd.DataFrame) -> pd.DataFrame:
@@ -77,7 +77,8 @@ class Review:
         # Imposed breaks shift the others' likeliest months, which changes no adjustment.
         steps = self.redated(steps) if self.repeated else steps
         listed = steps["likely"] | _among(steps, self.earlier)
-        imposed = self.listed["cause"].isin([HELD, *FOUND_CAUSES * self.repeated]) & ~self.free
+        causes = [HELD, *FOUND_CAUSES] if self.repeated else [HELD]
+        imposed = self.listed["cause"].isin(causes) & ~self.free
         held = _among(steps, self.listed[imposed]) & (steps["cause"] == "user")
         steps = steps.assign(cause=steps["cause"].mask(held, HELD))
         return steps[listed].drop(columns="likely").reset_index(drop=True)

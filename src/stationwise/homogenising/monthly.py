@@ -58,7 +58,7 @@ def homogenise_months(
         return models, review.breaks(pd.concat([one.steps for one in models], ignore_index=True))
 
     with threadpool_limits(1, "blas"):
-        models, breaks = Review.of(listed, series).held(search)
+        models, breaks = Review.of(listed, series).settled(search)
         for network, model in zip(networks, models, strict=True):
             own = breaks[breaks["element"] == network.element]
             values[network.element] = _value_table(network, model.values, own, fill)

@@ -126,9 +126,8 @@ def checksum(content: Path | bytes) -> str:
 def verify(folder: Path, record: Record, names: Iterable[str]) -> None:
     """Refuse the first of these files that is missing, or not as the run wrote it."""
     for name in names:
-        path, stated = folder / name, record["files"].get(name)
-        if not path.is_file() or (stated and stated != checksum(path)):
-            raise damaged(path, record["command"])
+        if not (folder / name).is_file() or is_changed(folder, record, name):
+            raise damaged(folder / name, record["command"])
 
 
 def damaged(path: Path, command: str) -> InputError:

@@ -103,12 +103,12 @@ class BreakModel:
 
     @property
     def slow_freedom(self) -> Floats:
-        """The same for a change that lasts decades, which pass after pass takes for steps.
+        """The least freedom for a slow change, which pass after pass takes for steps.
 
         That happens only where the stations show little slow variation to explain it by.
         """
         share = 1 / (1 + (self.habits.slow_share / LITTLE_SLOW_SHARE) ** 2)
-        return np.maximum(self.freedom, share * (self.seen + self.unseen))
+        return share * (self.seen + self.unseen)
 
     def update(self, fit: Fit, segments: Segments, noise: ResidualNoise) -> None:
         """Make one pass, from the solver's `fit` of the adjusted values."""
